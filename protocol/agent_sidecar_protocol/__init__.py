@@ -1,0 +1,15 @@
+"""The sidecar's wire contract as Python types.
+
+What this package and `agent_sidecar_protocol.client` export is public. Other modules are not.
+"""
+
+from .errors import *
+from .methods.attachments import *
+from .methods.file_edits import *
+from .methods.lifecycle import *
+from .methods.local_turns import *
+from .methods.records import *
+from .methods.sessions import *
+from .methods.turns import *
+from .names import *
+from .table import *

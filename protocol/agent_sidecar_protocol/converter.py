@@ -1,0 +1,201 @@
+"""Strict conversion between the declared types and their JSON form. Nothing is coerced."""
+
+import binascii
+import math
+import os
+import re
+from collections.abc import Callable
+from types import NoneType, UnionType
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin
+
+import attrs
+import cattrs
+import cattrs.cols
+from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
+
+from .errors import ErrorKind, SidecarError
+from .limits import MAX_JSON_DEPTH, MAX_NAME_LENGTH
+from .names import session_id
+from .table import Count, Json, Path, SessionRef
+
+T = TypeVar("T")
+_Hook = Callable[[Any, Any], Any]
+
+converter = cattrs.Converter()
+
+
+def camel_case(name: str) -> str:
+    return re.sub(r"_(.)", lambda match: match[1].upper(), name)
+
+
+def from_wire(value: Any, cls: type[T]) -> T:
+    """Check params against their type; the error names each field at fault."""
+    try:
+        return converter.structure(value, cls)
+    except (cattrs.BaseValidationError, ValueError) as error:
+        faults = cattrs.transform_error(error, "params", _describe)
+        message = "; ".join(map(_field_first, faults[:5]))
+        raise SidecarError(ErrorKind.INVALID_PARAMS, message) from None
+
+
+def _field_first(fault: str) -> str:
+    problem, _, path = fault.partition(" @ ")
+    field, bracket, key = path[:200].partition("['")
+    return f"{camel_case(field)}{bracket}{key}: {problem}"
+
+
+def _describe(error: BaseException, _: type | None) -> str:
+    return "required field missing" if isinstance(error, KeyError) else str(error)
+
+
+def _exactly(cls: type, description: str) -> _Hook:
+    def structure(value: Any, _: Any) -> Any:
+        if type(value) is not cls:
+            raise ValueError(f"expected {description}")
+        return value
+
+    return structure
+
+
+_string = _exactly(str, "a string")
+_array = _exactly(list, "an array")
+
+
+def _integer(value: Any, _: Any) -> int:
+    if type(value) is not int or not -(2**63) <= value < 2**63:
+        raise ValueError("expected a 64-bit integer")
+    return value
+
+
+def _count(value: Any, _: Any) -> int:
+    if (count := _integer(value, int)) < 1:
+        raise ValueError("expected an integer from 1 up")
+    return count
+
+
+def _number(value: Any, _: Any) -> float:
+    if type(value) not in (int, float) or not abs(value) < 1e308:
+        raise ValueError("expected a number")
+    return float(value)
+
+
+def _bytes(value: Any, _: Any) -> bytes:
+    try:
+        return binascii.a2b_base64(_string(value, str), strict_mode=True)
+    except ValueError:
+        raise ValueError("expected a base64 string") from None
+
+
+def _session(value: Any, _: Any) -> str:
+    if len(_string(value, str)) > MAX_NAME_LENGTH or not (found := session_id(value)):
+        raise ValueError(f"expected a session id or URI of 1 to {MAX_NAME_LENGTH} characters")
+    return found
+
+
+def _path(value: Any, _: Any) -> Any:
+    if not os.path.isabs(_string(value, str)) or b"\0" in os.fsencode(value):
+        raise ValueError("expected an absolute path")
+    return value
+
+
+def _json(value: Any, _: Any) -> Any:
+    """Refuse now whatever could be stored but not sent back."""
+    level = [value]
+    for _depth in range(MAX_JSON_DEPTH + 1):
+        below: list[Any] = []
+        for item in level:
+            if type(item) is dict:
+                below += item.values()
+            elif type(item) is list:
+                below += item
+            elif type(item) is float and not math.isfinite(item):
+                raise ValueError("a number is too large for a double")
+        if not below:
+            return value
+        level = below
+    raise ValueError(f"nested more than {MAX_JSON_DEPTH} deep")
+
+
+def _literal(value: Any, cls: Any) -> Any:
+    if value not in get_args(cls):
+        raise ValueError(f"expected one of {', '.join(get_args(cls))}")
+    return value
+
+
+def _id_or_token(value: Any, _: Any) -> Any:
+    if value is not None and type(value) not in (int, str):
+        raise ValueError("expected an integer or a string")
+    return value
+
+
+def _is_id_or_token(cls: Any) -> bool:
+    return get_origin(cls) in (Union, UnionType) and set(get_args(cls)) - {NoneType} == {int, str}
+
+
+def _object(value: Any) -> dict[str, Any]:
+    if type(value) is dict:
+        return value
+    if value == []:  # Lua's empty table
+        return {}
+    raise ValueError("expected an object")
+
+
+def _renames(cls: type) -> dict[str, Any]:
+    return {field.name: override(rename=camel_case(field.name)) for field in attrs.fields(cls)}
+
+
+def _record_hook(cls: type) -> _Hook:
+    build: _Hook = make_dict_structure_fn(cls, converter, **_renames(cls))
+
+    def structure(value: Any, _: Any) -> Any:
+        fields = _object(value)
+        if None in fields.values():
+            fields = {key: field for key, field in fields.items() if field is not None}
+        return build(fields, cls)
+
+    return structure
+
+
+def _list_hook(cls: Any) -> _Hook:
+    build = cattrs.cols.list_structure_factory(cls, converter)
+    return lambda value, _: build(_array(value, list), cls)
+
+
+def _dict_hook(cls: Any) -> _Hook:
+    build = cattrs.cols.mapping_structure_factory(cls, converter)
+    return lambda value, _: build(_object(value), cls)
+
+
+def _register() -> None:
+    converter.register_structure_hook(str, _string)
+    converter.register_structure_hook(bool, _exactly(bool, "true or false"))
+    converter.register_structure_hook(int, _integer)
+    converter.register_structure_hook(float, _number)
+    converter.register_structure_hook(bytes, _bytes)
+    converter.register_structure_hook(NoneType, lambda *_: None)
+    for alias, hook in ((SessionRef, _session), (Path, _path), (Count, _count), (Json, _json)):
+        converter.register_structure_hook_func(_is(alias), hook)
+    converter.register_structure_hook_func(_is_generic(Literal), _literal)
+    converter.register_structure_hook_func(_is_id_or_token, _id_or_token)
+    converter.register_structure_hook_factory(_is_generic(list), _list_hook)
+    converter.register_structure_hook_factory(_is_generic(dict), _dict_hook)
+    converter.register_structure_hook_factory(attrs.has, _record_hook)
+
+    converter.register_unstructure_hook(
+        bytes, lambda value: binascii.b2a_base64(value, newline=False).decode()
+    )
+    converter.register_unstructure_hook_func(_is(Json), lambda value: value)
+    converter.register_unstructure_hook_factory(
+        attrs.has, lambda cls: make_dict_unstructure_fn(cls, converter, **_renames(cls))
+    )
+
+
+def _is(alias: Any) -> Callable[[Any], bool]:
+    return lambda cls: bool(cls == alias)
+
+
+def _is_generic(origin: Any) -> Callable[[Any], bool]:
+    return lambda cls: get_origin(cls) is origin
+
+
+_register()

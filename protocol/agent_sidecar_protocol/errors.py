@@ -1,0 +1,57 @@
+"""Every way a call can fail: a stable code and `data.kind` for each."""
+
+import enum
+from typing import Any, Self
+
+__all__ = ["ErrorKind", "SidecarError"]
+
+
+class ErrorKind(enum.StrEnum):
+    """The value is `data.kind` on the wire."""
+
+    code: int
+    meaning: str
+
+    def __new__(cls, kind: str, code: int = 0, meaning: str = "") -> Self:
+        member = str.__new__(cls, kind)
+        member._value_, member.code, member.meaning = kind, code, meaning
+        return member
+
+    PARSE_ERROR = "parseError", -32700, "The frame is not UTF-8 JSON, or nests too deeply."
+    INVALID_REQUEST = "invalidRequest", -32600, "Not a JSON-RPC request, or sent after `shutdown`."
+    METHOD_NOT_FOUND = "methodNotFound", -32601, "There is no such method."
+    INVALID_PARAMS = "invalidParams", -32602, "A param is missing or wrong; the message names it."
+    INTERNAL = "internal", -32603, "A fault in the sidecar. It costs this one call."
+    NOT_INITIALIZED = "notInitialized", -32002, "The call came before `initialize`."
+    CANCELLED = "cancelled", -32800, "The host cancelled the call, and it changed nothing."
+
+    SESSION_NOT_OPEN = "sessionNotOpen", 1001, "Call `session/open` first."
+    SESSION_NOT_FOUND = "sessionNotFound", 1002, "No session has this id."
+    TURN_NOT_FOUND = "turnNotFound", 1003, "The session has no such turn."
+    ALREADY_EXISTS = "alreadyExists", 1004, "The session or file to be made is already there."
+    FOREIGN_FORMAT = "foreignFormat", 1005, "Another program wrote the file. It is left as it is."
+    NEWER_FORMAT = "newerFormat", 1006, "A newer release wrote the file. It is left as it is."
+    CORRUPT = "corrupt", 1007, "The file is damaged or cut short."
+    DISK_FULL = "diskFull", 1008, "There is no room for the write. It can be sent again later."
+    BUSY = "busy", 1009, "Another process has the session open, or kept it locked too long."
+    TOO_LARGE = "tooLarge", 1010, "The input is past a stated limit."
+    CONFLICT = "conflict", 1011, "The call contradicts what is stored."
+    NOT_SUPPORTED = "notSupported", 1012, "This machine or provider cannot do it."
+    READ_ONLY = "readOnly", 1013, "The file or its folder may not be written."
+    IO_ERROR = "ioError", 1014, "The operating system refused; the message gives its reason."
+    HOST_NAME_REQUIRED = "hostNameRequired", 1015, "Give `clientInfo.name` in `initialize`."
+
+
+class SidecarError(Exception):
+    """A refused or failed call. `details` are the fields of `data` beside `kind`."""
+
+    def __init__(self, kind: ErrorKind, message: str, **details: Any) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.message = message
+        self.details = details
+
+    def to_wire(self) -> dict[str, Any]:
+        """The `error` member of a JSON-RPC response."""
+        data = {"kind": self.kind.value, **self.details}
+        return {"code": self.kind.code, "message": self.message, "data": data}

@@ -1,0 +1,1 @@
+"""The declarations, one module a topic. The server has a module of handlers for each."""

@@ -1,0 +1,47 @@
+"""Named files that travel with a session, in its `attachments/` folder."""
+
+import attrs
+
+from ..table import Read, SessionRef, Write
+
+__all__ = ["DeleteAttachment", "ListAttachments", "PutAttachment", "ReadAttachment"]
+
+
+@attrs.frozen(kw_only=True)
+class PutAttachment(Write[None]):
+    """Stores bytes under any name, replacing what was there in one step."""
+
+    method = "attachment/put"
+
+    session: SessionRef
+    name: str
+    content: bytes
+
+
+@attrs.frozen(kw_only=True)
+class ReadAttachment(Read[bytes | None]):
+    """An attachment's bytes."""
+
+    method = "attachment/read"
+
+    session: SessionRef
+    name: str
+
+
+@attrs.frozen(kw_only=True)
+class ListAttachments(Read[list[str]]):
+    """The names, sorted. A file that another program put there is named by its relative path."""
+
+    method = "attachment/list"
+
+    session: SessionRef
+
+
+@attrs.frozen(kw_only=True)
+class DeleteAttachment(Write[None]):
+    """Deletes an attachment. An unknown name is ignored."""
+
+    method = "attachment/delete"
+
+    session: SessionRef
+    name: str

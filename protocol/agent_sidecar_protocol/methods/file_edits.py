@@ -1,0 +1,81 @@
+"""What each tool call did to each file."""
+
+from typing import Literal, TypeAlias
+
+import attrs
+
+from ..table import Read, SessionRef, Write
+
+__all__ = [
+    "EditKind",
+    "FileEdit",
+    "FileEditContent",
+    "FileEditInfo",
+    "ListFileEdits",
+    "ReadFileEditContent",
+    "StoreFileEdit",
+]
+
+EditKind: TypeAlias = Literal["edit", "create", "delete", "rename"]
+
+
+@attrs.frozen(kw_only=True)
+class FileEditInfo:
+    """An edit without its contents. `originalPath` is where a renamed file was."""
+
+    turn_id: str
+    tool_call_id: str
+    file_path: str
+    kind: EditKind
+    original_path: str | None = None
+    added_lines: int | None = None
+    removed_lines: int | None = None
+
+
+@attrs.frozen(kw_only=True)
+class FileEdit(FileEditInfo):
+    """An edit with the whole file before and after it. Empty content differs from none."""
+
+    before_content: bytes | None = None
+    after_content: bytes | None = None
+
+
+@attrs.frozen(kw_only=True)
+class FileEditContent:
+    before_content: bytes | None = None
+    after_content: bytes | None = None
+
+
+@attrs.frozen(kw_only=True)
+class StoreFileEdit(Write[None]):
+    """Stores an edit, and appends its turn if that is missing.
+
+    An edit of the same `toolCallId` and `filePath` is replaced, and moves to the end.
+    """
+
+    method = "fileEdit/store"
+
+    session: SessionRef
+    edit: FileEdit
+
+
+@attrs.frozen(kw_only=True)
+class ListFileEdits(Read[list[FileEditInfo]]):
+    """Edits in the order stored: all of them, those of some tool calls, or those of a turn."""
+
+    method = "fileEdit/list"
+
+    session: SessionRef
+    tool_call_ids: list[str] | None = None
+    turn_id: str | None = None
+
+
+@attrs.frozen(kw_only=True)
+class ReadFileEditContent(Read[FileEditContent | None]):
+    """The file before and after an edit, byte for byte."""
+
+    method = "fileEdit/readContent"
+
+    session: SessionRef
+    tool_call_id: str
+    file_path: str

@@ -1,0 +1,121 @@
+"""Metadata, drafts and review marks. They belong to no turn, and their URIs are opaque."""
+
+import attrs
+
+from ..table import Json, Read, SessionRef, Write
+
+__all__ = [
+    "GetDraft",
+    "GetManyMetadata",
+    "GetMetadata",
+    "IsReviewed",
+    "ListReviewed",
+    "MarkReviewed",
+    "ReviewedFile",
+    "SetDraft",
+    "SetMetadata",
+    "UnmarkReviewed",
+]
+
+
+@attrs.frozen(kw_only=True)
+class ReviewedFile:
+    """`nonce` stands for the version of the file that was reviewed."""
+
+    uri: str
+    nonce: str
+
+
+@attrs.frozen(kw_only=True)
+class SetMetadata(Write[None]):
+    """Stores a string under a key. The last write wins."""
+
+    method = "metadata/set"
+
+    session: SessionRef
+    key: str
+    value: str
+
+
+@attrs.frozen(kw_only=True)
+class GetMetadata(Read[str | None]):
+    """The string under a key."""
+
+    method = "metadata/get"
+
+    session: SessionRef
+    key: str
+
+
+@attrs.frozen(kw_only=True)
+class GetManyMetadata(Read[dict[str, str | None]]):
+    """Each of the keys with its value, or with null."""
+
+    method = "metadata/getMany"
+
+    session: SessionRef
+    keys: list[str]
+
+
+@attrs.frozen(kw_only=True)
+class SetDraft(Write[None]):
+    """Stores any JSON value as a chat's draft. Null deletes it."""
+
+    method = "draft/set"
+
+    session: SessionRef
+    chat: str
+    draft: Json = None
+
+
+@attrs.frozen(kw_only=True)
+class GetDraft(Read[Json]):
+    """A chat's draft, or null."""
+
+    method = "draft/get"
+
+    session: SessionRef
+    chat: str
+
+
+@attrs.frozen(kw_only=True)
+class MarkReviewed(Write[None]):
+    """Marks a version of a file as reviewed. A mark that exists keeps its place."""
+
+    method = "review/mark"
+
+    session: SessionRef
+    uri: str
+    nonce: str
+
+
+@attrs.frozen(kw_only=True)
+class UnmarkReviewed(Write[None]):
+    """Removes a mark."""
+
+    method = "review/unmark"
+
+    session: SessionRef
+    uri: str
+    nonce: str
+
+
+@attrs.frozen(kw_only=True)
+class IsReviewed(Read[bool]):
+    """Whether exactly this version of the file is marked."""
+
+    method = "review/isReviewed"
+
+    session: SessionRef
+    uri: str
+    nonce: str
+
+
+@attrs.frozen(kw_only=True)
+class ListReviewed(Read[list[ReviewedFile]]):
+    """The marks in the order made: all of them, or those of one file."""
+
+    method = "review/list"
+
+    session: SessionRef
+    uri: str | None = None

@@ -1,0 +1,247 @@
+"""Opening, listing, forking, copying and deleting sessions."""
+
+import attrs
+
+from ..table import Count, Hook, Path, Read, SessionRef, Write
+
+__all__ = [
+    "CleanupOrphans",
+    "CloseSession",
+    "DeleteSession",
+    "ForkSession",
+    "Forked",
+    "GetDataDir",
+    "ListSessions",
+    "ListTrash",
+    "OpenSession",
+    "Opened",
+    "Removed",
+    "SessionInfo",
+    "SessionPage",
+    "TrashedSession",
+    "UndeleteSession",
+    "UnreadableSession",
+    "UpdateSession",
+    "VacuumInto",
+    "WillDelete",
+]
+
+
+@attrs.frozen(kw_only=True)
+class Opened:
+    """`session` is the id, and `dataDir` the session's own folder."""
+
+    session: str
+    data_dir: str
+    created: bool
+
+
+@attrs.frozen(kw_only=True)
+class OpenSession(Write[Opened | None]):
+    """Opens a session for calls. Opens are counted: send one `session/close` for each.
+
+    With `create: false` an absent session gives null, and nothing is written. `title` and `cwd`
+    are recorded where the session has none yet; `session/update` changes them.
+
+    VS Code's own `session.db` gets `foreignFormat`. With `adopt: true` it is upgraded, and the
+    original is kept beside it as `session.vscode.db`.
+    """
+
+    method = "session/open"
+
+    session: SessionRef
+    create: bool = True
+    adopt: bool = False
+    title: str | None = None
+    cwd: str | None = None
+
+
+@attrs.frozen(kw_only=True)
+class CloseSession(Write[None]):
+    """Undoes one `session/open`, after the writes sent before it.
+
+    After the last close, calls on the session get `sessionNotOpen`.
+    """
+
+    method = "session/close"
+
+    session: SessionRef
+
+
+@attrs.frozen(kw_only=True)
+class UpdateSession(Write[None]):
+    """Changes an open session's title or working directory. What is left out stays."""
+
+    method = "session/update"
+
+    session: SessionRef
+    title: str | None = None
+    cwd: str | None = None
+
+
+@attrs.frozen(kw_only=True)
+class GetDataDir(Read[str]):
+    """The folder where the session lives, or would live. Creates nothing."""
+
+    method = "session/dataDir"
+
+    session: SessionRef
+
+
+@attrs.frozen(kw_only=True)
+class SessionInfo:
+    """Times are milliseconds since 1970. `host` is the `clientInfo.name` that made the session."""
+
+    session: str
+    title: str | None = None
+    cwd: str | None = None
+    host: str | None = None
+    parent: str | None = None
+    created_at: int
+    updated_at: int
+
+
+@attrs.frozen(kw_only=True)
+class UnreadableSession:
+    """A folder whose database cannot be listed, with the error kind that opening it would get."""
+
+    folder: str
+    kind: str
+
+
+@attrs.frozen(kw_only=True)
+class SessionPage:
+    """`nextCursor` is null on the last page. `unreadable` comes with the first."""
+
+    sessions: list[SessionInfo]
+    next_cursor: str | None = None
+    unreadable: list[UnreadableSession] = attrs.Factory(list)
+
+
+@attrs.frozen(kw_only=True)
+class ListSessions(Read[SessionPage]):
+    """The sessions of the data directory, or of one `cwd`, the last written first."""
+
+    method = "session/list"
+
+    cwd: str | None = None
+    limit: Count = 100
+    cursor: str | None = None
+
+
+@attrs.frozen(kw_only=True)
+class Forked:
+    """`turnIdMapping` gives the new id of each kept turn and of each renamed local turn."""
+
+    session: str
+    turn_id_mapping: dict[str, str]
+
+
+@attrs.frozen(kw_only=True)
+class ForkSession(Write[Forked]):
+    """Copies a session, open or not, with its attachments. The fork is whole or absent.
+
+    `throughTurnId`, a turn id or an event id, is the last turn to keep. Later turns go with all
+    that belongs to them, and nothing of them remains in the fork's file. Metadata, drafts, reviews
+    and attachments belong to no turn and carry over.
+
+    Kept turns take the ids in `turnIdMapping`, or fresh ones. Local turns keep their ids unless
+    mapped; their anchors, and the `id` in a JSON payload, follow. The fork is not yet open.
+    """
+
+    method = "session/fork"
+
+    session: SessionRef
+    new_session: SessionRef | None = None
+    through_turn_id: str | None = None
+    turn_id_mapping: dict[str, str] = attrs.Factory(dict)
+    work_done_token: int | str | None = None
+
+
+@attrs.frozen(kw_only=True)
+class VacuumInto(Write[None]):
+    """Writes a self-contained copy of the database, with every write acknowledged so far.
+
+    It never overwrites: anything at `targetPath`, even an empty file, is `alreadyExists`.
+    Attachments are not part of the database.
+    """
+
+    method = "session/vacuumInto"
+
+    session: SessionRef
+    target_path: Path
+    work_done_token: int | str | None = None
+
+
+@attrs.frozen(kw_only=True)
+class DeleteSession(Write[None]):
+    """Closes a session and moves it to the trash, where it stays for seven days.
+
+    `permanent: true` skips the trash, and removes a session that is only in the trash. A session
+    that another process has open is `busy`. Deleting an absent session is no error.
+    """
+
+    method = "session/delete"
+
+    session: SessionRef
+    permanent: bool = False
+
+
+@attrs.frozen(kw_only=True)
+class WillDelete(Hook[None]):
+    """Asked before a `session/delete`, while the session can still be used.
+
+    Deletion goes on once the host answers, fails or runs out of time.
+    """
+
+    method = "session/willDelete"
+
+    session: str
+
+
+@attrs.frozen(kw_only=True)
+class UndeleteSession(Write[None]):
+    """Brings back from the trash the session last deleted under this id. It is not yet open."""
+
+    method = "session/undelete"
+
+    session: SessionRef
+
+
+@attrs.frozen(kw_only=True)
+class TrashedSession:
+    """Times are milliseconds since 1970."""
+
+    session: str
+    title: str | None = None
+    deleted_at: int
+    expires_at: int
+
+
+@attrs.frozen(kw_only=True)
+class ListTrash(Read[list[TrashedSession]]):
+    """What `session/undelete` can bring back, the last deleted first."""
+
+    method = "session/listTrash"
+
+
+@attrs.frozen(kw_only=True)
+class Removed:
+    """Session ids, or the folder's name where it held no database."""
+
+    removed: list[str]
+
+
+@attrs.frozen(kw_only=True)
+class CleanupOrphans(Write[Removed]):
+    """Moves to the trash this host's sessions that it no longer knows.
+
+    It takes only sessions that a host of the same `clientInfo.name` created, forked or adopted,
+    and folders that hold no database. It spares sessions that any process has open.
+    `permanent: true` skips the trash.
+    """
+
+    method = "session/cleanupOrphans"
+
+    known_session_ids: list[SessionRef]
+    permanent: bool = False

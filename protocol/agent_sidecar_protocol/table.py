@@ -1,0 +1,84 @@
+"""The method table: subclassing one of these bases is all it takes to declare a method.
+
+The class is the params, its base gives the result type, and its docstring is the reference.
+"""
+
+from typing import Annotated, Any, ClassVar, Generic, TypeAlias, TypeVar, get_args
+
+__all__ = ["PROTOCOL_VERSION", "Call", "Hook", "Json", "Notice", "Read", "Write"]
+
+PROTOCOL_VERSION = 1
+
+R = TypeVar("R")
+
+Json: TypeAlias = Annotated[Any, "json"]
+"""A host's own JSON value, which comes back equal."""
+
+SessionRef: TypeAlias = Annotated[str, "session"]
+"""A session id or URI. Conversion from the wire leaves the id."""
+
+Path: TypeAlias = Annotated[str, "path"]
+"""An absolute path on the sidecar's machine."""
+
+Count: TypeAlias = Annotated[int, "count"]
+"""An integer from 1 up."""
+
+MESSAGES: dict[str, type["Message[Any]"]] = {}
+"""Every method in both directions, in the order declared."""
+
+
+class Message(Generic[R]):
+    """The params of a method whose result is an `R`."""
+
+    __slots__ = ()
+
+    method: ClassVar[str]
+    result_type: ClassVar[Any]
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "method" in vars(cls):
+            arguments = get_args(vars(cls).get("__orig_bases__", [None])[0])
+            cls.result_type = arguments[0] if arguments else type(None)
+            MESSAGES[cls.method] = cls
+
+
+class Call(Message[R]):
+    """A method that a host calls."""
+
+    __slots__ = ()
+
+    writes: ClassVar[bool]
+
+
+class Read(Call[R]):
+    """A call that changes nothing, and so is safe to send again."""
+
+    __slots__ = ()
+
+    writes = False
+
+
+class Write(Call[R]):
+    """A call whose reply means that its change is on disk. It may be sent as a notification."""
+
+    __slots__ = ()
+
+    writes = True
+
+
+class Hook(Message[R]):
+    """A request that the sidecar sends to a host which declared that it answers it."""
+
+    __slots__ = ()
+
+
+class Notice(Message[None]):
+    """A notification that the sidecar sends to the host."""
+
+    __slots__ = ()
+
+
+def calls() -> dict[str, type[Call[Any]]]:
+    """The methods that a host can call, by name."""
+    return {name: message for name, message in MESSAGES.items() if issubclass(message, Call)}

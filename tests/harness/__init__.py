@@ -1,0 +1,24 @@
+"""Drives a spawned sidecar over raw pipes, and looks at the files that it leaves."""
+
+from .disk import files_under, integrity, query, write_lock
+from .process import SERVE, Gone, Refused, Sidecar, check, frame, outcome, request
+from .session import Session, b64, edit, local_turn
+
+__all__ = [
+    "SERVE",
+    "Gone",
+    "Refused",
+    "Session",
+    "Sidecar",
+    "b64",
+    "check",
+    "edit",
+    "files_under",
+    "frame",
+    "integrity",
+    "local_turn",
+    "outcome",
+    "query",
+    "request",
+    "write_lock",
+]

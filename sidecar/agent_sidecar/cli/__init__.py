@@ -8,7 +8,7 @@ import click
 __all__ = ["main"]
 
 # Each is the function of that name in the module of that name.
-_COMMANDS = ("serve",)
+_COMMANDS = ("serve", "demo", "schema")
 
 
 class _LazyGroup(click.Group):

@@ -1,0 +1,70 @@
+"""The client for ordinary code."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, Self, TypeVar, Unpack
+
+from ..table import Call, Hook, Notice, Write
+from ._launcher import Options
+from ._supervisor import CLOSE_SECONDS, Supervisor
+
+R = TypeVar("R")
+M = TypeVar("M", bound=Hook[Any] | Notice)
+
+
+class Sidecar:
+    """A sidecar process, which any number of threads may call.
+
+    Every option may be left out: `data_dir`, `name` (the host's, as `clientInfo.name`), `command`
+    (the program and its arguments), `well_formed_text` and `will_delete_timeout_ms`.
+    """
+
+    def __init__(self, **options: Unpack[Options]) -> None:
+        self._supervisor = Supervisor(options)
+
+    @property
+    def command(self) -> list[str]:
+        """The program that is run, and its arguments."""
+        return list(self._supervisor.launcher.command)
+
+    @property
+    def pid(self) -> int | None:
+        """The process's id, or None while there is none."""
+        return self._supervisor.pid
+
+    def on(self, message: type[M], handler: Callable[[M], object]) -> None:
+        """Set the handler of a `Notice`, or before the start that of a `Hook`.
+
+        It runs on another thread, and may call the sidecar. A hook's answer is what it returns.
+        """
+        self._supervisor.on(message, handler)
+
+    def start(self) -> None:
+        """Start the process now. Otherwise `with` or the first call does."""
+        self._supervisor.start()
+
+    def call(self, call: Call[R]) -> R:
+        """Wait for the result. Raises `SidecarError`, or `SidecarDied`."""
+        return self.submit(call).result()
+
+    def submit(self, call: Call[R]) -> Future[R]:
+        """Send a call without waiting for its reply. Cancelling the future cancels the call."""
+        return self._supervisor.submit(call)
+
+    def notify(self, write: Write[Any]) -> None:
+        """Send a write that gets no reply. `WhenIdle` tells how it went."""
+        self._supervisor.notify(write)
+
+    def close(self, timeout: float = CLOSE_SECONDS) -> None:
+        """Let all that was sent settle and the process exit, or kill it after `timeout` seconds.
+
+        Raises `SidecarDied` if notified writes may have been lost and no `WhenIdle` has said so.
+        """
+        self._supervisor.close(timeout)
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,106 @@
+"""Starts the process and shakes hands with it, more slowly each time it soon dies again."""
+
+import os
+import sys
+import time
+from collections.abc import Sequence
+from math import inf
+from typing import TypedDict
+
+from ..methods.sessions import OpenSession
+from ._connection import Connection, SidecarDied, log
+from ._handlers import Handlers
+from ._ledger import OpenCounts
+
+_START_SECONDS = 60
+_FIRST_DELAY_SECONDS = 0.1
+_LONGEST_DELAY_SECONDS = 5.0
+_HEALTHY_SECONDS = 30
+
+
+class Options(TypedDict, total=False):
+    """The keyword arguments of `Sidecar` and `AsyncSidecar`."""
+
+    data_dir: str | os.PathLike[str] | None
+    name: str | None
+    command: Sequence[str | os.PathLike[str]] | None
+    well_formed_text: bool
+    will_delete_timeout_ms: int | None
+
+
+class Launcher:
+    def __init__(self, options: Options) -> None:
+        if unknown := options.keys() - Options.__optional_keys__:
+            raise TypeError(f"unknown options: {', '.join(sorted(unknown))}")
+        command, data_dir, name = (
+            options.get("command"),
+            options.get("data_dir"),
+            options.get("name"),
+        )
+        if isinstance(command, str):
+            raise TypeError("command is a list: the program, then its arguments")
+        # -P: an `agent_sidecar` folder in the user's project must not be run in our place.
+        default = [sys.executable, "-P", "-m", "agent_sidecar", "serve"]
+        self.command = [os.fspath(part) for part in command or default]
+        settings = {
+            # Absolute, so that a restart finds the same sessions after a change of directory.
+            "dataDir": None if data_dir is None else os.path.abspath(data_dir),
+            "wellFormedText": options.get("well_formed_text"),
+            "willDeleteTimeoutMs": options.get("will_delete_timeout_ms"),
+        }
+        self._initialize = {
+            # Another command may lead to another machine, where our pid means nothing.
+            "processId": None if command else os.getpid(),
+            "clientInfo": None if name is None else {"name": name},
+            "initializationOptions": {k: v for k, v in settings.items() if v is not None},
+        }
+        self._last_start = -inf
+        self._delay = 0.0
+
+    def launch(self, handlers: Handlers, open_counts: OpenCounts) -> Connection:
+        self._back_off()
+        try:
+            connection = Connection(self.command, handlers.receive)
+            try:
+                self._shake_hands(connection, handlers)
+                _reopen(connection, open_counts)
+            except BaseException:
+                connection.process.kill()
+                connection.finish()
+                raise
+            return connection
+        finally:
+            self._last_start = time.monotonic()
+
+    def _back_off(self) -> None:
+        since = time.monotonic() - self._last_start
+        if since > _HEALTHY_SECONDS:
+            self._delay = 0
+        time.sleep(max(0, self._delay - since))
+        self._delay = min(2 * self._delay or _FIRST_DELAY_SECONDS, _LONGEST_DELAY_SECONDS)
+
+    def _shake_hands(self, connection: Connection, handlers: Handlers) -> None:
+        capabilities = {"experimental": {"agentSessions": handlers.capabilities()}}
+        params = {**self._initialize, "capabilities": capabilities}
+        try:
+            with connection.killed_after(_START_SECONDS):
+                connection.ask("initialize", params).result()
+        except SidecarDied as error:
+            reason = f"{error} before it answered `initialize`"
+            raise SidecarDied(f"cannot start {self.command[0]!r}: {reason}") from None
+        connection.notify("initialized", {})
+
+
+def _reopen(connection: Connection, open_counts: OpenCounts) -> None:
+    """A session that is gone or will not open is forgotten: its calls get `sessionNotOpen`."""
+    replies = [
+        (session, connection.ask(OpenSession.method, OpenSession(session=session, create=False)))
+        for session in open_counts.elements()
+    ]
+    for session, reply in replies:
+        error = reply.exception()
+        if isinstance(error, SidecarDied):
+            raise error
+        if error or reply.result() is None:
+            log.warning("session %r was not reopened: %s", session, error or "it is gone")
+            open_counts[session] -= 1

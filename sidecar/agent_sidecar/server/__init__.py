@@ -1,0 +1,5 @@
+"""Stdio, lifecycle, ordering and thin handlers. The only package that speaks JSON-RPC."""
+
+from .process import serve
+
+__all__ = ["serve"]

@@ -1,0 +1,85 @@
+"""Handlers for the life of a session."""
+
+from pathlib import Path
+
+import agent_sidecar_protocol as wire
+
+from ...sessions import copies, deletion, listing, opening, trash
+from ...store import summary
+from ...store.database import Database
+from ..context import Context
+from . import in_transaction, on_worker
+
+
+@on_worker(wire.OpenSession)
+def open_session(context: Context, params: wire.OpenSession) -> wire.Opened | None:
+    created = opening.open_session(
+        context.host,
+        params.session,
+        create=params.create,
+        adopt=params.adopt,
+        title=params.title,
+        cwd=params.cwd,
+    )
+    if created is None:
+        return None
+    folder = context.host.data_dir.folder(params.session)
+    return wire.Opened(session=params.session, data_dir=str(folder), created=created)
+
+
+@on_worker(wire.CloseSession)
+def close_session(context: Context, params: wire.CloseSession) -> None:
+    context.host.sessions.close(params.session)
+
+
+@in_transaction(wire.UpdateSession)
+def update_session(db: Database, params: wire.UpdateSession) -> None:
+    summary.describe(db, params.title, params.cwd)
+
+
+@on_worker(wire.GetDataDir)
+def get_data_dir(context: Context, params: wire.GetDataDir) -> str:
+    return str(context.host.data_dir.folder(params.session))
+
+
+@on_worker(wire.ListSessions)
+def list_sessions(context: Context, params: wire.ListSessions) -> wire.SessionPage:
+    return listing.list_sessions(context.host, params.cwd, params.limit, params.cursor)
+
+
+@on_worker(wire.ForkSession, also_uses=lambda fork: [fork.new_session] if fork.new_session else [])
+def fork_session(context: Context, params: wire.ForkSession) -> wire.Forked:
+    return copies.fork(
+        context.host,
+        context,
+        params.session,
+        params.new_session,
+        params.through_turn_id,
+        params.turn_id_mapping,
+    )
+
+
+@on_worker(wire.VacuumInto)
+def vacuum_into(context: Context, params: wire.VacuumInto) -> None:
+    copies.vacuum_into(context.host, context, params.session, Path(params.target_path))
+
+
+@on_worker(wire.DeleteSession)
+def delete_session(context: Context, params: wire.DeleteSession) -> None:
+    deletion.delete(context.host, params.session, permanent=params.permanent)
+
+
+@on_worker(wire.UndeleteSession)
+def undelete_session(context: Context, params: wire.UndeleteSession) -> None:
+    trash.restore(context.host.data_dir, params.session)
+
+
+@on_worker(wire.ListTrash)
+def list_trash(context: Context, params: wire.ListTrash) -> list[wire.TrashedSession]:
+    return trash.list_all(context.host.data_dir)
+
+
+@on_worker(wire.CleanupOrphans)
+def cleanup_orphans(context: Context, params: wire.CleanupOrphans) -> wire.Removed:
+    removed = deletion.clean_up(context.host, params.known_session_ids, permanent=params.permanent)
+    return wire.Removed(removed=removed)

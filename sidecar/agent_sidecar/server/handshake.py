@@ -1,0 +1,57 @@
+"""What a host and the sidecar tell each other in `initialize`."""
+
+import attrs
+from lsprotocol import types
+
+from agent_sidecar_protocol import PROTOCOL_VERSION
+from agent_sidecar_protocol.table import Count, calls
+
+from .. import __version__
+
+
+@attrs.frozen
+class Options:
+    data_dir: str | None = None
+    well_formed_text: bool = False
+    will_delete_timeout_ms: Count = 10_000
+
+
+@attrs.frozen
+class _AgentSessions:
+    will_delete: bool = False
+
+
+@attrs.frozen
+class _Experimental:
+    agent_sessions: _AgentSessions = _AgentSessions()
+
+
+@attrs.frozen
+class _Capabilities:
+    experimental: _Experimental = _Experimental()
+
+
+@attrs.frozen
+class Hello:
+    """The part of LSP's `InitializeParams` that matters here. An editor's other fields may vary."""
+
+    process_id: int | None = None
+    client_info: types.ClientInfo | None = None
+    capabilities: _Capabilities = _Capabilities()
+    initialization_options: Options = Options()
+
+    @property
+    def host_name(self) -> str | None:
+        return self.client_info.name if self.client_info else None
+
+    @property
+    def answers_will_delete(self) -> bool:
+        return self.capabilities.experimental.agent_sessions.will_delete
+
+
+def welcome() -> types.InitializeResult:
+    agent_sessions = {"protocolVersion": PROTOCOL_VERSION, "methods": sorted(calls())}
+    return types.InitializeResult(
+        capabilities=types.ServerCapabilities(experimental={"agentSessions": agent_sessions}),
+        server_info=types.ServerInfo(name="agent-sidecar", version=__version__),
+    )

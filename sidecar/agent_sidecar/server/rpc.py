@@ -1,0 +1,220 @@
+"""JSON-RPC and LSP's lifecycle, on pygls.
+
+pygls keeps the table of methods, the worker pool and our requests to the host. Messages come in
+through `handle_message` as plain JSON, since its own decoding drops and alters them.
+"""
+
+import json
+import threading
+from collections.abc import Callable
+from concurrent.futures import InvalidStateError
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple
+
+from lsprotocol import types
+from pygls.protocol import JsonRPCProtocol, JsonRPCResponseMessage
+from pygls.server import JsonRPCServer
+
+from agent_sidecar_protocol import Call, ErrorKind, SidecarError, session_id
+from agent_sidecar_protocol.converter import converter, from_wire
+from agent_sidecar_protocol.limits import MAX_NAME_LENGTH
+from agent_sidecar_protocol.table import calls
+
+from .handshake import Hello, welcome
+from .jobs import MessageId
+from .outbox import Outbox
+from .parent import ParentWatch
+from .questions import Questions
+from .replies import Replies, as_sidecar_error, lsp_json
+from .service import Service
+
+_WORKERS = 24
+# After these there is no being sure that the message was a notification.
+_UNREADABLE = (ErrorKind.PARSE_ERROR, ErrorKind.TOO_LARGE)
+
+
+class _Incoming(NamedTuple):
+    id: MessageId | None
+    params: Any
+    size: int
+
+
+class SidecarProtocol(JsonRPCProtocol):
+    def start(
+        self,
+        outbox: Outbox,
+        parent: ParentWatch,
+        data_dir: str | None,
+        on_exit: Callable[[int], None],
+    ) -> None:
+        self.has_exited = False
+        self._outbox, self._parent, self._data_dir, self._on_exit = (
+            outbox,
+            parent,
+            data_dir,
+            on_exit,
+        )
+        self._replies = Replies()
+        self._questions = Questions(self)
+        self._service: Service | None = None
+        self._is_shutting_down = False
+        self._received = 0
+        self._calls = calls()
+        self.set_writer(_Framer(outbox, self._replies), include_headers=False)
+        self.fm.add_builtin_feature(types.INITIALIZE, self._initialize)
+        self.fm.add_builtin_feature(types.SHUTDOWN, self._shut_down)
+        self.fm.add_builtin_feature(types.EXIT, self._exit)
+        self.fm.add_builtin_feature(types.CANCEL_REQUEST, self._cancel)
+        for method, call in self._calls.items():
+            self.fm.feature(method)(partial(self._accept, call))
+
+    def handle_message(self, message: Any, size: int = 0) -> None:
+        self._received += 1
+        if self.has_exited:
+            return
+        try:
+            self._route(message, size)
+        except Exception as error:
+            self.refuse(message, as_sidecar_error(error, "dispatch"))
+
+    def refuse(self, message: Any, error: SidecarError) -> None:
+        """Tell the sender of a message, which may be malformed in any way, that it was refused."""
+        envelope = message if isinstance(message, dict) else {}
+        request, method = envelope.get("id"), envelope.get("method")
+        call = self._calls.get(method) if isinstance(method, str) else None
+        self._outbox.wait_for_room()
+        if type(request) in (int, str):
+            self._outbox.send(self._replies.error(request, error))
+            return
+        if request is None and call is not None and call.writes:
+            session = _session_of(envelope.get("params"))
+            self._outbox.send(
+                self._replies.write_failed(self._received, call.method, session, error)
+            )
+        if request is not None or error.kind in _UNREADABLE or not isinstance(method, str):
+            self._outbox.send(self._replies.error(None, error))
+
+    def run_received(self) -> None:
+        if self._service:
+            self._service.scheduler.run_submitted()
+
+    def tick(self) -> None:
+        self._questions.expire()
+        if self._service and not self._is_shutting_down:
+            self._service.tick()
+
+    def drain(self) -> None:
+        """Block until every accepted call is done."""
+        self._questions.close()
+        if self._service:
+            done = threading.Event()
+            self._service.finish(done.set)
+            done.wait()
+        self._server.thread_pool.shutdown()
+
+    def _route(self, message: Any, size: int) -> None:
+        if type(message) is not dict:
+            raise _invalid("a message is one JSON object; batches are not supported")
+        request, method = message.get("id"), message.get("method")
+        if request is not None and type(request) not in (int, str):
+            raise _invalid("id must be an integer or a string")
+        if method is None and ("result" in message or "error" in message):
+            self._take_answer(request, message)
+        elif type(method) is not str or message.get("jsonrpc") != self.VERSION:
+            raise _invalid('a request needs jsonrpc: "2.0" and a method')
+        elif handler := self.fm.features.get(method) or self.fm.builtin_features.get(method):
+            params = message.get("params")
+            handler(_Incoming(request, {} if params is None else params, size))
+        else:
+            self._running()
+            raise SidecarError(ErrorKind.METHOD_NOT_FOUND, f"there is no method {method[:100]!r}")
+
+    def _take_answer(self, request: Any, message: dict[str, Any]) -> None:
+        answer: Any = JsonRPCResponseMessage(request, self.VERSION, message.get("result"))
+        if message.get("error") is not None:
+            try:
+                error = from_wire(message["error"], types.ResponseError)
+            except SidecarError:
+                error = types.ResponseError(ErrorKind.INTERNAL.code, "a malformed error")
+            answer = types.ResponseErrorMessage(id=request, error=error)
+        with suppress(InvalidStateError):  # its time ran out just now
+            super().handle_message(answer)
+
+    def _running(self, session: str | None = None) -> Service:
+        if self._service is None:
+            raise SidecarError(ErrorKind.NOT_INITIALIZED, "send initialize first")
+        # A hook that is still to be answered may need its session.
+        if self._is_shutting_down and not self._service.scheduler.is_asking_about(session):
+            raise _invalid("the sidecar is shutting down")
+        return self._service
+
+    def _accept(self, call: type[Call[Any]], incoming: _Incoming) -> None:
+        service = self._running(_session_of(incoming.params) if self._is_shutting_down else None)
+        if incoming.id is not None or call.writes:  # no one would hear what a notified read found
+            params = from_wire(incoming.params, call)
+            service.accept(incoming.id, self._received, params, incoming.size)
+
+    def _initialize(self, incoming: _Incoming) -> None:
+        if self._service is not None:
+            raise _invalid("initialize was already sent")
+        hello = from_wire(incoming.params, Hello)
+        self._service = Service(
+            hello,
+            self._data_dir,
+            outbox=self._outbox,
+            replies=self._replies,
+            questions=self._questions,
+            notify=self.notify,
+            workers=self._server.thread_pool,
+        )
+        self._replies.well_formed_text = hello.initialization_options.well_formed_text
+        self._parent.also_watch(hello.process_id)
+        self._outbox.send(self._replies.result(incoming.id, lsp_json(welcome())))
+
+    def _shut_down(self, incoming: _Incoming) -> None:
+        service = self._running()
+        self._is_shutting_down = True
+        service.finish(lambda: self._outbox.send(self._replies.result(incoming.id, None)))
+
+    def _exit(self, _: _Incoming) -> None:
+        self.has_exited = True
+        self._on_exit(0 if self._is_shutting_down else 1)
+
+    def _cancel(self, incoming: _Incoming) -> None:
+        if self._service:
+            self._service.cancel(from_wire(incoming.params, types.CancelParams).id)
+        self._outbox.send(self._replies.result(incoming.id, None))
+
+
+def create_protocol(
+    outbox: Outbox, parent: ParentWatch, data_dir: str | None, on_exit: Callable[[int], None]
+) -> SidecarProtocol:
+    protocol = JsonRPCServer(SidecarProtocol, lambda: converter, _WORKERS).protocol
+    assert isinstance(protocol, SidecarProtocol)
+    protocol.start(outbox, parent, data_dir, on_exit)
+    return protocol
+
+
+class _Framer:
+    """pygls's writer. Its messages are framed as ours are, so `wellFormedText` holds for them."""
+
+    def __init__(self, outbox: Outbox, replies: Replies) -> None:
+        self._outbox, self._replies = outbox, replies
+
+    def write(self, data: bytes) -> None:
+        self._outbox.send(self._replies.frame(json.loads(data)))
+
+    def close(self) -> None:
+        """The pipe closes with the process."""
+
+
+def _session_of(params: Any) -> str | None:
+    with suppress(TypeError, KeyError, ValueError):
+        if isinstance(session := params["session"], str):
+            return session_id(session[:MAX_NAME_LENGTH])
+    return None
+
+
+def _invalid(message: str) -> SidecarError:
+    return SidecarError(ErrorKind.INVALID_REQUEST, message)

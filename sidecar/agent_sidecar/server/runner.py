@@ -1,0 +1,93 @@
+"""Running jobs: group commit, the guard that turns any exception into a reply, and the reply."""
+
+from contextlib import closing
+from itertools import takewhile
+from typing import Any
+
+from agent_sidecar_protocol import ErrorKind
+from agent_sidecar_protocol.converter import converter
+
+from ..sessions.host import Host
+from ..store.database import Database, WouldWait
+from .context import Context, Notify
+from .jobs import Job
+from .outbox import Outbox
+from .replies import Replies, as_sidecar_error
+
+_MAX_BATCH_REPLY_BYTES = 4 * 1024 * 1024
+# These have nothing to do with what a transaction holds, so splitting it would not help.
+_FAIL_TOGETHER = (ErrorKind.BUSY, ErrorKind.SESSION_NOT_OPEN)
+
+
+class Runner:
+    def __init__(self, host: Host, outbox: Outbox, replies: Replies, notify: Notify) -> None:
+        self._host = host
+        self._outbox = outbox
+        self._replies = replies
+        self._notify = notify
+
+    def run(self, jobs: list[Job], may_block: bool) -> int:
+        """Run and answer as many of the jobs as fit, and return how many."""
+        self._outbox.wait_for_room()
+        if jobs[0].handler.transactional:
+            outcomes = self._run_together(jobs, may_block)
+        else:
+            outcomes = [self._run_alone(jobs[0])]
+        frames = (
+            outcome
+            if isinstance(outcome, bytes)
+            else self._replies.failure(job, as_sidecar_error(outcome, job.params.method))
+            for job, outcome in zip(jobs, outcomes, strict=False)
+        )
+        self._outbox.send(b"".join(frames))
+        return len(outcomes)
+
+    def _run_alone(self, job: Job) -> bytes | Exception:
+        try:
+            with closing(Context(self._host, job, self._replies, self._notify)) as context:
+                return self._encode(job, job.handler.function(context, job.params))
+        except Exception as error:
+            return error
+
+    def _run_together(self, jobs: list[Job], may_block: bool) -> list[bytes | Exception]:
+        """One transaction for them all. Nothing is answered until it has committed."""
+        first = jobs[0]
+        assert first.session is not None
+        outcomes: list[bytes | Exception] = []
+        reply_bytes = 0
+        try:
+            with self._host.sessions.transaction(
+                first.session, write=first.params.writes, wait=may_block
+            ) as db:
+                for job in jobs:
+                    outcomes.append(outcome := self._attempt(db, job))
+                    reply_bytes += len(outcome) if isinstance(outcome, bytes) else 0
+                    if reply_bytes > _MAX_BATCH_REPLY_BYTES:
+                        break
+        except WouldWait:
+            return []
+        except Exception as error:
+            failure = as_sidecar_error(error, first.params.method)
+            if len(jobs) > 1 and failure.kind not in _FAIL_TOGETHER:
+                # Perhaps one write alone was too much for the disk: let each try by itself.
+                for job in jobs:
+                    job.alone = True
+                return []
+            # A read needs no lock, so it gets a try of its own.
+            alike = takewhile(lambda job: job.params.writes == first.params.writes, jobs)
+            return [failure for _ in alike]
+        return outcomes
+
+    def _attempt(self, db: Database, job: Job) -> bytes | Exception:
+        try:
+            with db.savepoint():
+                return self._encode(job, job.handler.function(db, job.params))
+        except Exception as error:
+            if not db.in_transaction:  # SQLite has rolled back the earlier jobs too
+                raise
+            return error
+
+    def _encode(self, job: Job, result: Any) -> bytes:
+        if result is not None:
+            result = converter.unstructure(result, job.params.result_type)
+        return self._replies.result(job.id, result)

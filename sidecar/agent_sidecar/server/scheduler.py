@@ -1,0 +1,224 @@
+"""One ordered queue a session, and the choice of which thread works on it.
+
+A queue is worked on by one thread at a time. The dispatching thread takes the small calls itself,
+as a hop to another thread costs more than they do; all else goes to a worker.
+"""
+
+import itertools
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import Executor
+
+import attrs
+
+from .jobs import Job, MessageId
+
+MAX_QUEUED_BYTES = 32 * 1024 * 1024
+_MAX_BATCH_CALLS = 2000
+_MAX_BATCH_BYTES = 8 * 1024 * 1024
+
+Run = Callable[[list[Job], bool], int]
+"""Runs and answers the first jobs of a batch, blocking only if allowed. Returns how many."""
+
+
+@attrs.define(eq=False)
+class _Marker:
+    """Stands in one queue for a job of another, which waits until the marker is reached."""
+
+    job: Job
+    blocks: bool
+    reached: bool = False
+
+
+@attrs.define(eq=False)
+class _Queue:
+    session: str | None
+    entries: deque[Job | _Marker] = attrs.Factory(deque)
+    held: deque[Job | _Marker] | None = None
+    """While the host is being asked: the job that asked, and all that was queued behind it."""
+    taken: bool = False
+
+
+class Scheduler:
+    def __init__(self, run: Run, workers: Executor) -> None:
+        self._run = run
+        self._workers = workers
+        self._queues: dict[str | None, _Queue] = {}
+        self._requests: dict[MessageId, Job] = {}
+        self._fresh: list[_Queue] = []
+        self._bytes = 0
+        self._hooks = 0
+        self._when_empty: list[Callable[[], None]] = []
+        self._lock = threading.RLock()
+        self._changed = threading.Condition(self._lock)
+
+    def submit(self, job: Job, also_uses: Iterable[str]) -> None:
+        """A job without a session waits for all that came before it, and holds up no session."""
+        with self._lock:
+            for session in list(self._queues) if job.session is None else also_uses:
+                if session != job.session:
+                    job.awaited_queues += 1
+                    self._append(session, _Marker(job, blocks=job.session is not None))
+            self._append(job.session, job)
+            self._bytes += job.size
+            if job.id is not None:
+                self._requests[job.id] = job
+
+    def run_submitted(self) -> None:
+        """On the dispatching thread: run what is small, then wait while too much is queued."""
+        fresh, self._fresh = self._fresh, []
+        for queue in fresh:
+            self._work(queue, may_block=False)
+        if self._bytes > MAX_QUEUED_BYTES:
+            with self._lock:
+                # The answer to a hook can only be read by reading on.
+                self._changed.wait_for(lambda: self._bytes <= MAX_QUEUED_BYTES or self._hooks)
+
+    def cancel(self, request: MessageId) -> Job | None:
+        """Returns the job if it will now never run; one that has begun may still notice."""
+        with self._lock:
+            job = self._requests.get(request)
+            if job is None or job.cancelled:
+                return None
+            job.cancelled = True
+            if job.started:
+                return None
+            self._finish(job)
+            if queue := self._queues.get(job.session):
+                self._wake(queue)
+            return job
+
+    def is_asking_about(self, session: str | None) -> bool:
+        queue = self._queues.get(session)
+        return queue is not None and queue.held is not None
+
+    def when_empty(self, callback: Callable[[], None]) -> None:
+        with self._lock:
+            self._when_empty.append(callback)
+            self._report_if_empty()
+
+    def _append(self, session: str | None, entry: Job | _Marker) -> None:
+        if (queue := self._queues.get(session)) is None:
+            queue = self._queues[session] = _Queue(session)
+        queue.entries.append(entry)
+        if not queue.taken:
+            queue.taken = True
+            self._fresh.append(queue)
+
+    def _wake(self, queue: _Queue) -> None:
+        if not queue.taken:
+            queue.taken = True
+            self._workers.submit(self._work, queue, may_block=True)
+
+    def _work(self, queue: _Queue, *, may_block: bool) -> None:
+        while batch := self._take(queue, may_block):
+            count = self._run(batch, may_block)
+            with self._lock:
+                for job in batch[:count]:
+                    self._finish(job)
+                queue.entries.extendleft(reversed(batch[count:]))
+                if self._bytes <= MAX_QUEUED_BYTES:
+                    self._changed.notify_all()
+                # A worker too goes to the back of the line, so that a flood starves no session.
+                if queue.entries and (may_block or not count):
+                    self._workers.submit(self._work, queue, may_block=True)
+                    return
+
+    def _take(self, queue: _Queue, may_block: bool) -> list[Job]:
+        """The next jobs to run together. If there are none, the queue is no longer the caller's."""
+        with self._lock:
+            first = self._next_job(queue)
+            if first is None:
+                queue.taken = False
+                if not queue.entries and queue.held is None:
+                    del self._queues[queue.session]
+                    self._report_if_empty()
+                return []
+            if first.slow and not may_block:
+                self._workers.submit(self._work, queue, may_block=True)
+                return []
+            batch, size = [], 0
+            for job in itertools.islice(queue.entries, _MAX_BATCH_CALLS):
+                if not isinstance(job, Job) or size > _MAX_BATCH_BYTES:
+                    break
+                if job is not first and not _can_join(first, job, may_block):
+                    break
+                job.started = True
+                batch.append(job)
+                size += job.size
+            for _ in batch:
+                queue.entries.popleft()
+            return batch
+
+    def _next_job(self, queue: _Queue) -> Job | None:
+        """Get past whatever is not a job that can run now."""
+        while queue.entries:
+            entry = queue.entries[0]
+            if isinstance(entry, _Marker):
+                if not entry.reached:
+                    entry.reached = True
+                    entry.job.awaited_queues -= 1
+                    if waiting := self._queues.get(entry.job.session):
+                        self._wake(waiting)
+                if entry.blocks and not entry.job.finished:
+                    return None
+            elif not entry.finished:
+                if entry.awaited_queues:
+                    return None
+                if entry.hook is None:
+                    return entry
+                self._ask_host(queue, entry)
+                continue
+            queue.entries.popleft()
+        return None
+
+    def _ask_host(self, queue: _Queue, job: Job) -> None:
+        if queue.held is not None:  # one question at a time
+            queue.held.append(queue.entries.popleft())
+            return
+        ask, job.hook, job.started = job.hook, None, True
+        assert ask is not None
+        queue.held, queue.entries = queue.entries, deque()
+        self._hooks += 1
+        self._changed.notify_all()
+        ask().add_done_callback(lambda _: self._resume(queue))
+
+    def _resume(self, queue: _Queue) -> None:
+        with self._lock:
+            held, queue.held = queue.held, None
+            # What the host sent before its answer goes first, unless it is tied to other queues.
+            sent = list(queue.entries)
+            plain = list(itertools.takewhile(_is_plain, sent))
+            queue.entries = deque([*plain, *(held or ()), *sent[len(plain) :]])
+            self._hooks -= 1
+            self._wake(queue)
+
+    def _finish(self, job: Job) -> None:
+        job.finished = True
+        self._bytes -= job.size
+        if job.id is not None and self._requests.get(job.id) is job:
+            del self._requests[job.id]
+        if job.handler.also_uses is not None:
+            for session in job.handler.also_uses(job.params):
+                if blocked := self._queues.get(session):
+                    self._wake(blocked)
+
+    def _report_if_empty(self) -> None:
+        while self._when_empty and not self._queues:
+            self._workers.submit(self._when_empty.pop(0))
+
+
+def _can_join(first: Job, job: Job, may_block: bool) -> bool:
+    """Reads join a write's transaction, but never wait for a lock on behalf of a later write."""
+    return (
+        first.handler.transactional
+        and job.handler.transactional
+        and not (first.alone or job.finished)
+        and (may_block or not job.slow)
+        and (first.params.writes or not job.params.writes)
+    )
+
+
+def _is_plain(entry: Job | _Marker) -> bool:
+    return isinstance(entry, Job) and entry.handler.also_uses is None and entry.hook is None

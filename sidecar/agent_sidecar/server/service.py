@@ -1,0 +1,85 @@
+"""What exists once a host has initialized: its sessions, and the queues that serve them."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Executor
+from functools import partial
+from typing import Any
+
+from agent_sidecar_protocol import Call, DeleteSession, WillDelete
+
+from ..sessions import data_dir
+from ..sessions.host import Host
+from .context import Notify, cancelled
+from .handlers import handler_for
+from .handshake import Hello
+from .jobs import Job, MessageId
+from .outbox import Outbox
+from .questions import Questions
+from .replies import Replies
+from .runner import Runner
+from .scheduler import Scheduler
+
+_SMALL_CALL_BYTES = 256 * 1024
+_JOB_OVERHEAD_BYTES = 512
+_SWEEP_SECONDS = 3600
+
+
+class Service:
+    def __init__(
+        self,
+        hello: Hello,
+        data_dir_flag: str | None,
+        *,
+        outbox: Outbox,
+        replies: Replies,
+        questions: Questions,
+        notify: Notify,
+        workers: Executor,
+    ) -> None:
+        root = data_dir.resolve(data_dir_flag, hello.initialization_options.data_dir)
+        self._host = Host(root, hello.host_name)
+        self._hello = hello
+        self._outbox = outbox
+        self._replies = replies
+        self._questions = questions
+        self._upkeep = threading.Lock()
+        self._sweep_at = 0.0
+        self.scheduler = Scheduler(Runner(self._host, outbox, replies, notify).run, workers)
+
+    def accept(self, request: MessageId | None, number: int, params: Call[Any], size: int) -> None:
+        handler = handler_for(type(params))
+        session = getattr(params, "session", None)
+        slow = handler.slow or size > _SMALL_CALL_BYTES
+        job = Job(request, number, params, handler, session, size + _JOB_OVERHEAD_BYTES, slow)
+        if isinstance(params, DeleteSession) and self._hello.answers_will_delete:
+            seconds = self._hello.initialization_options.will_delete_timeout_ms / 1000
+            job.hook = partial(self._questions.ask, WillDelete(session=params.session), seconds)
+        self.scheduler.submit(job, handler.also_uses(params) if handler.also_uses else ())
+
+    def cancel(self, request: MessageId) -> None:
+        if job := self.scheduler.cancel(request):
+            self._outbox.send(self._replies.failure(job, cancelled()))
+
+    def tick(self) -> None:
+        with self._upkeep:
+            self._host.sessions.close_idle_connections()
+            if time.monotonic() >= self._sweep_at:
+                from ..sessions import trash
+
+                self._sweep_at = time.monotonic() + _SWEEP_SECONDS
+                self._host.data_dir.presence.sweep()
+                trash.expire(self._host.data_dir)
+
+    def finish(self, then: Callable[[], None]) -> None:
+        """Once every accepted call is done, close the sessions."""
+
+        def close() -> None:
+            try:
+                with self._upkeep:
+                    self._host.close()
+            finally:
+                then()
+
+        self.scheduler.when_empty(close)

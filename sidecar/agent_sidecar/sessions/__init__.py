@@ -1,0 +1,1 @@
+"""A session's life. Nothing here knows JSON-RPC or SQL."""

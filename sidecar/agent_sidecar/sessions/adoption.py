@@ -1,0 +1,84 @@
+"""Taking over a session that VS Code wrote, and keeping its file."""
+
+import itertools
+import os
+import re
+import shutil
+from pathlib import Path
+
+import attrs
+
+from agent_sidecar_protocol import ErrorKind, SidecarError
+
+from ..store import records, session_file, summary, vscode
+from ..store.summary import Summary
+from ..support import files
+from .data_dir import DATABASE, DataDir
+
+
+def adopt_or_refuse(data_dir: DataDir, wanted: Summary, *, adopt: bool) -> None:
+    """Does nothing unless a foreign file lies where this session would."""
+    folder = _foreign_folder(data_dir, wanted.id)
+    if folder is None:
+        return
+    if not adopt:
+        raise session_file.foreign(folder / DATABASE)
+    with data_dir.presence.scratch() as scratch, data_dir.presence.changing(folder.name):
+        if not _is_foreign(folder):
+            return  # another process was first
+        _convert(folder / DATABASE, scratch / DATABASE, wanted)
+        folder.chmod(0o700)
+        _keep_original(folder / DATABASE)
+        home = data_dir.folder(wanted.id)
+        if folder != home:
+            # The original moves first: a crash then leaves a foreign file where we look for one.
+            data_dir.refuse_existing(wanted.id)
+            files.move(folder, home)
+        files.move(scratch / DATABASE, home / DATABASE)
+
+
+def _foreign_folder(data_dir: DataDir, session: str) -> Path | None:
+    folder = data_dir.folder(session)
+    # VS Code spells capitals out in a folder's name, where we do not.
+    if not folder.exists() and re.fullmatch(r"[\w.-]{1,255}", session, re.ASCII):
+        folder = data_dir.sessions / session
+        if not folder.exists() or session not in files.names_in(data_dir.sessions):
+            return None
+    return folder if _is_foreign(folder) else None
+
+
+def _is_foreign(folder: Path) -> bool:
+    path = folder / DATABASE
+    return path.exists() and not session_file.read_header(path).is_ours
+
+
+def _convert(original: Path, target: Path, wanted: Summary) -> None:
+    with session_file.draft(target) as db:
+        vscode.copy_into(db, original)
+        written_at = original.stat().st_mtime_ns // 1000
+        title = records.metadata(db, vscode.TITLE_KEY) or wanted.title
+        summary.write(
+            db, attrs.evolve(wanted, title=title, created_at=written_at, updated_at=written_at)
+        )
+    files.sync(target)
+    # Reading rolled back what a crash had left, so a journal that is still there is a live one.
+    for suffix in ("-journal", "-wal"):
+        journal = original.with_name(original.name + suffix)
+        if journal.exists() and journal.stat().st_size:
+            raise SidecarError(ErrorKind.BUSY, f"another program is writing to {original}")
+
+
+def _keep_original(original: Path) -> None:
+    """A hard link, so that it also gets whatever a VS Code that has it open still writes."""
+    for suffix in itertools.chain([""], (f"-{number}" for number in itertools.count(2))):
+        kept = original.with_name(f"session.vscode{suffix}.db")
+        if not kept.exists():
+            break
+        if kept.samefile(original):
+            return
+    try:
+        os.link(original, kept)
+    except OSError:
+        with files.new_file(kept) as draft:
+            shutil.copyfile(original, draft)
+    files.sync(original.parent)

@@ -1,0 +1,69 @@
+"""Attachments are plain files, so that a host can hand their paths to an agent.
+
+A name that cannot be its own file name is recorded in the database before the file is written.
+"""
+
+import os
+from pathlib import Path, PureWindowsPath
+
+from agent_sidecar_protocol import ErrorKind, SidecarError, disk_name
+from agent_sidecar_protocol.limits import MAX_NAME_LENGTH
+
+from ..store import records, summary
+from ..support import files
+from .data_dir import ATTACHMENTS
+from .host import Host
+
+
+def put(host: Host, session: str, name: str, content: bytes) -> None:
+    if not 0 < len(name) <= MAX_NAME_LENGTH:
+        message = f"params.name: expected 1 to {MAX_NAME_LENGTH} characters"
+        raise SidecarError(ErrorKind.INVALID_PARAMS, message)
+    path = _find(host, session, name) or _folder(host, session) / disk_name(name)
+    with host.data_dir.presence.scratch() as scratch:
+        draft = scratch / "attachment"
+        files.create_file(draft)
+        draft.write_bytes(content)
+        files.sync(draft)
+        with host.sessions.transaction(session, write=True) as db:
+            summary.touch(db)
+            if path.name == disk_name(name) != name:
+                records.name_attachment(db, path.name, name)
+        files.move(draft, path)
+
+
+def read(host: Host, session: str, name: str) -> bytes | None:
+    path = _find(host, session, name)
+    return None if path is None else path.read_bytes()
+
+
+def delete(host: Host, session: str, name: str) -> None:
+    """Its recorded name stays, since another process may be putting it again at this moment."""
+    if path := _find(host, session, name):
+        with host.sessions.transaction(session, write=True) as db:
+            summary.touch(db)
+        path.unlink(missing_ok=True)
+        files.sync(path.parent)
+
+
+def by_name(host: Host, session: str) -> dict[str, Path]:
+    folder = _folder(host, session)
+    paths = {path.relative_to(folder).as_posix(): path for path in files.files_under(folder)}
+    with host.sessions.transaction(session, write=False) as db:
+        names = records.attachment_names(db)
+    return {names.get(file, file): path for file, path in paths.items()}
+
+
+def _find(host: Host, session: str, name: str) -> Path | None:
+    folder = _folder(host, session)
+    if files.is_regular_file(path := folder / disk_name(name)):
+        return path
+    # Perhaps another program's file. The listing decides, so a name can never lead elsewhere.
+    if not PureWindowsPath(name).anchor and os.path.lexists(folder / name):
+        return by_name(host, session).get(name)
+    return None
+
+
+def _folder(host: Host, session: str) -> Path:
+    host.sessions.require_open(session)
+    return host.data_dir.folder(session) / ATTACHMENTS

@@ -1,0 +1,94 @@
+"""Where things are in a data directory, and the one way that a session's folder comes to be."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import attrs
+
+from agent_sidecar_protocol import ErrorKind, SidecarError, disk_name
+
+from ..store import session_file, summary
+from ..store.summary import Summary
+from ..support import files
+from ..support.presence import Presence
+
+DATABASE = "session.db"
+ATTACHMENTS = "attachments"
+
+
+def resolve(*choices: str | None) -> Path:
+    """The first choice that is given, else the environment's, else the platform's."""
+    chosen = next(filter(None, (*choices, os.environ.get("AGENT_SIDECAR_DATA_DIR"))), None)
+    if chosen is None:
+        import platformdirs
+
+        chosen = platformdirs.user_data_dir("agent-sidecar", appauthor=False)
+    return Path(os.path.abspath(os.path.expanduser(chosen)))
+
+
+class DataDir:
+    """Nothing is created until something is stored."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.sessions = root / "agentSessionData"
+        self.trash = root / "trash"
+        self.presence = Presence(root / "run")
+
+    def folder(self, session: str) -> Path:
+        return self.sessions / disk_name(session)
+
+    def database(self, session: str) -> Path:
+        return self.folder(session) / DATABASE
+
+    def exists(self, session: str) -> bool:
+        return self.database(session).exists()
+
+    def folder_names(self) -> list[str]:
+        return [name for name in files.names_in(self.sessions) if (self.sessions / name).is_dir()]
+
+    def peek(self, name: str) -> Summary | None:
+        """The summary of the session in a folder, open or not. None where there is no database."""
+        with self.presence.guard(name):
+            return read_summary(self.sessions / name, name)
+
+    @contextmanager
+    def new_folder(self, session: str) -> Iterator[Path]:
+        """Yield a folder to fill. It then becomes the session, whole, unless that exists."""
+        self.refuse_existing(session)
+        files.make_folder(self.sessions)
+        with self.presence.scratch() as draft:
+            yield draft
+            files.sync_tree(draft)
+            self.move_in(draft, session)
+
+    def move_in(self, source: Path, session: str) -> None:
+        folder = self.folder(session)
+        with self.presence.changing(folder.name):
+            self.refuse_existing(session)
+            if folder.is_dir():
+                folder.rmdir()
+            files.move(source, folder)
+
+    def refuse_existing(self, session: str) -> None:
+        if files.names_in(self.folder(session)):
+            raise SidecarError(ErrorKind.ALREADY_EXISTS, f"session {session!r} already exists")
+
+
+def read_summary(folder: Path, name: str) -> Summary | None:
+    """A folder that was copied or renamed by hand holds the session that its `name` spells."""
+    if not (folder / DATABASE).exists():
+        return None
+    with session_file.connect(folder / DATABASE) as db:
+        found = summary.read(db)
+    if disk_name(found.id) == name:
+        return found
+    if disk_name(name) == name:
+        return attrs.evolve(found, id=name)
+    raise SidecarError(ErrorKind.SESSION_NOT_FOUND, f"no session id leads to {folder}")
+
+
+def not_found(session: str) -> SidecarError:
+    return SidecarError(ErrorKind.SESSION_NOT_FOUND, f"there is no session {session!r}")

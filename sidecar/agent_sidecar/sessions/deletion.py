@@ -1,0 +1,73 @@
+"""Deleting one session, or those that a host no longer knows."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from agent_sidecar_protocol import ErrorKind, SidecarError, disk_name
+
+from ..store.failures import explained
+from . import trash
+from .data_dir import DATABASE, DataDir, read_summary
+from .host import Host
+
+# VS Code keeps working trees beside its sessions. They hold no database, and are no orphans.
+_WORKTREE_PREFIX = "devcontainer-worktree-"
+
+
+def delete(host: Host, session: str, *, permanent: bool) -> None:
+    data_dir, folder = host.data_dir, host.data_dir.folder(session)
+    if folder.is_dir():
+        host.sessions.disconnect(session)
+        with data_dir.presence.scratch() as scratch, data_dir.presence.changing(folder.name):
+            if data_dir.presence.is_open_elsewhere(folder.name):
+                raise SidecarError(ErrorKind.BUSY, f"another process has session {session!r} open")
+            if folder.is_dir():
+                _remove(data_dir, folder, scratch, permanent)
+    elif permanent:
+        trash.purge(data_dir, session)
+    host.sessions.note_deleted(session)
+
+
+def clean_up(host: Host, known: Iterable[str], *, permanent: bool) -> list[str]:
+    if not host.name:
+        raise SidecarError(
+            ErrorKind.HOST_NAME_REQUIRED,
+            "clean-up takes only this host's sessions: give clientInfo.name in initialize",
+        )
+    data_dir = host.data_dir
+    spared = {name for session in known for name in (disk_name(session), _vscode_name(session))}
+    removed = []
+    for name in sorted(set(data_dir.folder_names()) - spared):
+        with data_dir.presence.scratch() as scratch, data_dir.presence.changing(name):
+            if (orphan := _orphan_in(host, data_dir.sessions / name)) is not None:
+                _remove(data_dir, data_dir.sessions / name, scratch, permanent)
+                removed.append(orphan)
+    return removed
+
+
+def _orphan_in(host: Host, folder: Path) -> str | None:
+    """The id of what the folder holds, if this host's clean-up may take it."""
+    presence = host.data_dir.presence
+    if presence.is_open_here(folder.name) or presence.is_open_elsewhere(folder.name):
+        return None
+    if not (folder / DATABASE).exists():
+        is_debris = folder.is_dir() and not folder.name.startswith(_WORKTREE_PREFIX)
+        return folder.name if is_debris else None
+    try:
+        with explained():
+            found = read_summary(folder, folder.name)
+    except SidecarError:  # there is no telling whose it is
+        return None
+    return found.id if found and found.host == host.name else None
+
+
+def _remove(data_dir: DataDir, folder: Path, scratch: Path, permanent: bool) -> None:
+    if permanent:
+        trash.destroy(folder, scratch)
+    else:
+        trash.throw_away(data_dir, folder)
+
+
+def _vscode_name(session: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_.-]", "-", session)

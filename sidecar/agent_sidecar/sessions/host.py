@@ -1,0 +1,19 @@
+"""One host's view of a data directory: what every feature starts from."""
+
+from pathlib import Path
+
+from .data_dir import DataDir
+from .open_sessions import OpenSessions
+
+
+class Host:
+    def __init__(self, root: Path, name: str | None) -> None:
+        self.name = name
+        self.data_dir = DataDir(root)
+        self.sessions = OpenSessions(self.data_dir)
+        self.has_scanned = False
+        """Whether this process has compared the catalogue with every folder."""
+
+    def close(self) -> None:
+        self.sessions.close_all()
+        self.data_dir.presence.leave()

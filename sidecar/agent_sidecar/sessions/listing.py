@@ -1,0 +1,135 @@
+"""Listing sessions from the catalogue, which is brought up to date on the way.
+
+Writes never touch it. A session can change only while some process has it open, so it is enough
+to look at the open ones and those closed since; a process's first listing looks at every folder.
+"""
+
+import logging
+import re
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from agent_sidecar_protocol import (
+    ErrorKind,
+    SessionInfo,
+    SessionPage,
+    SidecarError,
+    UnreadableSession,
+    disk_name,
+)
+from agent_sidecar_protocol.limits import MAX_PAGE_SIZE
+
+from ..store import catalogue, session_file
+from ..store.database import Database
+from ..store.failures import explained
+from ..store.summary import Summary
+from ..support import clock
+from .data_dir import DATABASE
+from .host import Host
+
+T = TypeVar("T")
+logger = logging.getLogger(__name__)
+
+# A file that was written this lately can change again within one tick of its file system's clock.
+_SETTLED_NANOSECONDS = 2_000_000_000
+
+
+def list_sessions(host: Host, cwd: str | None, limit: int, cursor: str | None) -> SessionPage:
+    after = None if cursor is None else _parse_cursor(cursor)
+    limit = min(limit, MAX_PAGE_SIZE)
+
+    def read(db: Database) -> SessionPage:
+        found = catalogue.page(db, cwd, after, limit + 1)
+        problems = catalogue.problems(db) if after is None else {}
+        return SessionPage(
+            sessions=[describe(session) for session in found[:limit]],
+            next_cursor=_cursor(found[limit - 1]) if len(found) > limit else None,
+            unreadable=[UnreadableSession(folder=f, kind=kind) for f, kind in problems.items()],
+        )
+
+    return query(host, read)
+
+
+def describe(session: Summary) -> SessionInfo:
+    return SessionInfo(
+        session=session.id,
+        title=session.title,
+        cwd=session.cwd,
+        host=session.host,
+        parent=session.parent,
+        created_at=clock.milliseconds(session.created_at),
+        updated_at=clock.milliseconds(session.updated_at),
+    )
+
+
+def query(host: Host, read: Callable[[Database], T]) -> T:
+    """Read from a current catalogue; if the stored one fails, from one built in memory."""
+    path = host.data_dir.root / catalogue.FILE_NAME
+    if host.data_dir.sessions.is_dir():
+        try:
+            with explained():
+                return _query(host, path, read)
+        except SidecarError as error:
+            logger.warning("the catalogue cannot be used (%s)", error.kind)
+            if error.kind is ErrorKind.CORRUPT:
+                with suppress(OSError):
+                    path.unlink()
+    return _query(host, None, read)
+
+
+def _query(host: Host, path: Path | None, read: Callable[[Database], T]) -> T:
+    presence = host.data_dir.presence
+    with catalogue.connect(path) as db, db.transaction(write=True):
+        is_new = catalogue.prepare(db)
+        suspects = presence.open_anywhere() | catalogue.problems(db).keys()
+        changed = presence.claim_changes()
+        if is_new or not host.has_scanned:
+            suspects |= {*host.data_dir.folder_names(), *catalogue.folders(db)}
+        for folder in suspects | changed:
+            _refresh(host, db, folder, surely_changed=folder in changed)
+        result = read(db)
+    if path is not None:
+        presence.forget_changes(changed)
+        host.has_scanned = True
+    return result
+
+
+def _refresh(host: Host, db: Database, folder: str, *, surely_changed: bool) -> None:
+    fingerprint = _fingerprint(host.data_dir.sessions / folder / DATABASE)
+    if fingerprint and not surely_changed and fingerprint == catalogue.fingerprint(db, folder):
+        return
+    try:
+        with explained():
+            found = host.data_dir.peek(folder)
+    except SidecarError as error:
+        catalogue.put_problem(db, folder, error.kind.value)
+        return
+    if found is None:
+        catalogue.remove(db, folder)
+    else:
+        catalogue.put(db, folder, fingerprint, found)
+
+
+def _fingerprint(database: Path) -> str | None:
+    """What changes when the session does, or None if that cannot be relied on."""
+    parts = []
+    for path in (database, session_file.log_of(database)):
+        with suppress(OSError):
+            status = path.stat()
+            if time.time_ns() - status.st_mtime_ns < _SETTLED_NANOSECONDS:
+                return None
+            parts.append(f"{status.st_ino}:{status.st_mode}:{status.st_size}:{status.st_mtime_ns}")
+    return " ".join(parts) or None
+
+
+def _cursor(last: Summary) -> str:
+    return f"{last.updated_at}:{disk_name(last.id)}"
+
+
+def _parse_cursor(cursor: str) -> catalogue.Cursor:
+    if not (parts := re.fullmatch(r"(-?[0-9]{1,18}):(.+)", cursor)):
+        raise SidecarError(ErrorKind.INVALID_PARAMS, "params.cursor: expected a nextCursor")
+    return int(parts[1]), parts[2]

@@ -1,0 +1,168 @@
+"""The sessions that this process has open, and the few connections that they share.
+
+Calls on one session never overlap. A session's lock only keeps others from closing its connection.
+"""
+
+import os
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import attrs
+
+from agent_sidecar_protocol import ErrorKind, SidecarError, disk_name
+
+from ..store import migrations, session_file, summary
+from ..store.database import Database, WouldWait
+from .data_dir import DataDir, not_found
+
+# Three descriptors each, which leaves room under the common limit of 256.
+MAX_CONNECTIONS = 32
+IDLE_SECONDS = 30
+
+
+@attrs.define(eq=False)
+class _Open:
+    path: Path
+    count: int = 0
+    lock: threading.Lock = attrs.Factory(threading.Lock)
+    db: Database | None = None
+    inode: int = 0
+    used_at: float = 0
+
+
+class OpenSessions:
+    def __init__(self, data_dir: DataDir) -> None:
+        self._data_dir = data_dir
+        self._open: dict[str, _Open] = {}
+        self._closes_owed: dict[str, int] = {}
+        self._connected: OrderedDict[_Open, None] = OrderedDict()
+        self._connected_lock = threading.Lock()
+
+    def open(self, session: str) -> None:
+        """Count one more open of a stored session."""
+        if session not in self._open:
+            folder = self._data_dir.folder(session).name
+            with self._data_dir.presence.guard(folder):
+                if not self._data_dir.exists(session):
+                    raise not_found(session)
+                self._data_dir.presence.mark_open(folder)
+            self._open[session] = _Open(self._data_dir.database(session))
+            self._closes_owed.pop(session, None)
+        self._open[session].count += 1
+        try:
+            with self.connection(session):
+                pass
+        except BaseException:
+            self.close(session)
+            raise
+
+    def close(self, session: str) -> None:
+        if session not in self._open and self._closes_owed.get(session):
+            self._closes_owed[session] -= 1
+            return
+        state = self._state(session)
+        state.count -= 1
+        if not state.count:
+            self._release(session)
+
+    def require_open(self, session: str) -> None:
+        self._state(session)
+
+    def disconnect(self, session: str) -> None:
+        """Let go of the file, so that its folder can be moved."""
+        if state := self._open.get(session):
+            with state.lock:
+                self._disconnect(state)
+
+    def note_deleted(self, session: str) -> None:
+        """The host may still send the closes that it owes; they are no error."""
+        if state := self._open.get(session):
+            self._closes_owed[session] = state.count
+            self._release(session)
+
+    def close_all(self) -> None:
+        for session in list(self._open):
+            self._release(session)
+
+    @contextmanager
+    def borrowed(self, session: str) -> Iterator[None]:
+        """Have a stored session open for the length of a call, whether or not the host has."""
+        self.open(session)
+        try:
+            yield
+        finally:
+            self.close(session)
+
+    @contextmanager
+    def connection(self, session: str, *, wait: bool = True) -> Iterator[Database]:
+        """Without `wait`, a connection that is not at hand raises `WouldWait`."""
+        state = self._state(session)
+        if not state.lock.acquire(blocking=wait):
+            raise WouldWait
+        try:
+            yield self._connect(session, state, wait)
+        finally:
+            state.lock.release()
+
+    @contextmanager
+    def transaction(self, session: str, *, write: bool, wait: bool = True) -> Iterator[Database]:
+        with self.connection(session, wait=wait) as db, db.transaction(write=write, wait=wait):
+            migrations.version_of(db)  # a newer release may have upgraded the file meanwhile
+            changes = db.changes
+            yield db
+            if db.changes != changes:
+                summary.touch(db)
+
+    def close_idle_connections(self) -> None:
+        self._trim(keep=0, unused_since=time.monotonic() - IDLE_SECONDS)
+
+    def _state(self, session: str) -> _Open:
+        if (state := self._open.get(session)) is None:
+            raise SidecarError(ErrorKind.SESSION_NOT_OPEN, f"session {session!r} is not open")
+        return state
+
+    def _connect(self, session: str, state: _Open, wait: bool) -> Database:
+        # A write to a file that was removed or replaced by hand would be acknowledged, and lost.
+        try:
+            inode = os.stat(state.path).st_ino
+        except FileNotFoundError:
+            raise not_found(session) from None
+        if state.db is None or inode != state.inode:
+            if not wait:
+                raise WouldWait
+            self._disconnect(state)
+            self._trim(keep=MAX_CONNECTIONS - 1, unused_since=time.monotonic())
+            state.db, state.inode = session_file.connect(state.path), inode
+        state.used_at = time.monotonic()
+        with self._connected_lock:
+            self._connected[state] = None
+            self._connected.move_to_end(state)
+        return state.db
+
+    def _trim(self, keep: int, unused_since: float) -> None:
+        with self._connected_lock:
+            oldest_first = list(self._connected)
+        for state in oldest_first:
+            if len(self._connected) <= keep:
+                break
+            if state.used_at <= unused_since and state.lock.acquire(blocking=False):
+                try:
+                    self._disconnect(state)
+                finally:
+                    state.lock.release()
+
+    def _disconnect(self, state: _Open) -> None:
+        with self._connected_lock:
+            self._connected.pop(state, None)
+        db, state.db = state.db, None
+        if db is not None:
+            db.close()
+
+    def _release(self, session: str) -> None:
+        self.disconnect(session)
+        del self._open[session]
+        self._data_dir.presence.mark_closed(disk_name(session))

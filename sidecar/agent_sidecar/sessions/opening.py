@@ -1,0 +1,69 @@
+"""Opening a session, which may first have to be made or adopted."""
+
+from agent_sidecar_protocol import ErrorKind, SidecarError
+
+from ..store import session_file, summary
+from ..store.summary import Summary
+from ..support import files
+from .data_dir import DATABASE, DataDir
+from .host import Host
+
+
+def open_session(
+    host: Host, session: str, *, create: bool, adopt: bool, title: str | None, cwd: str | None
+) -> bool | None:
+    """Returns whether the session was created, or None if it is absent and stays so."""
+    wanted = Summary(id=session, title=title, cwd=cwd, host=host.name)
+    if adopt or not host.data_dir.exists(session):
+        from . import adoption
+
+        adoption.adopt_or_refuse(host.data_dir, wanted, adopt=adopt)
+    while True:
+        created = create and not host.data_dir.exists(session) and _create(host.data_dir, wanted)
+        if not create and not host.data_dir.exists(session):
+            return None
+        try:
+            host.sessions.open(session)
+            break
+        except SidecarError as error:
+            if error.kind is not ErrorKind.SESSION_NOT_FOUND:  # another process just deleted it
+                raise
+    try:
+        if not created:
+            _fill_in(host, session, title, cwd)
+    except BaseException:
+        host.sessions.close(session)
+        raise
+    return created
+
+
+def _create(data_dir: DataDir, wanted: Summary) -> bool:
+    """False if another process was first. The folder may exist, with a host's own files in it."""
+    folder, path = data_dir.folder(wanted.id), data_dir.database(wanted.id)
+    files.make_folder(data_dir.sessions)
+    with data_dir.presence.scratch() as draft:
+        with session_file.draft(draft / DATABASE) as db:
+            summary.write(db, wanted)
+        files.sync_tree(draft)
+        with data_dir.presence.changing(folder.name):
+            if path.exists():
+                return False
+            if session_file.log_of(path).exists():
+                raise SidecarError(ErrorKind.CORRUPT, f"{folder} holds a log without its database")
+            if folder.is_dir():
+                folder.chmod(0o700)
+                files.move(draft / DATABASE, path)
+            else:
+                files.move(draft, folder)
+    return True
+
+
+def _fill_in(host: Host, session: str, title: str | None, cwd: str | None) -> None:
+    """Opening never replaces a title: the user may have chosen it."""
+    with host.sessions.transaction(session, write=False) as db:
+        stored = summary.read(db)
+    title = title if stored.title is None else None
+    cwd = cwd if stored.cwd is None else None
+    if title is not None or cwd is not None:
+        with host.sessions.transaction(session, write=True) as db:
+            summary.describe(db, title, cwd)

@@ -1,0 +1,86 @@
+"""Deleted sessions, kept for seven days as `trash/<time of deletion>-<folder>`."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from agent_sidecar_protocol import ErrorKind, SidecarError, TrashedSession, disk_name
+
+from ..store.failures import explained
+from ..support import clock, files
+from .data_dir import DataDir, read_summary
+
+RETENTION = 7 * 24 * 3600 * 1_000_000
+
+
+class _Entry(NamedTuple):
+    deleted_at: int
+    folder: str
+    path: Path
+
+
+def throw_away(data_dir: DataDir, folder: Path) -> None:
+    """Call it under the folder's guard."""
+    files.move(folder, data_dir.trash / f"{clock.now()}-{folder.name}")
+    files.sync(folder.parent)
+
+
+def restore(data_dir: DataDir, session: str) -> None:
+    expire(data_dir)
+    for entry in _entries(data_dir):
+        if entry.folder == disk_name(session):
+            try:
+                return data_dir.move_in(entry.path, session)
+            except FileNotFoundError:  # another process was first
+                continue
+    raise SidecarError(ErrorKind.SESSION_NOT_FOUND, f"session {session!r} is not in the trash")
+
+
+def list_all(data_dir: DataDir) -> list[TrashedSession]:
+    expire(data_dir)
+    return [_describe(data_dir, entry) for entry in _entries(data_dir)]
+
+
+def purge(data_dir: DataDir, session: str) -> None:
+    for entry in _entries(data_dir):
+        if entry.folder == disk_name(session):
+            _purge(data_dir, entry)
+
+
+def expire(data_dir: DataDir) -> None:
+    for entry in _entries(data_dir):
+        if entry.deleted_at + RETENTION < clock.now():
+            _purge(data_dir, entry)
+
+
+def destroy(folder: Path, scratch: Path) -> None:
+    """Make a folder vanish in one step. Its files go with `scratch`, once the guard is released."""
+    folder.rename(scratch / folder.name)
+    files.sync(folder.parent)
+
+
+def _purge(data_dir: DataDir, entry: _Entry) -> None:
+    with data_dir.presence.scratch() as scratch, data_dir.presence.guard(entry.folder):
+        if entry.path.exists():
+            destroy(entry.path, scratch)
+
+
+def _entries(data_dir: DataDir) -> list[_Entry]:
+    """The last deleted first."""
+    matches = (re.fullmatch(r"([0-9]+)-(.+)", name) for name in files.names_in(data_dir.trash))
+    entries = (_Entry(int(m[1]), m[2], data_dir.trash / m[0]) for m in matches if m)
+    return sorted(entries, reverse=True)
+
+
+def _describe(data_dir: DataDir, entry: _Entry) -> TrashedSession:
+    try:
+        with explained(), data_dir.presence.guard(entry.folder):
+            found = read_summary(entry.path, entry.folder)
+    except SidecarError:
+        found = None  # foreign or damaged, and still worth restoring
+    return TrashedSession(
+        session=found.id if found else entry.folder,
+        title=found.title if found else None,
+        deleted_at=clock.milliseconds(entry.deleted_at),
+        expires_at=clock.milliseconds(entry.deleted_at + RETENTION),
+    )

@@ -1,0 +1,127 @@
+"""File contents: stored once by hash, and compressed against an earlier version."""
+
+import hashlib
+import sys
+from typing import NamedTuple
+
+from agent_sidecar_protocol import ErrorKind, SidecarError
+
+from .database import Database
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+MAX_CHAIN = 32
+# Reading a version unpacks its whole chain, so large files get shorter ones.
+_MAX_CHAIN_BYTES = 256 * 1024 * 1024
+_MIN_PREFIX_BYTES = 64
+_MAX_WINDOW_LOG = 30
+
+_CHAIN = """
+    WITH RECURSIVE chain (id, base, step) AS (
+        SELECT id, base, 0 FROM contents WHERE id = ?
+        UNION ALL
+        SELECT contents.id, contents.base, step + 1 FROM contents JOIN chain
+        ON contents.id = chain.base AND step < 1000
+    )
+    SELECT id FROM chain ORDER BY step DESC
+"""
+_UNUSED = """
+    SELECT id FROM released_contents AS released
+    WHERE NOT EXISTS (SELECT 1 FROM file_edits WHERE before = released.id)
+      AND NOT EXISTS (SELECT 1 FROM file_edits WHERE after = released.id)
+"""
+
+
+class Version(NamedTuple):
+    """A stored content. With `data` at hand, it need not be unpacked to serve as a base."""
+
+    id: int
+    data: bytes | None = None
+
+
+def put(db: Database, data: bytes, earlier: Version | None) -> Version:
+    digest = hashlib.sha256(data).digest()
+    if (known := db.value("SELECT id FROM contents WHERE sha256 = ?", digest)) is not None:
+        return Version(known, data)
+    db.run(
+        "INSERT INTO contents (sha256, size, base, depth, data) VALUES (?, ?, ?, ?, ?)",
+        digest,
+        len(data),
+        *_pack(db, data, earlier),
+    )
+    return Version(db.connection.last_insert_rowid(), data)
+
+
+def read(db: Database, content: int) -> bytes:
+    data = digest = None
+    try:
+        for link in db.column(_CHAIN, content):
+            digest, packed = db.run("SELECT sha256, data FROM contents WHERE id = ?", link).get
+            data = _decompress(packed, data)
+    except zstd.ZstdError:
+        data = None
+    if data is None or hashlib.sha256(data).digest() != digest:
+        raise SidecarError(ErrorKind.CORRUPT, "a stored content does not match its checksum")
+    return data
+
+
+def sweep(db: Database) -> None:
+    """Delete what deleted rows alone used. What was packed against it is packed anew."""
+    unused = set(db.column(_UNUSED))
+    db.run("DELETE FROM released_contents")
+    for content in sorted(unused):
+        for heir in db.column("SELECT id FROM contents WHERE base = ?", content):
+            if heir not in unused:
+                _repack(db, heir, without=unused)
+    # A base is older than what it serves, so the newest go first.
+    for content in sorted(unused, reverse=True):
+        db.run("DELETE FROM contents WHERE id = ?", content)
+
+
+def _repack(db: Database, content: int, without: set[int]) -> None:
+    """Its depth stays as it was, which keeps the depths of its own heirs true."""
+    bases = [link for link in db.column(_CHAIN, content)[:-1] if link not in without]
+    base = bases[-1] if bases else None
+    packed = _compress(read(db, content), None if base is None else read(db, base))
+    db.run("UPDATE contents SET base = ?, data = ? WHERE id = ?", base, packed, content)
+
+
+def _pack(db: Database, data: bytes, earlier: Version | None) -> tuple[int | None, int, bytes]:
+    """The base, depth and packed bytes of a new content."""
+    if earlier is None:
+        return None, 0, _compress(data, None)
+    depth, size = db.run("SELECT depth, size FROM contents WHERE id = ?", earlier.id).get
+    if size < _MIN_PREFIX_BYTES:
+        return _pack(db, data, None)
+    try:
+        if depth < min(MAX_CHAIN, _MAX_CHAIN_BYTES // max(size, len(data))):
+            base = read(db, earlier.id) if earlier.data is None else earlier.data
+            return earlier.id, depth + 1, _compress(data, base)
+        # The chain is full. Start another from its root while the file still resembles that.
+        root = db.value(_CHAIN, earlier.id)
+        delta, whole = _compress(data, read(db, root)), _compress(data, None)
+    except SidecarError:  # damage to an old version must not cost the new one
+        return _pack(db, data, None)
+    return (root, 1, delta) if len(delta) < len(whole) // 2 else (None, 0, whole)
+
+
+def _compress(data: bytes, base: bytes | None) -> bytes:
+    if base is None:
+        return zstd.compress(data)
+    # By default zstd looks back only 2 MB, and would miss most of a large base.
+    window_log = min(max((len(base) + len(data)).bit_length(), 10), _MAX_WINDOW_LOG)
+    options = {
+        zstd.CompressionParameter.window_log: window_log,
+        zstd.CompressionParameter.enable_long_distance_matching: int(len(base) > 256 * 1024),
+    }
+    prefix = zstd.ZstdDict(base, is_raw=True).as_prefix
+    return zstd.compress(data, options=options, zstd_dict=prefix)  # type: ignore[arg-type]
+
+
+def _decompress(packed: bytes, base: bytes | None) -> bytes:
+    prefix = None if base is None else zstd.ZstdDict(base, is_raw=True).as_prefix
+    options = {zstd.DecompressionParameter.window_log_max.value: _MAX_WINDOW_LOG}
+    return zstd.decompress(packed, prefix, options)

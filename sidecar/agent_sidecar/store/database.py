@@ -1,0 +1,120 @@
+"""One SQLite connection: any Python string in and out, transactions, waiting for other writers."""
+
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import apsw
+
+from ..support.locks import pause_before_retry
+
+Row = tuple[Any, ...]
+
+
+class WouldWait(Exception):
+    """Nothing was done, since the caller may not block."""
+
+
+class Database:
+    """A string with a lone surrogate is no UTF-8, so it is kept as a blob in its text column."""
+
+    def __init__(self, path: Path | None, *, create: bool = False) -> None:
+        flags = apsw.SQLITE_OPEN_READWRITE | (apsw.SQLITE_OPEN_CREATE if create else 0)
+        self.connection = apsw.Connection(str(path or ":memory:"), flags)
+        self._patience = _Patience()
+        self.connection.set_busy_handler(self._patience)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.connection.close(force=True)
+
+    def run(self, sql: str, *values: Any) -> apsw.Cursor:
+        """Execute; blobs in the result stay bytes."""
+        try:
+            return self.connection.execute(sql, values)
+        except UnicodeEncodeError:
+            return self.connection.execute(sql, tuple(map(_storable, values)))
+
+    def rows(self, sql: str, *values: Any) -> list[Row]:
+        """Every row of a query over text and numbers."""
+        return [tuple(map(text, row)) for row in self.run(sql, *values)]
+
+    def row(self, sql: str, *values: Any) -> Row | None:
+        return next(iter(self.rows(sql, *values)), None)
+
+    def column(self, sql: str, *values: Any) -> list[Any]:
+        return [text(row[0]) for row in self.run(sql, *values)]
+
+    def value(self, sql: str, *values: Any) -> Any:
+        """The first column of the first row, or None."""
+        return next(iter(self.column(sql, *values)), None)
+
+    def string(self, sql: str, *values: Any) -> str | None:
+        found: str | None = self.value(sql, *values)
+        return found
+
+    def script(self, sql: str) -> None:
+        self.connection.execute(sql).fetchall()
+
+    @property
+    def in_transaction(self) -> bool:
+        return self.connection.in_transaction
+
+    @property
+    def changes(self) -> int:
+        """How many rows this connection has ever written."""
+        return self.connection.total_changes()
+
+    @contextmanager
+    def transaction(self, *, write: bool, wait: bool = True) -> Iterator[None]:
+        """Commit the block, or none of it. Without `wait`, a held lock raises `WouldWait`."""
+        self._patience.enabled = wait
+        try:
+            # The read takes the snapshot now, so that no later statement can meet a lock.
+            self.script("BEGIN IMMEDIATE" if write else "BEGIN; PRAGMA schema_version")
+            yield
+            self.run("COMMIT")
+        except apsw.BusyError:
+            if wait:
+                raise
+            raise WouldWait from None
+        finally:
+            self._patience.enabled = True
+            if self.in_transaction:
+                self.run("ROLLBACK")
+
+    def savepoint(self) -> "AbstractContextManager[object, None]":
+        """A context that undoes its own block on failure, and leaves the transaction standing."""
+        return self.connection  # type: ignore[return-value]  # it never swallows an exception
+
+
+class _Patience:
+    """SQLite's busy handler."""
+
+    enabled = True
+    _since = 0.0
+
+    def __call__(self, attempts: int) -> bool:
+        if attempts == 0:
+            self._since = time.monotonic()
+        return self.enabled and pause_before_retry(self._since)
+
+
+def text(value: Any) -> Any:
+    return value.decode("utf-8", "surrogatepass") if type(value) is bytes else value
+
+
+def _storable(value: Any) -> Any:
+    if type(value) is str:
+        try:
+            value.encode()
+        except UnicodeEncodeError:
+            return value.encode("utf-8", "surrogatepass")
+    return value

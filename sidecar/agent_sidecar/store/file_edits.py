@@ -1,0 +1,88 @@
+"""File edits, in the order stored."""
+
+from collections.abc import Iterable
+
+from agent_sidecar_protocol import FileEdit, FileEditContent, FileEditInfo
+
+from . import contents, turns
+from .database import Database, Row
+
+_SELECT = """
+    SELECT file_edits.position, turns.id, tool_call_id, file_path, kind, original_path,
+           added_lines, removed_lines
+    FROM file_edits JOIN turns ON turns.position = turn
+"""
+
+
+def store(db: Database, edit: FileEdit) -> None:
+    earlier = _latest_version(db, edit.original_path or edit.file_path)
+    sides: list[int | None] = []
+    for data in (edit.before_content, edit.after_content):
+        if data is None:
+            sides.append(None)
+        else:
+            earlier = contents.put(db, data, earlier)
+            sides.append(earlier.id)
+    key = (edit.tool_call_id, edit.file_path)
+    db.run("DELETE FROM file_edits WHERE tool_call_id = ? AND file_path = ?", *key)
+    replaced = db.connection.changes()
+    db.run(
+        "INSERT INTO file_edits (turn, tool_call_id, file_path, kind, original_path,"
+        " added_lines, removed_lines, before, after) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        turns.ensure(db, edit.turn_id),
+        *key,
+        edit.kind,
+        edit.original_path,
+        edit.added_lines,
+        edit.removed_lines,
+        *sides,
+    )
+    if replaced:
+        contents.sweep(db)
+
+
+def list_matching(
+    db: Database, tool_call_ids: Iterable[str] | None = None, turn_id: str | None = None
+) -> list[FileEditInfo]:
+    if tool_call_ids is not None:
+        query = f"{_SELECT} WHERE tool_call_id = ?"
+        rows = [row for call in set(tool_call_ids) for row in db.rows(query, call)]
+    elif turn_id is not None:
+        rows = db.rows(f"{_SELECT} WHERE turns.id = ?", turn_id)
+    else:
+        rows = db.rows(_SELECT)
+    return [edit for edit in map(_info, sorted(rows)) if turn_id in (None, edit.turn_id)]
+
+
+def read_content(db: Database, tool_call_id: str, file_path: str) -> FileEditContent | None:
+    sides = db.row(
+        "SELECT before, after FROM file_edits WHERE tool_call_id = ? AND file_path = ?",
+        tool_call_id,
+        file_path,
+    )
+    if sides is None:
+        return None
+    before, after = (None if side is None else contents.read(db, side) for side in sides)
+    return FileEditContent(before_content=before, after_content=after)
+
+
+def _latest_version(db: Database, file_path: str) -> contents.Version | None:
+    content = db.value(
+        "SELECT coalesce(after, before) FROM file_edits WHERE file_path = ?"
+        " ORDER BY position DESC LIMIT 1",
+        file_path,
+    )
+    return None if content is None else contents.Version(content)
+
+
+def _info(row: Row) -> FileEditInfo:
+    _, turn_id, tool_call_id, file_path, kind, original_path, added, removed = row
+    return FileEditInfo(
+        turn_id=turn_id,
+        tool_call_id=tool_call_id,
+        file_path=file_path,
+        kind=kind,
+        original_path=original_path,
+        added_lines=added,
+        removed_lines=removed,
+    )

@@ -1,0 +1,116 @@
+"""The session file's schema. Migrations are only ever appended; `user_version` counts them."""
+
+from agent_sidecar_protocol import ErrorKind, SidecarError
+
+from .database import Database
+
+APPLICATION_ID = int.from_bytes(b"AgSc")
+
+MIGRATIONS = [
+    """
+    CREATE TABLE session (
+        singleton INTEGER PRIMARY KEY CHECK (singleton = 1),
+        id TEXT NOT NULL,
+        title TEXT,
+        cwd TEXT,
+        host TEXT,
+        parent TEXT,
+        created_at INTEGER NOT NULL,
+        updated_at INTEGER NOT NULL
+    );
+
+    CREATE TABLE turns (
+        position INTEGER PRIMARY KEY,
+        id TEXT UNIQUE, -- null only in the middle of a remap
+        event_id TEXT,
+        checkpoint_ref TEXT
+    );
+    CREATE INDEX turns_by_event ON turns (event_id) WHERE event_id IS NOT NULL;
+
+    CREATE TABLE turn_data (
+        turn INTEGER NOT NULL REFERENCES turns ON DELETE CASCADE,
+        key TEXT NOT NULL,
+        value TEXT NOT NULL,
+        PRIMARY KEY (turn, key)
+    );
+
+    CREATE TABLE local_turns (
+        position INTEGER PRIMARY KEY,
+        id TEXT UNIQUE, -- null only in the middle of a remap
+        chat_uri TEXT NOT NULL,
+        anchor TEXT, -- a host's unchecked string, which may name no turn
+        seq INTEGER NOT NULL,
+        payload TEXT NOT NULL
+    );
+
+    CREATE TABLE contents (
+        id INTEGER PRIMARY KEY,
+        sha256 BLOB NOT NULL UNIQUE,
+        size INTEGER NOT NULL,
+        base INTEGER REFERENCES contents, -- the zstd prefix of data
+        depth INTEGER NOT NULL, -- at least the length of the chain of bases
+        data BLOB NOT NULL
+    );
+    CREATE INDEX contents_by_base ON contents (base);
+    CREATE TABLE released_contents (id INTEGER PRIMARY KEY);
+
+    CREATE TABLE file_edits (
+        position INTEGER PRIMARY KEY,
+        turn INTEGER NOT NULL REFERENCES turns ON DELETE CASCADE,
+        tool_call_id TEXT NOT NULL,
+        file_path TEXT NOT NULL,
+        kind TEXT NOT NULL,
+        original_path TEXT,
+        added_lines INTEGER,
+        removed_lines INTEGER,
+        before INTEGER REFERENCES contents,
+        after INTEGER REFERENCES contents,
+        UNIQUE (tool_call_id, file_path)
+    );
+    CREATE INDEX file_edits_by_turn ON file_edits (turn);
+    CREATE INDEX file_edits_by_path ON file_edits (file_path);
+    CREATE INDEX file_edits_by_before ON file_edits (before);
+    CREATE INDEX file_edits_by_after ON file_edits (after);
+    CREATE TRIGGER file_edits_release AFTER DELETE ON file_edits BEGIN
+        INSERT INTO released_contents
+        SELECT id FROM contents WHERE id IN (old.before, old.after) ON CONFLICT DO NOTHING;
+    END;
+
+    CREATE TABLE metadata (key TEXT NOT NULL PRIMARY KEY, value TEXT NOT NULL);
+    CREATE TABLE drafts (chat TEXT NOT NULL PRIMARY KEY, draft TEXT NOT NULL);
+    CREATE TABLE reviews (
+        position INTEGER PRIMARY KEY,
+        uri TEXT NOT NULL,
+        nonce TEXT NOT NULL,
+        UNIQUE (uri, nonce)
+    );
+    CREATE TABLE attachment_names (file TEXT PRIMARY KEY, name TEXT NOT NULL) WITHOUT ROWID;
+    """,
+]
+
+VERSION = len(MIGRATIONS)
+
+
+def refuse_newer(version: int) -> None:
+    if version > VERSION:
+        raise SidecarError(
+            ErrorKind.NEWER_FORMAT,
+            f"the session has format {version} and this release reads up to {VERSION}: "
+            "upgrade agent-sidecar",
+        )
+
+
+def version_of(db: Database) -> int:
+    version: int = db.value("PRAGMA user_version")
+    refuse_newer(version)
+    return version
+
+
+def migrate(db: Database) -> None:
+    if version_of(db) == VERSION:
+        return
+    with db.transaction(write=True):
+        # Read again under the lock: another process may have been first.
+        for migration in MIGRATIONS[version_of(db) :]:
+            db.script(migration)
+        db.script(f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION}")

@@ -1,0 +1,126 @@
+"""Recognising, opening, making and copying a `session.db`."""
+
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import apsw
+
+from agent_sidecar_protocol import ErrorKind, SidecarError
+
+from ..support.files import create_file
+from . import migrations
+from .database import Database
+
+_HEADER = struct.Struct(">16s H 42x i 4x i 28x")
+_MAGIC = b"SQLite format 3\0"
+
+_SETTINGS = """
+    PRAGMA synchronous = FULL;
+    PRAGMA fullfsync = ON;
+    PRAGMA foreign_keys = ON;
+    PRAGMA cache_size = -1024;
+    PRAGMA journal_size_limit = 8388608;
+    PRAGMA temp_store = MEMORY;
+"""
+# A draft is synced once when it is finished, and thrown away if anything goes wrong before.
+_DRAFT_SETTINGS = """
+    PRAGMA synchronous = OFF;
+    PRAGMA journal_mode = MEMORY;
+    PRAGMA foreign_keys = ON;
+"""
+
+
+class Header(NamedTuple):
+    application_id: int
+    version: int
+
+    @property
+    def is_ours(self) -> bool:
+        return self.application_id == migrations.APPLICATION_ID
+
+
+def log_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}-wal")
+
+
+def read_header(path: Path) -> Header:
+    """Tell whose file this is without opening it as a database, which could write to it."""
+    # Through SQLite's own file layer: a plain close() would drop this process's locks on it.
+    file = apsw.VFSFile("", str(path), [apsw.SQLITE_OPEN_MAIN_DB | apsw.SQLITE_OPEN_READONLY, 0])
+    try:
+        size = file.xFileSize()
+        data = file.xRead(_HEADER.size, 0) if size >= _HEADER.size else bytes(_HEADER.size)
+    finally:
+        file.xClose()
+    magic, page_size, version, application_id = _HEADER.unpack(data)
+    if magic != _MAGIC or not page_size:
+        raise SidecarError(ErrorKind.CORRUPT, f"{path} is empty or is not an SQLite database")
+    # SQLite notices missing pages, but fills half a page with zeros. A log can still mend one.
+    if size % page_size and not log_of(path).exists():
+        raise SidecarError(ErrorKind.CORRUPT, f"{path} is cut short")
+    return Header(application_id, version)
+
+
+def foreign(path: Path) -> SidecarError:
+    return SidecarError(
+        ErrorKind.FOREIGN_FORMAT,
+        f"another program wrote {path}; if it was VS Code, open the session with adopt: true",
+    )
+
+
+def connect(path: Path) -> Database:
+    """Open one of our files, in the current format. A file that is refused is left untouched."""
+    header = read_header(path)
+    if not header.is_ours:
+        raise foreign(path)
+    migrations.refuse_newer(header.version)
+    # The bits, not os.access: they hold for root too. SQLite would go on and leave a read-only log.
+    if not path.stat().st_mode & 0o222:
+        raise SidecarError(ErrorKind.READ_ONLY, f"{path} is read-only")
+    db = Database(path)
+    try:
+        db.connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
+        db.script(_SETTINGS)
+        migrations.version_of(db)  # the log may hold a newer one than the header
+        db.script("PRAGMA journal_mode = WAL")
+        migrations.migrate(db)
+        db.connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0)
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+@contextmanager
+def draft(path: Path, source: Database | None = None) -> Iterator[Database]:
+    """Build a file that no one else sees yet, empty or as a copy, in one transaction.
+
+    The caller syncs it. A copy is compacted afterwards, so it keeps no trace of deleted rows.
+    """
+    working = path if source is None else path.with_name(f"{path.name}.copy")
+    create_file(working)
+    with Database(working) as db:
+        db.script(_DRAFT_SETTINGS)
+        if source is None:
+            db.script("PRAGMA auto_vacuum = INCREMENTAL")
+            migrations.migrate(db)
+        else:
+            with db.connection.backup("main", source.connection, "main") as backup:
+                backup.step()
+            db.script(_DRAFT_SETTINGS)  # the copy brought the source's journal mode
+        with db.transaction(write=True):
+            yield db
+        if source is not None:
+            create_file(path)
+            vacuum_into(db, path)
+    if source is not None:
+        working.unlink()
+    with Database(path) as db:
+        db.script("PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL")
+
+
+def vacuum_into(db: Database, empty_file: Path) -> None:
+    db.run("VACUUM INTO ?", str(empty_file))

@@ -1,0 +1,1 @@
+"""Files and locks. Nothing here knows what a session holds."""

@@ -1,0 +1,108 @@
+"""Private folders, and changes to them that survive a power cut whole or not at all."""
+
+import os
+import secrets
+import shutil
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+
+def make_folder(folder: Path, *, durable: bool = True) -> None:
+    """Make a folder and its missing parents, each for this user alone."""
+    if folder.is_dir():
+        return
+    make_folder(folder.parent, durable=durable)
+    folder.mkdir(mode=0o700, exist_ok=True)
+    if durable:
+        sync(folder.parent)
+
+
+def create_file(path: Path) -> None:
+    """Make an empty file for this user alone."""
+    path.touch(mode=0o600, exist_ok=False)
+
+
+def names_in(folder: Path) -> list[str]:
+    """An absent folder holds nothing."""
+    try:
+        return os.listdir(folder)
+    except FileNotFoundError:
+        return []
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    """Every regular file at any depth. Links are not followed."""
+    for parent, _, names in os.walk(folder):
+        paths = (Path(parent, name) for name in names)
+        yield from (path for path in paths if is_regular_file(path))
+
+
+def is_regular_file(path: Path) -> bool:
+    try:
+        return stat.S_ISREG(path.lstat().st_mode)
+    except (OSError, ValueError):
+        return False
+
+
+def sync(path: Path) -> None:
+    """Flush a file, or a folder's list of names.
+
+    Never for a live database: closing any descriptor drops SQLite's locks on that file.
+    """
+    if sys.platform == "win32" and path.is_dir():
+        return  # NTFS journals names itself, and a folder cannot be opened
+    descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
+    try:
+        if sys.platform == "darwin":
+            import fcntl
+
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)  # its fsync stops at the drive's cache
+        else:
+            os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def sync_tree(folder: Path) -> None:
+    for parent, _, names in os.walk(folder, topdown=False):
+        for name in names:
+            sync(Path(parent, name))
+        sync(Path(parent))
+
+
+def move(source: Path, target: Path) -> None:
+    """Rename what is already synced, replacing a file at `target`, and make the new name last."""
+    make_folder(target.parent)
+    os.replace(source, target)
+    sync(target.parent)
+
+
+@contextmanager
+def new_file(target: Path) -> Iterator[Path]:
+    """Yield a temporary file to fill; it then becomes `target`, unless that exists by then."""
+    draft = target.with_name(f".agent-sidecar-{secrets.token_hex(8)}.tmp")
+    create_file(draft)
+    try:
+        yield draft
+        sync(draft)
+        try:
+            os.link(draft, target)
+        except FileExistsError:
+            raise
+        except OSError:  # no hard links here (FAT, some shares): claim the name, then fill it
+            create_file(target)
+            os.replace(draft, target)
+        sync(target.parent)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def remove_tree(folder: Path) -> None:
+    """Remove what can be removed; the rest is left for the next sweep."""
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.is_symlink():
+        with suppress(OSError):
+            folder.unlink()

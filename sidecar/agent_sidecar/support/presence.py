@@ -1,0 +1,135 @@
+"""What the processes that share a data directory know of each other.
+
+Each holds one lock for as long as it lives, and leaves an empty file for each session it has open.
+So an open session costs no descriptor, and a dead process's claims lapse by themselves.
+
+    run/processes/<token>/alive     locked while that process lives
+    run/processes/<token>/open/     the session folders that it has open
+    run/processes/<token>/scratch/  its unfinished work
+    run/changed/, run/claimed/      session folders that the catalogue has yet to read again
+    run/locks/                      short-lived locks
+"""
+
+import os
+import secrets
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+
+from .files import make_folder, names_in, remove_tree
+from .locks import locked, try_lock, unlock
+
+_GUARDS = 64
+
+
+class Presence:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._processes = root / "processes"
+        self._own = self._processes / secrets.token_hex(8)
+        self._alive: int | None = None
+
+    def guard(self, folder: str) -> AbstractContextManager[None]:
+        """Keep a session's folder from appearing or going. Never hold two guards at once."""
+        return locked(self._root / "locks" / str(zlib.crc32(os.fsencode(folder)) % _GUARDS))
+
+    @contextmanager
+    def changing(self, folder: str) -> Iterator[None]:
+        """The guard, for one who makes or removes the folder."""
+        with self.guard(folder):
+            _mark(self._root / "changed" / folder)
+            yield
+
+    def mark_open(self, folder: str) -> None:
+        """Call it under the folder's guard."""
+        _mark(self._join() / "open" / folder)
+
+    def mark_closed(self, folder: str) -> None:
+        _move_mark(self._own / "open" / folder, self._root / "changed")
+
+    def is_open_here(self, folder: str) -> bool:
+        return (self._own / "open" / folder).exists()
+
+    def is_open_elsewhere(self, folder: str) -> bool:
+        return any(
+            (other / "open" / folder).exists() and self._is_alive(other) for other in self._others()
+        )
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """An empty folder on the data directory's file system, removed even after a crash."""
+        folder = self._join() / "scratch" / secrets.token_hex(8)
+        make_folder(folder, durable=False)
+        try:
+            yield folder
+        finally:
+            remove_tree(folder)
+
+    def open_anywhere(self) -> set[str]:
+        """Folders that may be written at any moment. Ask before `claim_changes`, not after."""
+        tokens = names_in(self._processes)
+        return {name for token in tokens for name in names_in(self._processes / token / "open")}
+
+    def claim_changes(self) -> set[str]:
+        """Folders made, closed or removed. They are offered again until `forget_changes`."""
+        changed = names_in(self._root / "changed")
+        for folder in changed:
+            _move_mark(self._root / "changed" / folder, self._root / "claimed")
+        return {*changed, *names_in(self._root / "claimed")}
+
+    def forget_changes(self, folders: Iterable[str]) -> None:
+        for folder in folders:
+            (self._root / "claimed" / folder).unlink(missing_ok=True)
+
+    def sweep(self) -> None:
+        """Clear away what dead processes left."""
+        for other in self._others():
+            if not self._is_alive(other):
+                self._clear(other)
+
+    def leave(self) -> None:
+        if self._alive is not None:
+            unlock(self._alive)
+            self._alive = None
+            self._clear(self._own)
+
+    def _clear(self, process: Path) -> None:
+        for folder in names_in(process / "open"):
+            _move_mark(process / "open" / folder, self._root / "changed")
+        remove_tree(process)
+
+    def _join(self) -> Path:
+        if self._alive is None:
+            with self._roll_call():
+                if self._alive is None:
+                    self._alive = try_lock(self._own / "alive")
+        return self._own
+
+    def _others(self) -> list[Path]:
+        processes = (self._processes / token for token in names_in(self._processes))
+        return [process for process in processes if process != self._own and process.is_dir()]
+
+    def _is_alive(self, process: Path) -> bool:
+        with self._roll_call(), suppress(FileNotFoundError):
+            if not (process / "alive").exists():
+                return False
+            if (descriptor := try_lock(process / "alive")) is None:
+                return True
+            unlock(descriptor)
+        return False
+
+    def _roll_call(self) -> AbstractContextManager[None]:
+        """Without it, one who is probing a lock would pass for its holder."""
+        return locked(self._root / "locks" / "processes")
+
+
+def _mark(path: Path) -> None:
+    make_folder(path.parent, durable=False)
+    path.touch(mode=0o600)
+
+
+def _move_mark(mark: Path, folder: Path) -> None:
+    make_folder(folder, durable=False)
+    with suppress(FileNotFoundError):
+        os.replace(mark, folder / mark.name)

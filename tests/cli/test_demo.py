@@ -1,0 +1,56 @@
+"""`agent-sidecar demo`, run from the checkout."""
+
+import os
+import subprocess
+import sys
+
+from click.testing import CliRunner
+
+import agent_sidecar_protocol as wire
+from agent_sidecar import cli
+from agent_sidecar_protocol.client import Sidecar
+
+
+def demo(*arguments, **environment):
+    command = [sys.executable, "-m", "agent_sidecar", "demo", *arguments]
+    return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
+
+
+def test_it_reads_everything_back_and_leaves_nothing_behind(tmp_path):
+    done = demo(TMPDIR=str(tmp_path), AGENT_SIDECAR_DATA_DIR=str(tmp_path / "mine"))
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.count("intact") == 5
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_it_leaves_the_sessions_of_a_data_dir_alone(tmp_path):
+    folder = tmp_path / "[red]:smile:"
+    with Sidecar(data_dir=folder) as sidecar:
+        sidecar.call(wire.OpenSession(session="demo"))
+        [mine] = sidecar.call(wire.ListSessions()).sessions
+        done = demo("--data-dir", folder, COLUMNS="1000")
+        sessions = sidecar.call(wire.ListSessions()).sessions
+    assert done.returncode == 0
+    assert "[red]:smile:" in done.stdout
+    assert len(sessions) == 3
+    assert mine in sessions
+
+
+def test_it_fails_if_a_write_goes_missing(monkeypatch):
+    call = Sidecar.call
+
+    def drop_edits(self, params):
+        return None if isinstance(params, wire.StoreFileEdit) else call(self, params)
+
+    monkeypatch.setattr(Sidecar, "call", drop_edits)
+    result = CliRunner().invoke(cli.main, ["demo"])
+    assert result.exit_code == 1
+    assert "differs from what was written" in result.output
+
+
+def test_an_unusable_data_dir_is_an_error_without_a_traceback(tmp_path):
+    (tmp_path / "file").touch()
+    done = demo("--data-dir", tmp_path / "file" / "below")
+    assert done.returncode == 1
+    assert "Error: " in done.stderr
+    assert "Traceback" not in done.stderr

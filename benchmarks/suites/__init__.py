@@ -1,0 +1,1 @@
+"""One module a topic. Its `run(folder)` yields figures."""

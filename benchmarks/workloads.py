@@ -1,0 +1,40 @@
+"""Seeded inputs that resemble a coding session."""
+
+import argparse
+import base64
+import random
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+
+def small_edits(count: int, size: int = 50_000) -> Iterator[tuple[bytes, bytes]]:
+    """Before and after of each edit to real source code: a line is changed, added or removed."""
+    chance = random.Random(1)
+    lines = Path(argparse.__file__).read_bytes()[:size].splitlines(keepends=True)
+    for _ in range(count):
+        before = b"".join(lines)
+        at = chance.randrange(len(lines))
+        line = b"        value_%x = compute(%d)\n" % (
+            chance.getrandbits(32),
+            chance.getrandbits(16),
+        )
+        removed, added = chance.choice([(1, [line]), (0, [line]), (1, [])])
+        lines[at : at + removed] = added
+        yield before, b"".join(lines)
+
+
+def edit_params(session: str, number: int, before: bytes, after: bytes) -> dict[str, Any]:
+    edit = {
+        "turnId": f"turn-{number}",
+        "toolCallId": f"call-{number}",
+        "filePath": "/project/main.py",
+        "kind": "edit",
+        "beforeContent": base64.b64encode(before).decode(),
+        "afterContent": base64.b64encode(after).decode(),
+    }
+    return {"session": session, "edit": edit}
+
+
+def size_on_disk(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())

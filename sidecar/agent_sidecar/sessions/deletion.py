@@ -1,7 +1,7 @@
 """Deleting one session, or those that a host no longer knows."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 
 from agent_sidecar_protocol import ErrorKind, SidecarError, disk_name
@@ -29,30 +29,31 @@ def delete(host: Host, session: str, *, permanent: bool) -> None:
     host.sessions.note_deleted(session)
 
 
-def clean_up(host: Host, known: Iterable[str], *, permanent: bool) -> list[str]:
+def clean_up(host: Host, known: Collection[str], *, permanent: bool) -> list[str]:
     if not host.name:
         raise SidecarError(
             ErrorKind.HOST_NAME_REQUIRED,
             "clean-up takes only this host's sessions: give clientInfo.name in initialize",
         )
     data_dir = host.data_dir
-    spared = {name for session in known for name in (disk_name(session), _vscode_name(session))}
+    vscode_names = set(map(_vscode_name, known))
     removed = []
-    for name in sorted(set(data_dir.folder_names()) - spared):
+    for name in sorted(set(data_dir.folder_names()) - set(map(disk_name, known))):
         with data_dir.presence.scratch() as scratch, data_dir.presence.changing(name):
-            if (orphan := _orphan_in(host, data_dir.sessions / name)) is not None:
+            if (orphan := _orphan_in(host, data_dir.sessions / name, vscode_names)) is not None:
                 _remove(data_dir, data_dir.sessions / name, scratch, permanent)
                 removed.append(orphan)
     return removed
 
 
-def _orphan_in(host: Host, folder: Path) -> str | None:
+def _orphan_in(host: Host, folder: Path, vscode_names: set[str]) -> str | None:
     """The id of what the folder holds, if this host's clean-up may take it."""
     presence = host.data_dir.presence
     if presence.is_open_here(folder.name) or presence.is_open_elsewhere(folder.name):
         return None
     if not (folder / DATABASE).exists():
-        is_debris = folder.is_dir() and not folder.name.startswith(_WORKTREE_PREFIX)
+        is_vscodes = folder.name in vscode_names or folder.name.startswith(_WORKTREE_PREFIX)
+        is_debris = folder.is_dir() and not folder.is_symlink() and not is_vscodes
         return folder.name if is_debris else None
     try:
         with explained():

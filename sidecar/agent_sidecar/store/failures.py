@@ -19,6 +19,9 @@ def explain(error: BaseException) -> SidecarError | None:
     match error:
         case SidecarError():
             return error
+        case apsw.SQLError() if isinstance(error.__context__, apsw.Error):
+            # That failure ended the transaction, so there was no savepoint left to roll back to.
+            return explain(error.__context__)
         case apsw.CorruptError() | apsw.NotADBError():
             kind = ErrorKind.CORRUPT
         case apsw.FullError():

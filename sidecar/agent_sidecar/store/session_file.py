@@ -82,7 +82,8 @@ def connect(path: Path) -> Database:
         raise SidecarError(ErrorKind.READ_ONLY, f"{path} is read-only")
     db = Database(path)
     try:
-        db.connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
+        # On refusal a log that was found stays as it is, and one that we made goes.
+        db.connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, int(log_of(path).exists()))
         db.script(_SETTINGS)
         migrations.version_of(db)  # the log may hold a newer one than the header
         db.script("PRAGMA journal_mode = WAL")
@@ -123,4 +124,7 @@ def draft(path: Path, source: Database | None = None) -> Iterator[Database]:
 
 
 def vacuum_into(db: Database, empty_file: Path) -> None:
-    db.run("VACUUM INTO ?", str(empty_file))
+    try:
+        db.run("VACUUM INTO ?", str(empty_file))
+    finally:  # a copy that fails leaves its journal behind
+        empty_file.with_name(f"{empty_file.name}-journal").unlink(missing_ok=True)

@@ -1,0 +1,34 @@
+"""A file written by any release still opens whole."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.harness import check, integrity, query
+
+FORMATS = Path(__file__).parents[1] / "fixtures" / "formats"
+
+
+def test_every_format_up_to_the_current_one_has_a_fixture(session):
+    [(current,)] = query(session.database, "PRAGMA user_version")
+    missing = [n for n in range(1, current + 1) if not (FORMATS / f"v{n}.db").exists()]
+    assert current >= 1
+    assert missing == [], "run: python -m tests.fixtures.formats.record"
+
+
+@pytest.mark.parametrize("fixture", sorted(FORMATS.glob("v*.db")), ids=lambda path: path.stem)
+def test_a_fixture_reads_back_and_takes_new_writes(shared_sidecar, fixture):
+    folder = Path(shared_sidecar.call("session/dataDir", session=f"format-{fixture.stem}"))
+    folder.mkdir(parents=True)
+    shutil.copyfile(fixture, folder / "session.db")
+    assert query(folder / "session.db", "PRAGMA user_version") == [(int(fixture.stem[1:]),)]
+
+    session = shared_sidecar.open(folder.name, create=False)
+    reads = json.loads(fixture.with_suffix(".json").read_bytes())
+    check(session, reads)
+    check(session.fork(turnIdMapping={turn: turn for turn in session.turn_ids()}), reads)
+    session.call("turn/create", turnId="new")
+    assert session.turn_ids()[-1] == "new"
+    assert integrity(session.database) == []

@@ -91,3 +91,16 @@ def test_two_sidecars_adopting_at_once_keep_one_true_original(shared_sidecar, sp
             assert process.call("sidecar/whenIdle", session=folder.name)["failures"] == []
         assert len(other.call("turn/list", session=folder.name)) == len(TURNS) + 2
         assert (folder / "session.vscode.db").read_bytes() == original
+
+
+@pytest.mark.parametrize(("uri", "folder"), [("copilot:/x/y", "x-y"), ("copilot:/😀Z", "--Z")])
+def test_a_folder_under_vscodes_spelling_of_an_id_is_never_passed_over(
+    sidecar, shared_data, uri, folder
+):
+    source = sidecar.open()
+    (source.folder.parent / folder).mkdir()
+    shutil.copy(shared_data / "vscode" / "v9.db", source.folder.parent / folder / "session.db")
+    assert sidecar.attempt("session/open", session=uri) == Refused("foreignFormat")
+    assert sidecar.attempt("session/delete", session=uri) == Refused("foreignFormat")
+    assert source.attempt("session/fork", newSession=uri) == Refused("alreadyExists")
+    assert sidecar.open(uri, adopt=True).turn_ids() == ["turn-c", "turn-a", "turn-d", "turn-b"]

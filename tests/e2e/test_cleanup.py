@@ -2,7 +2,7 @@
 
 import shutil
 
-from tests.harness import Refused
+from tests.harness import Refused, outcome, write_lock
 
 
 def closed(sidecar, name, **params):
@@ -69,3 +69,14 @@ def test_a_vscode_session_is_taken_only_once_adopted(sidecar, data_dir, shared_d
         shutil.copyfile(shared_data / "vscode/v13.db", folder / "session.db")
     closed(sidecar, "adopted", adopt=True)
     assert clean(sidecar) == ["adopted"]
+
+
+def test_a_session_made_after_the_clean_up_was_sent_is_spared(sidecar):
+    source, slow = sidecar.open("source"), sidecar.open("slow")
+    with write_lock(slow.database):
+        slow.send("turn/create", turnId="t")
+        cleaned = sidecar.send("session/cleanupOrphans", knownSessionIds=[], permanent=True)
+        fork = source.call("session/fork")["session"]
+        closed(sidecar, "late")
+    assert outcome(cleaned) == {"removed": []}
+    assert {fork, "late"} < set(sidecar.listed())

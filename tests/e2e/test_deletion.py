@@ -147,3 +147,14 @@ def test_the_trash_keeps_a_session_for_seven_days(spawn, sidecar, data_dir):
     sidecar.call("session/undelete", session="recent")
     sidecar.stop()
     assert list((data_dir / "trash").iterdir()) == []
+
+
+def test_writes_to_a_recreated_session_do_not_overtake_its_deletion(hooked):
+    session = hooked.open()
+    session.pipeline([("session/delete", {"permanent": True}), ("session/open", {})])
+    asked = hooked.next_message("session/willDelete")
+    written = session.send("turn/create", turnId="new")
+    assert session.turn_ids() == []
+    hooked.answer(asked, result=None)
+    assert outcome(written) is None
+    assert session.turn_ids() == ["new"]

@@ -22,6 +22,6 @@ def serve(data_dir: str | None, client_process_id: int | None) -> None:
 
     Example: agent-sidecar serve --data-dir ./sessions
     """
-    from .. import server  # `--help` need not wait for it
+    from ..server import process  # `--help` need not wait for it
 
-    sys.exit(server.serve(data_dir, client_process_id))
+    sys.exit(process.serve(data_dir, client_process_id))

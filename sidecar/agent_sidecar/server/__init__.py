@@ -1,5 +1,1 @@
 """Stdio, lifecycle, ordering and thin handlers. The only package that speaks JSON-RPC."""
-
-from .process import serve
-
-__all__ = ["serve"]

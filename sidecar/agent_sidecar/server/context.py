@@ -28,6 +28,14 @@ class Context:
     def take_failures(self) -> Idle:
         return self._replies.take_failures(self._job.session, before=self._job.number)
 
+    def keep(self, session: str) -> str:
+        """Shield a session from a clean-up that was sent earlier, and so could not list it."""
+        self.host.kept_by[session] = self._job.number
+        return session
+
+    def is_kept_since(self, session: str) -> bool:
+        return self.host.kept_by.get(session, 0) > self._job.number
+
     def step(self, message: str, fraction: float) -> None:
         if self._job.cancelled:
             raise cancelled()

@@ -1,6 +1,6 @@
 """A call that has been accepted and not yet answered."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Any
 
@@ -22,6 +22,8 @@ class Job:
     params: Call[Any]
     handler: Handler
     session: str | None
+    """Whose queue it is in."""
+    other_sessions: Sequence[str]
     size: int
     slow: bool
     """Whether it must keep off the dispatching thread."""

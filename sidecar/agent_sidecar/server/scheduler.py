@@ -2,19 +2,28 @@
 
 A queue is worked on by one thread at a time. The dispatching thread takes the small calls itself,
 as a hop to another thread costs more than they do; all else goes to a worker.
+
+- A queue is `taken` from when a thread is due to work on it until that thread finds nothing to run.
+  Whoever clears an obstacle wakes the queue, which does nothing if it is taken.
+- A job that concerns other queues leaves a marker in each, and runs once all are reached. Entries
+  are queued in the order received, so no two jobs can wait for each other.
+- While the host is being asked, the queue's entries are `held` aside and a new line forms.
 """
 
 import itertools
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import Executor
 
 import attrs
 
+from agent_sidecar_protocol import CloseSession, ErrorKind, SidecarError
+
 from .jobs import Job, MessageId
 
 MAX_QUEUED_BYTES = 32 * 1024 * 1024
+_MAX_QUEUED_BYTES_IN_HOOK = 128 * 1024 * 1024
 _MAX_BATCH_CALLS = 2000
 _MAX_BATCH_BYTES = 8 * 1024 * 1024
 
@@ -37,6 +46,7 @@ class _Queue:
     entries: deque[Job | _Marker] = attrs.Factory(deque)
     held: deque[Job | _Marker] | None = None
     """While the host is being asked: the job that asked, and all that was queued behind it."""
+    holds_writes: bool = False
     taken: bool = False
 
 
@@ -53,13 +63,16 @@ class Scheduler:
         self._lock = threading.RLock()
         self._changed = threading.Condition(self._lock)
 
-    def submit(self, job: Job, also_uses: Iterable[str]) -> None:
+    def submit(self, job: Job) -> None:
         """A job without a session waits for all that came before it, and holds up no session."""
         with self._lock:
-            for session in list(self._queues) if job.session is None else also_uses:
-                if session != job.session:
+            if self._hooks and self._bytes > _MAX_QUEUED_BYTES_IN_HOOK:
+                raise SidecarError(ErrorKind.BUSY, "too much is queued: answer the sidecar first")
+            if job.session is None or job.other_sessions:
+                awaited = {*job.other_sessions, *(self._queues if job.session is None else ())}
+                for session in awaited - {job.session}:
                     job.awaited_queues += 1
-                    self._append(session, _Marker(job, blocks=job.session is not None))
+                    self._append(session, _Marker(job, blocks=session in job.other_sessions))
             self._append(job.session, job)
             self._bytes += job.size
             if job.id is not None:
@@ -128,7 +141,7 @@ class Scheduler:
     def _take(self, queue: _Queue, may_block: bool) -> list[Job]:
         """The next jobs to run together. If there are none, the queue is no longer the caller's."""
         with self._lock:
-            first = self._next_job(queue)
+            first = self._clear_the_way(queue)
             if first is None:
                 queue.taken = False
                 if not queue.entries and queue.held is None:
@@ -151,8 +164,8 @@ class Scheduler:
                 queue.entries.popleft()
             return batch
 
-    def _next_job(self, queue: _Queue) -> Job | None:
-        """Get past whatever is not a job that can run now."""
+    def _clear_the_way(self, queue: _Queue) -> Job | None:
+        """Deal with markers, cancelled jobs and hooks, up to a job that can run now."""
         while queue.entries:
             entry = queue.entries[0]
             if isinstance(entry, _Marker):
@@ -164,6 +177,10 @@ class Scheduler:
                 if entry.blocks and not entry.job.finished:
                     return None
             elif not entry.finished:
+                # A write that overtook held ones, such as a new open, would be deleted unseen.
+                if queue.held and (entry.hook or (queue.holds_writes and entry.params.writes)):
+                    queue.held.append(queue.entries.popleft())
+                    continue
                 if entry.awaited_queues:
                     return None
                 if entry.hook is None:
@@ -174,12 +191,11 @@ class Scheduler:
         return None
 
     def _ask_host(self, queue: _Queue, job: Job) -> None:
-        if queue.held is not None:  # one question at a time
-            queue.held.append(queue.entries.popleft())
-            return
         ask, job.hook, job.started = job.hook, None, True
         assert ask is not None
         queue.held, queue.entries = queue.entries, deque()
+        behind = itertools.islice(queue.held, 1, None)
+        queue.holds_writes = any(map(_may_recreate, behind))
         self._hooks += 1
         self._changed.notify_all()
         ask().add_done_callback(lambda _: self._resume(queue))
@@ -199,10 +215,9 @@ class Scheduler:
         self._bytes -= job.size
         if job.id is not None and self._requests.get(job.id) is job:
             del self._requests[job.id]
-        if job.handler.also_uses is not None:
-            for session in job.handler.also_uses(job.params):
-                if blocked := self._queues.get(session):
-                    self._wake(blocked)
+        for session in job.other_sessions:
+            if blocked := self._queues.get(session):
+                self._wake(blocked)
 
     def _report_if_empty(self) -> None:
         while self._when_empty and not self._queues:
@@ -221,4 +236,10 @@ def _can_join(first: Job, job: Job, may_block: bool) -> bool:
 
 
 def _is_plain(entry: Job | _Marker) -> bool:
-    return isinstance(entry, Job) and entry.handler.also_uses is None and entry.hook is None
+    return isinstance(entry, Job) and not entry.other_sessions and entry.hook is None
+
+
+def _may_recreate(entry: Job | _Marker) -> bool:
+    if isinstance(entry, _Marker):
+        return entry.blocks
+    return entry.params.writes and not isinstance(entry.params, CloseSession)

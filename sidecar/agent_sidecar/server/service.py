@@ -50,13 +50,14 @@ class Service:
 
     def accept(self, request: MessageId | None, number: int, params: Call[Any], size: int) -> None:
         handler = handler_for(type(params))
-        session = getattr(params, "session", None)
+        session, others = handler.queues(params)
         slow = handler.slow or size > _SMALL_CALL_BYTES
-        job = Job(request, number, params, handler, session, size + _JOB_OVERHEAD_BYTES, slow)
+        size += _JOB_OVERHEAD_BYTES
+        job = Job(request, number, params, handler, session, others, size, slow)
         if isinstance(params, DeleteSession) and self._hello.answers_will_delete:
             seconds = self._hello.initialization_options.will_delete_timeout_ms / 1000
             job.hook = partial(self._questions.ask, WillDelete(session=params.session), seconds)
-        self.scheduler.submit(job, handler.also_uses(params) if handler.also_uses else ())
+        self.scheduler.submit(job)
 
     def cancel(self, request: MessageId) -> None:
         if job := self.scheduler.cancel(request):

@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import re
 import shutil
 from pathlib import Path
 
@@ -13,18 +12,12 @@ from agent_sidecar_protocol import ErrorKind, SidecarError
 from ..store import records, session_file, summary, vscode
 from ..store.summary import Summary
 from ..support import files
-from .data_dir import DATABASE, DataDir
+from .data_dir import DATABASE, DataDir, is_foreign
 
 
-def adopt_or_refuse(data_dir: DataDir, wanted: Summary, *, adopt: bool) -> None:
-    """Does nothing unless a foreign file lies where this session would."""
-    folder = _foreign_folder(data_dir, wanted.id)
-    if folder is None:
-        return
-    if not adopt:
-        raise session_file.foreign(folder / DATABASE)
+def adopt(data_dir: DataDir, folder: Path, wanted: Summary) -> None:
     with data_dir.presence.scratch() as scratch, data_dir.presence.changing(folder.name):
-        if not _is_foreign(folder):
+        if not is_foreign(folder):
             return  # another process was first
         _convert(folder / DATABASE, scratch / DATABASE, wanted)
         folder.chmod(0o700)
@@ -32,24 +25,8 @@ def adopt_or_refuse(data_dir: DataDir, wanted: Summary, *, adopt: bool) -> None:
         home = data_dir.folder(wanted.id)
         if folder != home:
             # The original moves first: a crash then leaves a foreign file where we look for one.
-            data_dir.refuse_existing(wanted.id)
             files.move(folder, home)
         files.move(scratch / DATABASE, home / DATABASE)
-
-
-def _foreign_folder(data_dir: DataDir, session: str) -> Path | None:
-    folder = data_dir.folder(session)
-    # VS Code spells capitals out in a folder's name, where we do not.
-    if not folder.exists() and re.fullmatch(r"[\w.-]{1,255}", session, re.ASCII):
-        folder = data_dir.sessions / session
-        if not folder.exists() or session not in files.names_in(data_dir.sessions):
-            return None
-    return folder if _is_foreign(folder) else None
-
-
-def _is_foreign(folder: Path) -> bool:
-    path = folder / DATABASE
-    return path.exists() and not session_file.read_header(path).is_ours
 
 
 def _convert(original: Path, target: Path, wanted: Summary) -> None:

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import uuid
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -20,11 +19,10 @@ def fork(
     host: Host,
     task: Task,
     source: str,
-    target: str | None,
+    target: str,
     through_turn: str | None,
     wanted_ids: Mapping[str, str],
 ) -> Forked:
-    target = target or str(uuid.uuid4())
     with host.sessions.borrowed(source), host.data_dir.new_folder(target) as folder:
         task.step("copying the database", 0)
         with (

@@ -1,6 +1,8 @@
 """Where things are in a data directory, and the one way that a session's folder comes to be."""
 
 import os
+import re
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +12,7 @@ import attrs
 from agent_sidecar_protocol import ErrorKind, SidecarError, disk_name
 
 from ..store import session_file, summary
+from ..store.failures import explained
 from ..store.summary import Summary
 from ..support import files
 from ..support.presence import Presence
@@ -46,6 +49,16 @@ class DataDir:
     def exists(self, session: str) -> bool:
         return self.database(session).exists()
 
+    def foreign_folder(self, session: str) -> Path | None:
+        """Where another program's file for this session lies, if there is one."""
+        folder = self.folder(session)
+        if not folder.exists():
+            folder = self.sessions / (name := vscode_name(session))
+            # The listing tells the exact spelling, where the file system ignores case.
+            if not os.path.isdir(folder) or name not in files.names_in(self.sessions):
+                return None
+        return folder if is_foreign(folder) else None
+
     def folder_names(self) -> list[str]:
         return [name for name in files.names_in(self.sessions) if (self.sessions / name).is_dir()]
 
@@ -73,7 +86,7 @@ class DataDir:
             files.move(source, folder)
 
     def refuse_existing(self, session: str) -> None:
-        if files.names_in(self.folder(session)):
+        if files.names_in(self.folder(session)) or self.foreign_folder(session):
             raise SidecarError(ErrorKind.ALREADY_EXISTS, f"session {session!r} already exists")
 
 
@@ -88,6 +101,24 @@ def read_summary(folder: Path, name: str) -> Summary | None:
     if disk_name(name) == name:
         return attrs.evolve(found, id=name)
     raise SidecarError(ErrorKind.SESSION_NOT_FOUND, f"no session id leads to {folder}")
+
+
+def is_foreign(folder: Path) -> bool:
+    """False for a file that is damaged or has just gone; opening it will say so."""
+    try:
+        with explained():
+            return not session_file.read_header(folder / DATABASE).is_ours
+    except SidecarError:
+        return False
+
+
+def vscode_name(session: str) -> str:
+    """VS Code's folder for a session. It replaces UTF-16 units, of which an emoji has two."""
+    return re.sub(r"[^A-Za-z0-9_.-]", lambda char: "--" if char[0] > "\uffff" else "-", session)
+
+
+def new_id() -> str:
+    return str(uuid.uuid4())
 
 
 def not_found(session: str) -> SidecarError:

@@ -1,14 +1,14 @@
 """Deleting one session, or those that a host no longer knows."""
 
-import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from agent_sidecar_protocol import ErrorKind, SidecarError, disk_name
 
+from ..store import session_file
 from ..store.failures import explained
 from . import trash
-from .data_dir import DATABASE, DataDir, read_summary
+from .data_dir import DATABASE, DataDir, read_summary, vscode_name
 from .host import Host
 
 # VS Code keeps working trees beside its sessions. They hold no database, and are no orphans.
@@ -24,23 +24,28 @@ def delete(host: Host, session: str, *, permanent: bool) -> None:
                 raise SidecarError(ErrorKind.BUSY, f"another process has session {session!r} open")
             if folder.is_dir():
                 _remove(data_dir, folder, scratch, permanent)
+    elif foreign := data_dir.foreign_folder(session):
+        raise session_file.foreign(foreign / DATABASE)  # other ids lead to that folder too
     elif permanent:
         trash.purge(data_dir, session)
     host.sessions.note_deleted(session)
 
 
-def clean_up(host: Host, known: Collection[str], *, permanent: bool) -> list[str]:
+def clean_up(
+    host: Host, known: Collection[str], is_newer: Callable[[str], bool], *, permanent: bool
+) -> list[str]:
     if not host.name:
         raise SidecarError(
             ErrorKind.HOST_NAME_REQUIRED,
             "clean-up takes only this host's sessions: give clientInfo.name in initialize",
         )
     data_dir = host.data_dir
-    vscode_names = set(map(_vscode_name, known))
+    vscode_names = set(map(vscode_name, known))
     removed = []
     for name in sorted(set(data_dir.folder_names()) - set(map(disk_name, known))):
         with data_dir.presence.scratch() as scratch, data_dir.presence.changing(name):
-            if (orphan := _orphan_in(host, data_dir.sessions / name, vscode_names)) is not None:
+            orphan = _orphan_in(host, data_dir.sessions / name, vscode_names)
+            if orphan is not None and not is_newer(orphan):
                 _remove(data_dir, data_dir.sessions / name, scratch, permanent)
                 removed.append(orphan)
     return removed
@@ -68,7 +73,3 @@ def _remove(data_dir: DataDir, folder: Path, scratch: Path, permanent: bool) -> 
         trash.destroy(folder, scratch)
     else:
         trash.throw_away(data_dir, folder)
-
-
-def _vscode_name(session: str) -> str:
-    return re.sub(r"[^A-Za-z0-9_.-]", "-", session)

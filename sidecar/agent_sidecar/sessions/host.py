@@ -11,6 +11,8 @@ class Host:
         self.name = name
         self.data_dir = DataDir(root)
         self.sessions = OpenSessions(self.data_dir)
+        self.kept_by: dict[str, int] = {}
+        """For each session, the number of the last call that made or opened it."""
         self.has_scanned = False
         """Whether this process has compared the catalogue with every folder."""
 

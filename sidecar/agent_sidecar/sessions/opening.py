@@ -14,10 +14,12 @@ def open_session(
 ) -> bool | None:
     """Returns whether the session was created, or None if it is absent and stays so."""
     wanted = Summary(id=session, title=title, cwd=cwd, host=host.name)
-    if adopt or not host.data_dir.exists(session):
+    if foreign := host.data_dir.foreign_folder(session):
+        if not adopt:
+            raise session_file.foreign(foreign / DATABASE)
         from . import adoption
 
-        adoption.adopt_or_refuse(host.data_dir, wanted, adopt=adopt)
+        adoption.adopt(host.data_dir, foreign, wanted)
     while True:
         created = create and not host.data_dir.exists(session) and _create(host.data_dir, wanted)
         if not create and not host.data_dir.exists(session):

@@ -4,7 +4,7 @@ Validation, ordering, transactions and error codes are the dispatcher's work, no
 """
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import attrs
@@ -19,12 +19,20 @@ if TYPE_CHECKING:
 C = TypeVar("C", bound=Call[Any])
 
 
+Queues = tuple[str | None, Sequence[str]]
+"""The session whose queue a call joins, and further ones in whose order it takes part."""
+
+
+def _own_session(params: Any) -> Queues:
+    return getattr(params, "session", None), ()
+
+
 @attrs.frozen
 class Handler:
     function: Callable[[Any, Any], Any]
     transactional: bool
     slow: bool
-    also_uses: Callable[[Any], list[str]] | None = None
+    queues: Callable[[Any], Queues] = _own_session
 
 
 _handlers: dict[type[Call[Any]], Handler] = {}
@@ -41,10 +49,10 @@ def in_transaction(
 
 
 def on_worker(
-    call: type[C], *, also_uses: Callable[[C], list[str]] | None = None
+    call: type[C], *, queues: Callable[[C], Queues] = _own_session
 ) -> Callable[[Callable[["Context", C], Any]], None]:
-    """For any other call. `also_uses` names further sessions whose order it takes part in."""
-    return lambda function: _handlers.__setitem__(call, Handler(function, False, True, also_uses))
+    """For any other call."""
+    return lambda function: _handlers.__setitem__(call, Handler(function, False, True, queues))
 
 
 def handler_for(call: type[Call[Any]]) -> Handler:

@@ -5,17 +5,18 @@ from pathlib import Path
 import agent_sidecar_protocol as wire
 
 from ...sessions import copies, deletion, listing, opening, trash
+from ...sessions.data_dir import new_id
 from ...store import summary
 from ...store.database import Database
 from ..context import Context
-from . import in_transaction, on_worker
+from . import Queues, in_transaction, on_worker
 
 
 @on_worker(wire.OpenSession)
 def open_session(context: Context, params: wire.OpenSession) -> wire.Opened | None:
     created = opening.open_session(
         context.host,
-        params.session,
+        context.keep(params.session),
         create=params.create,
         adopt=params.adopt,
         title=params.title,
@@ -47,13 +48,17 @@ def list_sessions(context: Context, params: wire.ListSessions) -> wire.SessionPa
     return listing.list_sessions(context.host, params.cwd, params.limit, params.cursor)
 
 
-@on_worker(wire.ForkSession, also_uses=lambda fork: [fork.new_session] if fork.new_session else [])
+def _source_and_fork(fork: wire.ForkSession) -> Queues:
+    return fork.session, [fork.new_session] if fork.new_session else []
+
+
+@on_worker(wire.ForkSession, queues=_source_and_fork)
 def fork_session(context: Context, params: wire.ForkSession) -> wire.Forked:
     return copies.fork(
         context.host,
         context,
         params.session,
-        params.new_session,
+        context.keep(params.new_session or new_id()),
         params.through_turn_id,
         params.turn_id_mapping,
     )
@@ -71,7 +76,7 @@ def delete_session(context: Context, params: wire.DeleteSession) -> None:
 
 @on_worker(wire.UndeleteSession)
 def undelete_session(context: Context, params: wire.UndeleteSession) -> None:
-    trash.restore(context.host.data_dir, params.session)
+    trash.restore(context.host.data_dir, context.keep(params.session))
 
 
 @on_worker(wire.ListTrash)
@@ -81,5 +86,7 @@ def list_trash(context: Context, params: wire.ListTrash) -> list[wire.TrashedSes
 
 @on_worker(wire.CleanupOrphans)
 def cleanup_orphans(context: Context, params: wire.CleanupOrphans) -> wire.Removed:
-    removed = deletion.clean_up(context.host, params.known_session_ids, permanent=params.permanent)
+    removed = deletion.clean_up(
+        context.host, params.known_session_ids, context.is_kept_since, permanent=params.permanent
+    )
     return wire.Removed(removed=removed)

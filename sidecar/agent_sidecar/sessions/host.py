@@ -13,8 +13,8 @@ class Host:
         self.sessions = OpenSessions(self.data_dir)
         self.kept_by: dict[str, int] = {}
         """For each session, the number of the last call that made or opened it."""
-        self.has_scanned = False
-        """Whether this process has compared the catalogue with every folder."""
+        self.scanned_at: int | None = None
+        """The sessions folder's modification time when the catalogue was last compared with it."""
 
     def close(self) -> None:
         self.sessions.close_all()

@@ -26,7 +26,7 @@ from ..store import catalogue, session_file
 from ..store.database import Database
 from ..store.failures import explained
 from ..store.summary import Summary
-from ..support import clock
+from ..support import clock, files
 from .data_dir import DATABASE
 from .host import Host
 
@@ -86,14 +86,17 @@ def _query(host: Host, path: Path | None, read: Callable[[Database], T]) -> T:
         is_new = catalogue.prepare(db)
         suspects = presence.open_anywhere() | catalogue.problems(db).keys()
         changed = presence.claim_changes()
-        if is_new or not host.has_scanned:
+        folders_at = host.data_dir.sessions.stat().st_mtime_ns if path else None
+        if is_new or host.scanned_at is None:
             suspects |= {*host.data_dir.folder_names(), *catalogue.folders(db)}
+        elif folders_at != host.scanned_at:  # perhaps by hand
+            suspects |= {*files.names_in(host.data_dir.sessions)} ^ {*catalogue.folders(db)}
         for folder in suspects | changed:
             _refresh(host, db, folder, surely_changed=folder in changed)
         result = read(db)
     if path is not None:
         presence.forget_changes(changed)
-        host.has_scanned = True
+        host.scanned_at = folders_at
     return result
 
 

@@ -40,6 +40,12 @@ class ErrorKind(enum.StrEnum):
     READ_ONLY = "readOnly", 1013, "The file or its folder may not be written."
     IO_ERROR = "ioError", 1014, "The operating system refused; the message gives its reason."
     HOST_NAME_REQUIRED = "hostNameRequired", 1015, "Give `clientInfo.name` in `initialize`."
+    CONFLICTING_OPTIONS = "conflictingOptions", 1016, "The params ask for two things at once."
+    NOT_RESUMABLE = "notResumable", 1017, "A child session is restored, not resumed."
+    NOTHING_TO_RESUME = "nothingToResume", 1018, "There is no latest session."
+    ALREADY_CLAIMED = "alreadyClaimed", 1019, "A live process owns the session."
+    STALE_PLAN = "stalePlan", 1020, "The session has changed since the plan was made."
+    NOT_RESTORABLE = "notRestorable", 1021, "There is nothing to restore; `data.reason` says why."
 
 
 class SidecarError(Exception):

@@ -1,5 +1,7 @@
 """Opening, listing, forking, copying and deleting sessions."""
 
+from typing import Literal, TypeAlias
+
 import attrs
 
 from ..table import Count, Hook, Path, Read, SessionRef, Write
@@ -11,12 +13,14 @@ __all__ = [
     "ForkSession",
     "Forked",
     "GetDataDir",
+    "GetSessionInfo",
     "ListSessions",
     "ListTrash",
     "OpenSession",
     "Opened",
     "Removed",
     "SessionInfo",
+    "SessionKind",
     "SessionPage",
     "TrashedSession",
     "UndeleteSession",
@@ -25,6 +29,8 @@ __all__ = [
     "VacuumInto",
     "WillDelete",
 ]
+
+SessionKind: TypeAlias = Literal["ordinary", "fork", "child"]
 
 
 @attrs.frozen(kw_only=True)
@@ -70,13 +76,16 @@ class CloseSession(Write[None]):
 
 @attrs.frozen(kw_only=True)
 class UpdateSession(Write[None]):
-    """Changes an open session's title or working directory. What is left out stays."""
+    """Changes what an open session is listed with. What is left out stays."""
 
     method = "session/update"
 
     session: SessionRef
     title: str | None = None
     cwd: str | None = None
+    model: str | None = None
+    provider: str | None = None
+    tag: str | None = None
 
 
 @attrs.frozen(kw_only=True)
@@ -90,22 +99,51 @@ class GetDataDir(Read[str]):
 
 @attrs.frozen(kw_only=True)
 class SessionInfo:
-    """Times are milliseconds since 1970. `host` is the `clientInfo.name` that made the session."""
+    """Times are milliseconds since 1970. `host` is the `clientInfo.name` that made the session.
+
+    A fork or child has a `parent`, and its family's first session as `root`; `depth` counts the
+    children on the way down. `running` says that a live process owns it, and `interrupted` that
+    none does although its last turn is unfinished.
+    """
 
     session: str
+    kind: SessionKind = "ordinary"
     title: str | None = None
     cwd: str | None = None
     host: str | None = None
+    model: str | None = None
+    provider: str | None = None
+    tag: str | None = None
     parent: str | None = None
+    root: str | None = None
+    depth: int = 0
+    agent: str | None = None
+    task_id: str | None = None
+    tool_call_id: str | None = None
     created_at: int
     updated_at: int
+    running: bool = False
+    interrupted: bool = False
+
+
+@attrs.frozen(kw_only=True)
+class GetSessionInfo(Read[SessionInfo | None]):
+    """One session's entry of the list, open or not."""
+
+    method = "session/info"
+
+    session: SessionRef
 
 
 @attrs.frozen(kw_only=True)
 class UnreadableSession:
-    """A folder whose database cannot be listed, with the error kind that opening it would get."""
+    """A folder whose database cannot be listed, with the error kind that opening it would get.
+
+    `session` is its id, where a parent's record gives it.
+    """
 
     folder: str
+    session: str | None = None
     kind: str
 
 
@@ -146,7 +184,10 @@ class ForkSession(Write[Forked]):
     and attachments belong to no turn and carry over.
 
     Kept turns take the ids in `turnIdMapping`, or fresh ones. Local turns keep their ids unless
-    mapped; their anchors, and the `id` in a JSON payload, follow. The fork is not yet open.
+    mapped; their anchors, and the `id` in a JSON payload, follow.
+
+    Events are renumbered, without `provider_usage`, and `session_fork` is appended. A cut drops
+    every event from the first one of a dropped turn on. The fork is not yet open.
     """
 
     method = "session/fork"
@@ -237,8 +278,8 @@ class CleanupOrphans(Write[Removed]):
     """Moves to the trash this host's sessions that it no longer knows.
 
     It takes only sessions that a host of the same `clientInfo.name` created, forked or adopted,
-    and folders that hold no database. It spares sessions that any process has open.
-    `permanent: true` skips the trash.
+    and folders that hold no database. It spares sessions that any process has open, and the
+    children of known or open ones. `permanent: true` skips the trash.
     """
 
     method = "session/cleanupOrphans"

@@ -165,7 +165,7 @@ class GetTurnData(Read[str | None]):
 
 @attrs.frozen(kw_only=True)
 class DeleteTurn(Write[None]):
-    """Deletes one turn with its edits and data. Local turns stay, here and in the next three."""
+    """Deletes a turn with its edits, data and events. Local turns stay, as in the next three."""
 
     method = "turn/delete"
 
@@ -175,7 +175,11 @@ class DeleteTurn(Write[None]):
 
 @attrs.frozen(kw_only=True)
 class TruncateFrom(Write[None]):
-    """Deletes a turn and all later ones."""
+    """Deletes a turn and all later ones.
+
+    Here and in the next two, every event from the first one of a deleted turn on goes too, except
+    a `tombstone`.
+    """
 
     method = "turn/truncateFrom"
 

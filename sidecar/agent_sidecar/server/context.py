@@ -5,7 +5,8 @@ from typing import Any
 
 from lsprotocol import types
 
-from agent_sidecar_protocol import ErrorKind, Idle, SidecarError
+from agent_sidecar_protocol import ErrorKind, Idle, Notice, SidecarError
+from agent_sidecar_protocol.converter import converter
 
 from ..sessions.host import Host
 from .jobs import Job
@@ -27,6 +28,9 @@ class Context:
 
     def take_failures(self) -> Idle:
         return self._replies.take_failures(self._job.session, before=self._job.number)
+
+    def announce(self, notice: Notice) -> None:
+        self._notify(notice.method, converter.unstructure(notice))
 
     def keep(self, session: str) -> str:
         """Shield a session from a clean-up that was sent earlier, and so could not list it."""

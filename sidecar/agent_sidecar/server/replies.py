@@ -50,7 +50,8 @@ class Replies:
     def failure(self, job: Job, error: SidecarError) -> bytes:
         if job.id is not None:
             return self.error(job.id, error)
-        return self.write_failed(job.number, job.params.method, job.session, error)
+        session = getattr(job.params, "session", None)
+        return self.write_failed(job.number, job.params.method, session, error)
 
     def write_failed(
         self, number: int, call: str, session: str | None, error: SidecarError

@@ -2,15 +2,19 @@
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
+
+import attrs
 
 from agent_sidecar_protocol import ErrorKind, Forked, SidecarError
 
-from ..store import history, session_file, summary
+from ..store import events, history, session_file, summary
+from ..store.database import Database
 from ..store.summary import Summary
 from ..support import files
 from ..support.task import Task
+from . import family
 from .data_dir import ATTACHMENTS, DATABASE
 from .host import Host
 
@@ -19,27 +23,43 @@ def fork(
     host: Host,
     task: Task,
     source: str,
-    target: str,
+    wanted: Summary,
     through_turn: str | None,
     wanted_ids: Mapping[str, str],
+    on_cut: Callable[[Database], None] = lambda _: None,
 ) -> Forked:
-    with host.sessions.borrowed(source), host.data_dir.new_folder(target) as folder:
+    """`on_cut` sees the copy while its events still have the source's numbers."""
+    with host.sessions.borrowed(source), host.data_dir.new_folder(wanted.id) as folder:
+        family.refuse_cycle(host, source, wanted.id)
         task.step("copying the database", 0)
         with (
             host.sessions.connection(source) as original,
             session_file.draft(folder / DATABASE, original) as db,
         ):
             task.step("cutting and renaming turns", 0.3)
+            source_events = events.count(db)
             mapping = history.cut_for_fork(db, through_turn, wanted_ids)
-            parent = summary.read(db)
-            title = parent.title and f"{parent.title} (fork)"
-            summary.write(
-                db, Summary(id=target, title=title, cwd=parent.cwd, host=host.name, parent=source)
-            )
+            on_cut(db)
+            _record_origin(db, source, wanted, source_events)
         task.step("copying attachments", 0.7)
         _copy_attachments(host.data_dir.folder(source) / ATTACHMENTS, folder / ATTACHMENTS)
         task.step("syncing", 0.9)
-    return Forked(session=target, turn_id_mapping=mapping)
+    return Forked(session=wanted.id, turn_id_mapping=mapping)
+
+
+def _record_origin(db: Database, source: str, wanted: Summary, source_events: int) -> None:
+    forked_from = max(events.newest(db, None, 1), default=0)
+    events.renumber_for_fork(db)
+    origin = {
+        "parentSessionId": source,
+        "parentEventCount": source_events,
+        "copiedEventCount": events.last_sequence(db),
+        "forkedFromSequence": forked_from,
+    }
+    events.add(db, "session_fork", origin)
+    parent = attrs.evolve(summary.read(db), id=source)
+    summary.write(db, family.descendant(parent, wanted, "fork"))
+    summary.forget_children(db)
 
 
 def vacuum_into(host: Host, task: Task, session: str, target: Path) -> None:

@@ -12,6 +12,7 @@ import attrs
 from agent_sidecar_protocol import ErrorKind, SidecarError, disk_name
 
 from ..store import session_file, summary
+from ..store.database import Database
 from ..store.failures import explained
 from ..store.summary import Summary
 from ..support import files
@@ -62,10 +63,16 @@ class DataDir:
     def folder_names(self) -> list[str]:
         return [name for name in files.names_in(self.sessions) if (self.sessions / name).is_dir()]
 
-    def peek(self, name: str) -> Summary | None:
-        """The summary of the session in a folder, open or not. None where there is no database."""
-        with self.presence.guard(name):
-            return read_summary(self.sessions / name, name)
+    @contextmanager
+    def reading(self, session: str) -> Iterator[tuple[Database, Summary]]:
+        """A brief look at a stored session, open or not, that stays out of its queue."""
+        folder = self.folder(session)
+        if not self.exists(session):
+            raise not_found(session)
+        with self.presence.guard(folder.name), read_folder(folder, folder.name) as found:
+            if found is None:
+                raise not_found(session)
+            yield found
 
     @contextmanager
     def new_folder(self, session: str) -> Iterator[Path]:
@@ -87,20 +94,30 @@ class DataDir:
 
     def refuse_existing(self, session: str) -> None:
         if files.names_in(self.folder(session)) or self.foreign_folder(session):
-            raise SidecarError(ErrorKind.ALREADY_EXISTS, f"session {session!r} already exists")
+            raise already_exists(session)
+
+
+@contextmanager
+def read_folder(folder: Path, name: str) -> Iterator[tuple[Database, Summary] | None]:
+    """One snapshot of the database in a folder, or None if it has none. Hold the folder's guard.
+
+    A folder that was copied or renamed by hand holds the session that its `name` spells.
+    """
+    if not (folder / DATABASE).exists():
+        yield None
+        return
+    with session_file.connect(folder / DATABASE) as db, db.transaction(write=False):
+        found = summary.read(db)
+        if disk_name(found.id) != name:
+            if disk_name(name) != name:
+                raise SidecarError(ErrorKind.SESSION_NOT_FOUND, f"no session id leads to {folder}")
+            found = attrs.evolve(found, id=name, owner=None)
+        yield db, found
 
 
 def read_summary(folder: Path, name: str) -> Summary | None:
-    """A folder that was copied or renamed by hand holds the session that its `name` spells."""
-    if not (folder / DATABASE).exists():
-        return None
-    with session_file.connect(folder / DATABASE) as db:
-        found = summary.read(db)
-    if disk_name(found.id) == name:
-        return found
-    if disk_name(name) == name:
-        return attrs.evolve(found, id=name)
-    raise SidecarError(ErrorKind.SESSION_NOT_FOUND, f"no session id leads to {folder}")
+    with read_folder(folder, name) as found:
+        return None if found is None else found[1]
 
 
 def is_foreign(folder: Path) -> bool:
@@ -123,3 +140,7 @@ def new_id() -> str:
 
 def not_found(session: str) -> SidecarError:
     return SidecarError(ErrorKind.SESSION_NOT_FOUND, f"there is no session {session!r}")
+
+
+def already_exists(session: str) -> SidecarError:
+    return SidecarError(ErrorKind.ALREADY_EXISTS, f"session {session!r} already exists")

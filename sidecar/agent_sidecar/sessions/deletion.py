@@ -7,7 +7,7 @@ from agent_sidecar_protocol import ErrorKind, SidecarError, disk_name
 
 from ..store import session_file
 from ..store.failures import explained
-from . import trash
+from . import family, trash
 from .data_dir import DATABASE, DataDir, read_summary, vscode_name
 from .host import Host
 
@@ -29,6 +29,7 @@ def delete(host: Host, session: str, *, permanent: bool) -> None:
     elif permanent:
         trash.purge(data_dir, session)
     host.sessions.note_deleted(session)
+    host.claims.pop(session, None)
 
 
 def clean_up(
@@ -41,8 +42,9 @@ def clean_up(
         )
     data_dir = host.data_dir
     vscode_names = set(map(vscode_name, known))
+    spared = {*known, *family.children_of_any(host, known)}
     removed = []
-    for name in sorted(set(data_dir.folder_names()) - set(map(disk_name, known))):
+    for name in sorted(set(data_dir.folder_names()) - set(map(disk_name, spared))):
         with data_dir.presence.scratch() as scratch, data_dir.presence.changing(name):
             orphan = _orphan_in(host, data_dir.sessions / name, vscode_names)
             if orphan is not None and not is_newer(orphan):

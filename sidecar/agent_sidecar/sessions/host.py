@@ -1,9 +1,13 @@
 """One host's view of a data directory: what every feature starts from."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from .data_dir import DataDir
 from .open_sessions import OpenSessions
+
+if TYPE_CHECKING:
+    from .changes import Watcher
 
 
 class Host:
@@ -13,9 +17,14 @@ class Host:
         self.sessions = OpenSessions(self.data_dir)
         self.kept_by: dict[str, int] = {}
         """For each session, the number of the last call that made or opened it."""
+        self.claims: dict[str, tuple[str, Any]] = {}
+        """The id and answer of each claim. Like ownership, a claim ends with the process."""
+        self.watcher: Watcher | None = None
         self.scanned_at: int | None = None
         """The sessions folder's modification time when the catalogue was last compared with it."""
 
     def close(self) -> None:
+        if self.watcher:
+            self.watcher.stop()
         self.sessions.close_all()
         self.data_dir.presence.leave()

@@ -7,10 +7,12 @@ to look at the open ones and those closed since; a process's first listing looks
 import logging
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
+
+import attrs
 
 from agent_sidecar_protocol import (
     ErrorKind,
@@ -22,12 +24,14 @@ from agent_sidecar_protocol import (
 )
 from agent_sidecar_protocol.limits import MAX_PAGE_SIZE
 
-from ..store import catalogue, session_file
+from ..store import catalogue, events, session_file, summary
+from ..store.catalogue import Entry
 from ..store.database import Database
 from ..store.failures import explained
 from ..store.summary import Summary
 from ..support import clock, files
-from .data_dir import DATABASE
+from . import turn_state
+from .data_dir import DATABASE, read_folder
 from .host import Host
 
 T = TypeVar("T")
@@ -45,24 +49,39 @@ def list_sessions(host: Host, cwd: str | None, limit: int, cursor: str | None) -
         found = catalogue.page(db, cwd, after, limit + 1)
         problems = catalogue.problems(db) if after is None else {}
         return SessionPage(
-            sessions=[describe(session) for session in found[:limit]],
-            next_cursor=_cursor(found[limit - 1]) if len(found) > limit else None,
+            sessions=describe(host, found[:limit]),
+            next_cursor=_cursor(found[limit - 1].summary) if len(found) > limit else None,
             unreadable=[UnreadableSession(folder=f, kind=kind) for f, kind in problems.items()],
         )
 
     return query(host, read)
 
 
-def describe(session: Summary) -> SessionInfo:
-    return SessionInfo(
-        session=session.id,
-        title=session.title,
-        cwd=session.cwd,
-        host=session.host,
-        parent=session.parent,
-        created_at=clock.milliseconds(session.created_at),
-        updated_at=clock.milliseconds(session.updated_at),
-    )
+def info(host: Host, session: str) -> SessionInfo | None:
+    if not host.data_dir.exists(session):
+        return None
+    with host.data_dir.reading(session) as found:
+        entry = _entry(*found)
+    return describe(host, [entry])[0]
+
+
+def describe(host: Host, entries: Iterable[Entry]) -> list[SessionInfo]:
+    live = host.data_dir.presence.live_tokens()
+    return [_info(entry, running=entry.summary.owner in live) for entry in entries]
+
+
+def _info(entry: Entry, *, running: bool) -> SessionInfo:
+    fields = attrs.asdict(entry.summary)
+    del fields["owner"]
+    for time_field in ("created_at", "updated_at"):
+        fields[time_field] = clock.milliseconds(fields[time_field])
+    interrupted = entry.unfinished and not running
+    return SessionInfo(session=fields.pop("id"), running=running, interrupted=interrupted, **fields)
+
+
+def _entry(db: Database, session: Summary) -> Entry:
+    unfinished = turn_state.why_finished(db) is None and not turn_state.is_killed(db)
+    return Entry(session, unfinished, events.last_sequence(db), summary.children(db))
 
 
 def query(host: Host, read: Callable[[Database], T]) -> T:
@@ -102,18 +121,23 @@ def _query(host: Host, path: Path | None, read: Callable[[Database], T]) -> T:
 
 def _refresh(host: Host, db: Database, folder: str, *, surely_changed: bool) -> None:
     fingerprint = _fingerprint(host.data_dir.sessions / folder / DATABASE)
-    if fingerprint and not surely_changed and fingerprint == catalogue.fingerprint(db, folder):
+    known = catalogue.fingerprint(db, folder)
+    if fingerprint and not surely_changed and fingerprint == known:
         return
     try:
-        with explained():
-            found = host.data_dir.peek(folder)
+        with (
+            explained(),
+            host.data_dir.presence.guard(folder),
+            read_folder(host.data_dir.sessions / folder, folder) as found,
+        ):
+            entry = None if found is None else _entry(*found)
     except SidecarError as error:
         catalogue.put_problem(db, folder, error.kind.value)
         return
-    if found is None:
+    if entry is None:
         catalogue.remove(db, folder)
-    else:
-        catalogue.put(db, folder, fingerprint, found)
+    elif fingerprint != known or entry != catalogue.get(db, entry.summary.id):
+        catalogue.put(db, folder, fingerprint, entry)
 
 
 def _fingerprint(database: Path) -> str | None:

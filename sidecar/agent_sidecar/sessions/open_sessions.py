@@ -1,6 +1,6 @@
 """The sessions that this process has open, and the few connections that they share.
 
-Calls on one session never overlap. A session's lock only keeps others from closing its connection.
+A call may use sessions beside its own, so counting and using a connection each take a lock.
 """
 
 import os
@@ -41,18 +41,20 @@ class OpenSessions:
         self._closes_owed: dict[str, int] = {}
         self._connected: OrderedDict[_Open, None] = OrderedDict()
         self._connected_lock = threading.Lock()
+        self._counting = [threading.Lock() for _ in range(64)]
 
     def open(self, session: str) -> None:
         """Count one more open of a stored session."""
-        if session not in self._open:
-            folder = self._data_dir.folder(session).name
-            with self._data_dir.presence.guard(folder):
+        with self._counting_lock(session):
+            if session not in self._open:
+                folder = self._data_dir.folder(session).name
                 if not self._data_dir.exists(session):
                     raise not_found(session)
-                self._data_dir.presence.mark_open(folder)
-            self._open[session] = _Open(self._data_dir.database(session))
-            self._closes_owed.pop(session, None)
-        self._open[session].count += 1
+                with self._data_dir.presence.guard(folder):
+                    self._data_dir.presence.mark_open(folder)
+                self._open[session] = _Open(self._data_dir.database(session))
+                self._closes_owed.pop(session, None)
+            self._open[session].count += 1
         try:
             with self.connection(session):
                 pass
@@ -61,13 +63,14 @@ class OpenSessions:
             raise
 
     def close(self, session: str) -> None:
-        if session not in self._open and self._closes_owed.get(session):
-            self._closes_owed[session] -= 1
-            return
-        state = self._state(session)
-        state.count -= 1
-        if not state.count:
-            self._release(session)
+        with self._counting_lock(session):
+            if session not in self._open and self._closes_owed.get(session):
+                self._closes_owed[session] -= 1
+                return
+            state = self._state(session)
+            state.count -= 1
+            if not state.count:
+                self._release(session)
 
     def require_open(self, session: str) -> None:
         self._state(session)
@@ -80,9 +83,10 @@ class OpenSessions:
 
     def note_deleted(self, session: str) -> None:
         """The host may still send the closes that it owes; they are no error."""
-        if state := self._open.get(session):
-            self._closes_owed[session] = state.count
-            self._release(session)
+        with self._counting_lock(session):
+            if state := self._open.get(session):
+                self._closes_owed[session] = state.count
+                self._release(session)
 
     def close_all(self) -> None:
         for session in list(self._open):
@@ -117,8 +121,17 @@ class OpenSessions:
             if db.changes != changes:
                 summary.touch(db)
 
+    @contextmanager
+    def writing(self, session: str) -> Iterator[Database]:
+        """One write transaction on a stored session, open or not."""
+        with self.borrowed(session), self.transaction(session, write=True) as db:
+            yield db
+
     def close_idle_connections(self) -> None:
         self._trim(keep=0, unused_since=time.monotonic() - IDLE_SECONDS)
+
+    def _counting_lock(self, session: str) -> threading.Lock:
+        return self._counting[hash(session) % len(self._counting)]
 
     def _state(self, session: str) -> _Open:
         if (state := self._open.get(session)) is None:

@@ -21,7 +21,9 @@ def open_session(
 
         adoption.adopt(host.data_dir, foreign, wanted)
     while True:
-        created = create and not host.data_dir.exists(session) and _create(host.data_dir, wanted)
+        created = (
+            create and not host.data_dir.exists(session) and create_session(host.data_dir, wanted)
+        )
         if not create and not host.data_dir.exists(session):
             return None
         try:
@@ -39,7 +41,7 @@ def open_session(
     return created
 
 
-def _create(data_dir: DataDir, wanted: Summary) -> bool:
+def create_session(data_dir: DataDir, wanted: Summary) -> bool:
     """False if another process was first. The folder may exist, with a host's own files in it."""
     folder, path = data_dir.folder(wanted.id), data_dir.database(wanted.id)
     files.make_folder(data_dir.sessions)
@@ -68,4 +70,4 @@ def _fill_in(host: Host, session: str, title: str | None, cwd: str | None) -> No
     cwd = cwd if stored.cwd is None else None
     if title is not None or cwd is not None:
         with host.sessions.transaction(session, write=True) as db:
-            summary.describe(db, title, cwd)
+            summary.update(db, title=title, cwd=cwd)

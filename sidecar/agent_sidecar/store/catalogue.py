@@ -1,18 +1,22 @@
 """The index behind listing. All of it is derived from the session files."""
 
+import json
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 import attrs
 
+from agent_sidecar_protocol import disk_name
+
 from ..support.files import create_file
 from . import summary
-from .database import Database
+from .database import Database, Row
 from .summary import Summary
 
 # A new layout takes a new name, so that two releases can share a data directory.
-FILE_NAME = "catalogue-1.db"
+FILE_NAME = "catalogue-2.db"
 
 _SCHEMA = f"""
     CREATE TABLE sessions (
@@ -20,10 +24,15 @@ _SCHEMA = f"""
         fingerprint TEXT,
         problem TEXT, -- the error kind, where the file cannot be read
         cwd_key TEXT,
+        unfinished INTEGER,
+        last_sequence INTEGER,
+        children TEXT,
         {summary.COLUMNS}
     );
     CREATE INDEX newest ON sessions (updated_at, folder) WHERE problem IS NULL;
     CREATE INDEX newest_by_cwd ON sessions (cwd_key, updated_at, folder) WHERE problem IS NULL;
+    CREATE INDEX by_parent ON sessions (parent) WHERE parent IS NOT NULL;
+    CREATE INDEX with_unfinished_turn ON sessions (folder) WHERE unfinished;
     CREATE INDEX problems ON sessions (folder) WHERE problem IS NOT NULL;
     PRAGMA user_version = 1;
 """
@@ -32,11 +41,22 @@ Cursor = tuple[int, str]
 """The update time and folder of the last session on a page."""
 
 
+@attrs.frozen
+class Entry:
+    summary: Summary
+    unfinished: bool
+    last_sequence: int
+    children: list[str]
+
+
 def connect(path: Path | None) -> Database:
     """None gives one in memory. It is no WAL file, so that deleting it alone is always safe."""
     if path is not None and not path.exists():
         with suppress(FileExistsError):
             create_file(path)
+        for older in path.parent.glob("catalogue-*.db"):  # it may hold what has since been deleted
+            if older != path:
+                older.unlink(missing_ok=True)
     return Database(path, create=True)
 
 
@@ -51,22 +71,31 @@ def folders(db: Database) -> list[str]:
     return db.column("SELECT folder FROM sessions")
 
 
+def ids(db: Database, folders: Iterable[str]) -> list[str]:
+    query = "SELECT id FROM sessions WHERE folder = ? AND problem IS NULL"
+    return [session for folder in folders for session in db.column(query, folder)]
+
+
 def fingerprint(db: Database, folder: str) -> str | None:
     return db.string("SELECT fingerprint FROM sessions WHERE folder = ?", folder)
 
 
-def put(db: Database, folder: str, fingerprint: str | None, session: Summary) -> None:
+def put(db: Database, folder: str, fingerprint: str | None, entry: Entry) -> None:
     db.run(
-        f"REPLACE INTO sessions VALUES (?, ?, NULL, ?, {summary.PLACES})",
+        f"REPLACE INTO sessions VALUES (?, ?, NULL, ?, ?, ?, ?, {summary.PLACES})",
         folder,
         fingerprint,
-        None if session.cwd is None else _cwd_key(session.cwd),
-        *attrs.astuple(session),
+        None if entry.summary.cwd is None else cwd_key(entry.summary.cwd),
+        entry.unfinished,
+        entry.last_sequence,
+        json.dumps(entry.children),
+        *attrs.astuple(entry.summary),
     )
 
 
 def put_problem(db: Database, folder: str, problem: str) -> None:
-    db.run("REPLACE INTO sessions (folder, problem) VALUES (?, ?)", folder, problem)
+    if db.string("SELECT problem FROM sessions WHERE folder = ?", folder) != problem:
+        db.run("REPLACE INTO sessions (folder, problem) VALUES (?, ?)", folder, problem)
 
 
 def remove(db: Database, folder: str) -> None:
@@ -79,23 +108,56 @@ def problems(db: Database) -> dict[str, str]:
     )
 
 
-def page(db: Database, cwd: str | None, after: Cursor | None, limit: int) -> list[Summary]:
-    conditions = ["problem IS NULL"]
-    values: list[object] = []
-    if cwd is not None:
-        conditions.append("cwd_key = ?")
-        values.append(_cwd_key(cwd))
-    if after is not None:
-        conditions.append("(updated_at, folder) < (?, ?)")
-        values += after
-    rows = db.rows(
-        f"SELECT {summary.COLUMNS} FROM sessions WHERE {' AND '.join(conditions)}"
-        " ORDER BY updated_at DESC, folder DESC LIMIT ?",
-        *values,
-        limit,
+def get(db: Database, session: str) -> Entry | None:
+    return next(iter(_select(db, "folder = ?", disk_name(session))), None)
+
+
+def offspring(db: Database, parent: str) -> list[Entry]:
+    """Its forks and children, in the order made."""
+    return _select(db, "parent = ? ORDER BY created_at, id", parent)
+
+
+def unfinished(db: Database) -> list[Entry]:
+    return _select(db, "unfinished")
+
+
+def everything(db: Database) -> list[Entry]:
+    return _select(db, "true")
+
+
+def checksum(db: Database) -> Row | None:
+    """Differs once any session has changed, appeared or gone."""
+    return db.row(
+        "SELECT count(*), sum(updated_at % 1000000007) FROM sessions WHERE problem IS NULL"
     )
-    return [summary.from_row(row) for row in rows]
 
 
-def _cwd_key(cwd: str) -> str:
+def page(db: Database, cwd: str | None, after: Cursor | None, limit: int) -> list[Entry]:
+    condition, values = _in_cwd(cwd)
+    if after is not None:
+        condition += " AND (updated_at, folder) < (?, ?)"
+        values += after
+    return _select(db, f"{condition} ORDER BY updated_at DESC, folder DESC LIMIT ?", *values, limit)
+
+
+def latest_resumable(db: Database, cwd: str | None) -> Entry | None:
+    condition, values = _in_cwd(cwd)
+    order = "ORDER BY updated_at DESC, id LIMIT 1"
+    return next(iter(_select(db, f"{condition} AND kind != 'child' {order}", *values)), None)
+
+
+def cwd_key(cwd: str) -> str:
     return os.path.normcase(os.path.normpath(cwd))
+
+
+def _in_cwd(cwd: str | None) -> tuple[str, list[object]]:
+    return ("true", []) if cwd is None else ("cwd_key = ?", [cwd_key(cwd)])
+
+
+def _select(db: Database, condition: str, *values: object) -> list[Entry]:
+    rows = db.rows(
+        f"SELECT unfinished, last_sequence, children, {summary.COLUMNS} FROM sessions"
+        f" WHERE problem IS NULL AND {condition}",
+        *values,
+    )
+    return [Entry(summary.from_row(r[3:]), bool(r[0]), r[1], json.loads(r[2])) for r in rows]

@@ -1,4 +1,4 @@
-"""File contents: stored once by hash, and compressed against an earlier version."""
+"""File contents and long strings: stored once by hash, compressed against an earlier version."""
 
 import hashlib
 import sys
@@ -32,6 +32,7 @@ _UNUSED = """
     SELECT id FROM released_contents AS released
     WHERE NOT EXISTS (SELECT 1 FROM file_edits WHERE before = released.id)
       AND NOT EXISTS (SELECT 1 FROM file_edits WHERE after = released.id)
+      AND NOT EXISTS (SELECT 1 FROM event_strings WHERE content = released.id)
 """
 
 
@@ -57,12 +58,9 @@ def put(db: Database, data: bytes, earlier: Version | None) -> Version:
 
 def read(db: Database, content: int) -> bytes:
     data = digest = None
-    try:
-        for link in db.column(_CHAIN, content):
-            digest, packed = db.run("SELECT sha256, data FROM contents WHERE id = ?", link).get
-            data = _decompress(packed, data)
-    except zstd.ZstdError:
-        data = None
+    for link in db.column(_CHAIN, content):
+        digest, packed = db.run("SELECT sha256, data FROM contents WHERE id = ?", link).get
+        data = decompress(packed, data)
     if data is None or hashlib.sha256(data).digest() != digest:
         raise SidecarError(ErrorKind.CORRUPT, "a stored content does not match its checksum")
     return data
@@ -85,30 +83,30 @@ def _repack(db: Database, content: int, without: set[int]) -> None:
     """Its depth stays as it was, which keeps the depths of its own heirs true."""
     bases = [link for link in db.column(_CHAIN, content)[:-1] if link not in without]
     base = bases[-1] if bases else None
-    packed = _compress(read(db, content), None if base is None else read(db, base))
+    packed = compress(read(db, content), None if base is None else read(db, base))
     db.run("UPDATE contents SET base = ?, data = ? WHERE id = ?", base, packed, content)
 
 
 def _pack(db: Database, data: bytes, earlier: Version | None) -> tuple[int | None, int, bytes]:
     """The base, depth and packed bytes of a new content."""
     if earlier is None:
-        return None, 0, _compress(data, None)
+        return None, 0, compress(data, None)
     depth, size = db.run("SELECT depth, size FROM contents WHERE id = ?", earlier.id).get
     if size < _MIN_PREFIX_BYTES:
         return _pack(db, data, None)
     try:
         if depth < min(MAX_CHAIN, _MAX_CHAIN_BYTES // max(size, len(data))):
             base = read(db, earlier.id) if earlier.data is None else earlier.data
-            return earlier.id, depth + 1, _compress(data, base)
+            return earlier.id, depth + 1, compress(data, base)
         # The chain is full. Start another from its root while the file still resembles that.
         root = db.value(_CHAIN, earlier.id)
-        delta, whole = _compress(data, read(db, root)), _compress(data, None)
+        delta, whole = compress(data, read(db, root)), compress(data, None)
     except SidecarError:  # damage to an old version must not cost the new one
         return _pack(db, data, None)
     return (root, 1, delta) if len(delta) < len(whole) // 2 else (None, 0, whole)
 
 
-def _compress(data: bytes, base: bytes | None) -> bytes:
+def compress(data: bytes, base: bytes | None) -> bytes:
     if base is None:
         return zstd.compress(data)
     # By default zstd looks back only 2 MB, and would miss most of a large base.
@@ -121,7 +119,10 @@ def _compress(data: bytes, base: bytes | None) -> bytes:
     return zstd.compress(data, options=options, zstd_dict=prefix)  # type: ignore[arg-type]
 
 
-def _decompress(packed: bytes, base: bytes | None) -> bytes:
+def decompress(packed: bytes, base: bytes | None) -> bytes:
     prefix = None if base is None else zstd.ZstdDict(base, is_raw=True).as_prefix
     options = {zstd.DecompressionParameter.window_log_max.value: _MAX_WINDOW_LOG}
-    return zstd.decompress(packed, prefix, options)
+    try:
+        return zstd.decompress(packed, prefix, options)
+    except zstd.ZstdError:
+        raise SidecarError(ErrorKind.CORRUPT, "a stored content cannot be unpacked") from None

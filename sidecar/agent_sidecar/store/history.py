@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from agent_sidecar_protocol import ErrorKind, SidecarError
 from agent_sidecar_protocol.framing import to_json
 
-from . import contents, local_turns, turns
+from . import contents, events, local_turns, turns
 from .database import Database
 
 # VS Code keeps this key for as long as some turn has a workspace transition.
@@ -26,6 +26,7 @@ def truncate(db: Database, turn_id: str, *, keep_it: bool) -> None:
 
 def delete_after(db: Database, position: int) -> None:
     """Positions count from 1, so 0 deletes every turn."""
+    events.delete_from_turns_after(db, position, spare_tombstones=True)
     db.run("DELETE FROM turns WHERE position > ?", position)
     _tidy(db)
 
@@ -47,6 +48,7 @@ def cut_for_fork(db: Database, through: str | None, wanted: Mapping[str, str]) -
         if (position := turns.find_loosely(db, through)) is None:
             raise SidecarError(ErrorKind.TURN_NOT_FOUND, "throughTurnId names no turn or event")
         local_turns.delete_with_turns_after(db, position)
+        events.delete_from_turns_after(db, position, spare_tombstones=False)
         delete_after(db, position)
     kept = db.column("SELECT id FROM turns ORDER BY position")
     mapping = {old: wanted[old] if old in wanted else str(uuid.uuid4()) for old in kept}

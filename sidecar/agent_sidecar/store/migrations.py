@@ -86,6 +86,52 @@ MIGRATIONS = [
     );
     CREATE TABLE attachment_names (file TEXT PRIMARY KEY, name TEXT NOT NULL) WITHOUT ROWID;
     """,
+    """
+    ALTER TABLE session ADD kind TEXT NOT NULL DEFAULT 'ordinary';
+    ALTER TABLE session ADD root TEXT;
+    ALTER TABLE session ADD depth INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE session ADD model TEXT;
+    ALTER TABLE session ADD provider TEXT;
+    ALTER TABLE session ADD tag TEXT;
+    ALTER TABLE session ADD agent TEXT;
+    ALTER TABLE session ADD task_id TEXT;
+    ALTER TABLE session ADD tool_call_id TEXT;
+    ALTER TABLE session ADD owner TEXT; -- a process's token, which counts while that process lives
+    ALTER TABLE session ADD last_sequence INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE session ADD inherited_through INTEGER NOT NULL DEFAULT 0;
+    UPDATE session SET kind = 'fork', root = parent WHERE parent IS NOT NULL;
+
+    -- So that a child can be named even when its own file is gone.
+    CREATE TABLE children (id TEXT PRIMARY KEY) WITHOUT ROWID;
+
+    CREATE TABLE events (
+        sequence INTEGER PRIMARY KEY,
+        type TEXT NOT NULL,
+        role TEXT, -- of a message by the user or the assistant
+        id TEXT,
+        turn INTEGER REFERENCES turns ON DELETE CASCADE,
+        at INTEGER NOT NULL,
+        payload BLOB NOT NULL
+    );
+    CREATE INDEX events_by_type ON events (type);
+    CREATE INDEX events_by_role ON events (role) WHERE role IS NOT NULL;
+    CREATE INDEX events_by_turn ON events (turn) WHERE turn IS NOT NULL;
+    CREATE UNIQUE INDEX events_by_id ON events (id) WHERE id IS NOT NULL;
+    CREATE TRIGGER tombstones_outlive_turns BEFORE DELETE ON turns BEGIN
+        UPDATE events SET turn = NULL WHERE type = 'tombstone' AND +turn = old.position;
+    END;
+
+    CREATE TABLE event_strings (
+        event INTEGER NOT NULL REFERENCES events ON DELETE CASCADE ON UPDATE CASCADE,
+        gap INTEGER NOT NULL,
+        content INTEGER NOT NULL REFERENCES contents,
+        PRIMARY KEY (event, gap)
+    ) WITHOUT ROWID;
+    CREATE INDEX event_strings_by_content ON event_strings (content);
+    CREATE TRIGGER event_strings_release AFTER DELETE ON event_strings BEGIN
+        INSERT INTO released_contents VALUES (old.content) ON CONFLICT DO NOTHING;
+    END;
+    """,
 ]
 
 VERSION = len(MIGRATIONS)

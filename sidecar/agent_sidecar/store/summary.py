@@ -1,8 +1,10 @@
-"""The one row that says which session a file holds."""
+"""The one row that says which session a file holds, and the record of its children."""
+
+from typing import Any
 
 import attrs
 
-from agent_sidecar_protocol import ErrorKind, SidecarError
+from agent_sidecar_protocol import ErrorKind, SessionKind, SidecarError
 
 from ..support import clock
 from .database import Database
@@ -14,7 +16,17 @@ class Summary:
     title: str | None = None
     cwd: str | None = None
     host: str | None = None
+    kind: SessionKind = "ordinary"
     parent: str | None = None
+    root: str | None = None
+    depth: int = 0
+    model: str | None = None
+    provider: str | None = None
+    tag: str | None = None
+    agent: str | None = None
+    task_id: str | None = None
+    tool_call_id: str | None = None
+    owner: str | None = None
     created_at: int = attrs.Factory(clock.now)
     updated_at: int = attrs.Factory(clock.now)
 
@@ -36,13 +48,32 @@ def read(db: Database) -> Summary:
 
 def write(db: Database, summary: Summary) -> None:
     db.run(
-        f"REPLACE INTO session (singleton, {COLUMNS}) VALUES (1, {PLACES})", *attrs.astuple(summary)
+        f"INSERT INTO session (singleton, {COLUMNS}) VALUES (1, {PLACES})"
+        f" ON CONFLICT DO UPDATE SET ({COLUMNS}) = ({PLACES})",
+        *attrs.astuple(summary) * 2,
     )
 
 
-def describe(db: Database, title: str | None, cwd: str | None) -> None:
+def update(db: Database, **fields: Any) -> None:
     """None leaves a value as it is."""
-    db.run("UPDATE session SET title = coalesce(?, title), cwd = coalesce(?, cwd)", title, cwd)
+    if given := {name: value for name, value in fields.items() if value is not None}:
+        write(db, attrs.evolve(read(db), **given))
+
+
+def set_owner(db: Database, owner: str | None) -> None:
+    db.run("UPDATE session SET owner = ?1 WHERE owner IS NOT ?1", owner)
+
+
+def children(db: Database) -> list[str]:
+    return db.column("SELECT id FROM children")
+
+
+def add_child(db: Database, child: str) -> None:
+    db.run("INSERT INTO children VALUES (?) ON CONFLICT DO NOTHING", child)
+
+
+def forget_children(db: Database) -> None:
+    db.run("DELETE FROM children")
 
 
 def touch(db: Database) -> None:

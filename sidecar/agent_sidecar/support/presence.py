@@ -41,6 +41,17 @@ class Presence:
             _mark(self._root / "changed" / folder)
             yield
 
+    @property
+    def token(self) -> str:
+        """Names this process to others, and is never used again, unlike a process id."""
+        return self._join().name
+
+    def live_tokens(self) -> set[str]:
+        return {self._own.name, *(other.name for other in self._others() if self._is_alive(other))}
+
+    def is_other_live_process(self, token: str | None) -> bool:
+        return any(other.name == token and self._is_alive(other) for other in self._others())
+
     def mark_open(self, folder: str) -> None:
         """Call it under the folder's guard."""
         _mark(self._join() / "open" / folder)
@@ -68,7 +79,12 @@ class Presence:
 
     def open_anywhere(self) -> set[str]:
         """Folders that may be written at any moment. Ask before `claim_changes`, not after."""
-        tokens = names_in(self._processes)
+        return self._open_in(names_in(self._processes))
+
+    def open_by_the_living(self) -> set[str]:
+        return self._open_in(self.live_tokens())
+
+    def _open_in(self, tokens: Iterable[str]) -> set[str]:
         return {name for token in tokens for name in names_in(self._processes / token / "open")}
 
     def claim_changes(self) -> set[str]:

@@ -27,6 +27,11 @@ def _own_session(params: Any) -> Queues:
     return getattr(params, "session", None), ()
 
 
+def after_everything(params: Any) -> Queues:
+    """For a call that reaches from its session into others, which are not known beforehand."""
+    return None, [params.session]
+
+
 @attrs.frozen
 class Handler:
     function: Callable[[Any, Any], Any]

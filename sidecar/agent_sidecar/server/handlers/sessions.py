@@ -8,6 +8,7 @@ from ...sessions import copies, deletion, listing, opening, trash
 from ...sessions.data_dir import new_id
 from ...store import summary
 from ...store.database import Database
+from ...store.summary import Summary
 from ..context import Context
 from . import Queues, in_transaction, on_worker
 
@@ -35,7 +36,14 @@ def close_session(context: Context, params: wire.CloseSession) -> None:
 
 @in_transaction(wire.UpdateSession)
 def update_session(db: Database, params: wire.UpdateSession) -> None:
-    summary.describe(db, params.title, params.cwd)
+    summary.update(
+        db,
+        title=params.title,
+        cwd=params.cwd,
+        model=params.model,
+        provider=params.provider,
+        tag=params.tag,
+    )
 
 
 @on_worker(wire.GetDataDir)
@@ -48,6 +56,11 @@ def list_sessions(context: Context, params: wire.ListSessions) -> wire.SessionPa
     return listing.list_sessions(context.host, params.cwd, params.limit, params.cursor)
 
 
+@on_worker(wire.GetSessionInfo)
+def get_session_info(context: Context, params: wire.GetSessionInfo) -> wire.SessionInfo | None:
+    return listing.info(context.host, params.session)
+
+
 def _source_and_fork(fork: wire.ForkSession) -> Queues:
     return fork.session, [fork.new_session] if fork.new_session else []
 
@@ -58,7 +71,7 @@ def fork_session(context: Context, params: wire.ForkSession) -> wire.Forked:
         context.host,
         context,
         params.session,
-        context.keep(params.new_session or new_id()),
+        Summary(id=context.keep(params.new_session or new_id()), host=context.host.name),
         params.through_turn_id,
         params.turn_id_mapping,
     )

@@ -1,0 +1,41 @@
+"""Handlers for preparing and owning runs."""
+
+import agent_sidecar_protocol as wire
+
+from ...sessions import family, ownership, runs
+from ...sessions.data_dir import new_id
+from ..context import Context
+from . import Queues, after_everything, on_worker
+
+
+def _sessions_named(request: wire.PrepareRun) -> Queues:
+    named = [session for session in runs.ids_in(request) if session]
+    if named:
+        return named[0], named[1:]
+    # The latest depends on all that was sent before; a session with a fresh id on nothing.
+    return None if request.resume_latest else new_id(), []
+
+
+@on_worker(wire.PrepareRun, queues=_sessions_named)
+def prepare_run(context: Context, params: wire.PrepareRun) -> wire.PreparedRun:
+    host, ids = context.host, runs.ids_in(params)
+    if ids.resume or params.resume_latest:
+        session = ids.resume or runs.latest(host, params)
+        return runs.resume(host, context.keep(session), params.prompt)
+    return runs.start(host, context, context.keep(ids.new_session or new_id()), ids, params)
+
+
+@on_worker(wire.OwnSession)
+def own_session(context: Context, params: wire.OwnSession) -> None:
+    with context.host.sessions.transaction(params.session, write=True) as db:
+        ownership.take(context.host, db, params.session)
+
+
+@on_worker(wire.ReleaseSession)
+def release_session(context: Context, params: wire.ReleaseSession) -> None:
+    ownership.release(context.host, params.session)
+
+
+@on_worker(wire.GetSessionTree, queues=after_everything)
+def get_session_tree(context: Context, params: wire.GetSessionTree) -> wire.SessionTree:
+    return family.tree(context.host, params.session)

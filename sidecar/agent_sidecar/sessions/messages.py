@@ -1,0 +1,82 @@
+"""The history in a form that a model API accepts."""
+
+import json
+import math
+from collections.abc import Iterator
+
+import attrs
+
+from agent_sidecar_protocol import Event, Messages
+from agent_sidecar_protocol.converter import converter
+from agent_sidecar_protocol.framing import to_json, well_formed
+
+from ..store import events
+from ..store.database import Database
+from .event_log import since_reset
+from .turn_state import INTERRUPTED, call_id, interrupted_result, tool_name
+
+
+def history(db: Database, max_bytes: int | None) -> Messages:
+    live = since_reset(db)
+    room = math.inf if max_bytes is None else max_bytes - len("[")
+    opening: list[Event] = []
+    trimmed = False
+    if live.compaction:  # it stands for all that came before, so it is the last to go
+        compaction, size = _clean([live.compaction])
+        if size <= room:
+            opening, room = compaction, room - size
+        else:
+            trimmed = True
+    kept: list[list[Event]] = []
+    for unit, size in map(_clean, _units_backward(db, live.after)):
+        if size > room:
+            trimmed = True
+            break
+        kept.append(unit)
+        room -= size
+    rest = [event for unit in reversed(kept) for event in unit]
+    return Messages(events=opening + rest, trimmed=trimmed, warnings=live.warnings)
+
+
+def _units_backward(db: Database, after: int) -> Iterator[list[Event]]:
+    """Each message alone, and each call with its result. A result without a call is left out."""
+    results: dict[str, Event] = {}
+    used_ids: set[str] = set()
+    for event in events.backward(db, (events.MESSAGE, events.TOOL_CALL, events.TOOL_RESULT), after):
+        if event.type == events.MESSAGE:
+            yield [event]
+        elif event.type == events.TOOL_RESULT:
+            # The first real result wins, and one that says "interrupted" only where none came.
+            if (call := call_id(event)) not in results or events.field(
+                event, "status"
+            ) != INTERRUPTED:
+                results[call] = event
+        elif isinstance(event.payload, dict):
+            call = call_id(event)
+            result = results.pop(call, None) or _made_up_result(event)
+            unique = well_formed(call)
+            while not unique or unique in used_ids:
+                unique += f"_{event.sequence}"
+            used_ids.add(unique)
+            if unique == call:
+                yield [event, result]
+            else:
+                yield [_with(event, id=unique), _with(result, toolCallId=unique)]
+
+
+def _made_up_result(call: Event) -> Event:
+    payload = interrupted_result(call_id(call), tool_name(call))
+    return attrs.evolve(call, sequence=0, type=events.TOOL_RESULT, payload=payload, id=None)
+
+
+def _with(event: Event, **fields: str) -> Event:
+    payload = event.payload if isinstance(event.payload, dict) else {}
+    return attrs.evolve(event, payload={**payload, **fields})
+
+
+def _clean(unit: list[Event]) -> tuple[list[Event], int]:
+    """The events as well-formed Unicode, and what they add to the size of a JSON array."""
+    text = to_json(converter.unstructure(unit, list[Event]))
+    if (mended := well_formed(text)) != text:
+        unit = converter.structure(json.loads(mended), list[Event])
+    return unit, len(mended.encode()) - len("[")

@@ -1,0 +1,114 @@
+"""Claiming unfinished turns, and telling a parent how its child ended."""
+
+from typing import TypeVar
+
+import attrs
+
+from agent_sidecar_protocol import (
+    Delivered,
+    DeliverOutcome,
+    ErrorKind,
+    RestoreEntry,
+    RestorePlan,
+    SidecarError,
+    SkippedSession,
+    SkipReason,
+)
+
+from ..store import events, summary
+from ..store.failures import explained
+from . import ownership, restore_plan, turn_state
+from .host import Host
+from .restore_plan import Options
+
+T = TypeVar("T")
+
+
+def claim(host: Host, session: str, claim_id: str, options: Options) -> RestorePlan:
+    """Owning the session decides a race. Each turn is then judged again as it is claimed."""
+    if answer := _repeated(host, session, claim_id, RestorePlan):
+        return answer
+    plan = restore_plan.plan(host, session, options)
+    reason = next((skip.reason for skip in plan.skipped if skip.session == session), None)
+    if reason == "owned":
+        raise ownership.already_claimed(session)
+    if reason and not plan.restore and not plan.undelivered:
+        raise _not_restorable(session, reason)
+    with host.sessions.writing(session) as db:
+        ownership.take(host, db, session)
+    claimed = attrs.evolve(plan, restore=[])
+    for entry in plan.restore:
+        try:
+            with explained():
+                claimed.restore.append(claim_turn(host, entry.session, claim_id, None, options))
+        except SidecarError as error:
+            if (skipped := _skip_reason(error)) is None:
+                # The host gets no plan, so it must not be left holding a part of one.
+                for taken in {session, *(entry.session for entry in claimed.restore)}:
+                    ownership.release(host, taken)
+                raise
+            claimed.skipped.append(SkippedSession(session=entry.session, reason=skipped))
+    host.claims[session] = (claim_id, claimed)
+    return claimed
+
+
+def claim_turn(
+    host: Host, session: str, claim_id: str, last_sequence: int | None, options: Options
+) -> RestoreEntry:
+    if answer := _repeated(host, session, claim_id, RestoreEntry):
+        return answer
+    ancestor_killed = restore_plan.has_killed_ancestor(host, session)
+    with host.sessions.writing(session) as db:
+        found = attrs.evolve(summary.read(db), id=session)
+        if ownership.is_taken(host, found):
+            raise ownership.already_claimed(session)
+        if last_sequence not in (None, events.last_sequence(db)):
+            raise SidecarError(ErrorKind.STALE_PLAN, f"session {session!r} has changed: plan again")
+        entry = restore_plan.judge(db, found, options, ancestor_killed=ancestor_killed)
+        if not isinstance(entry, RestoreEntry):
+            raise _not_restorable(session, entry)
+        ownership.take(host, db, session)
+        for call in turn_state.pending_calls(db):
+            result = turn_state.interrupted_result(
+                turn_state.call_id(call), turn_state.tool_name(call)
+            )
+            events.add(db, events.TOOL_RESULT, result, turn_id=call.turn_id)
+        attempt = turn_state.attempts(db) + 1
+        events.add(db, turn_state.RESTORED, {"claimId": claim_id, "attempt": attempt})
+    host.claims[session] = (claim_id, entry)
+    return entry
+
+
+def deliver(host: Host, outcome: DeliverOutcome) -> Delivered:
+    with host.data_dir.reading(outcome.session) as (db, child):
+        # A run begins with a prompt or a restore.
+        run = max(events.last_message_by(db, "user"), events.last_of(db, turn_state.RESTORED))
+    if child.kind != "child" or child.parent is None:
+        raise SidecarError(ErrorKind.CONFLICT, f"session {child.id!r} is no child")
+    job = restore_plan.job_id(child)
+    failed = outcome.aborted or outcome.exit_code != 0 or outcome.error is not None
+    stop = {"jobId": job, "status": "error" if failed else "ok"}
+    stop |= {key: text for key in ("error", "summary") if (text := getattr(outcome, key))}
+    with host.sessions.writing(child.parent) as db:
+        run_id = f"delivered:{child.id}:{child.created_at}:{run}"
+        sequence = events.add(db, restore_plan.JOB_STOP, stop, id=run_id)
+    return Delivered(parent=child.parent, job_id=job, sequence=sequence)
+
+
+def _repeated(host: Host, session: str, claim_id: str, kind: type[T]) -> T | None:
+    known_id, answer = host.claims.get(session, (None, None))
+    return answer if known_id == claim_id and isinstance(answer, kind) else None
+
+
+def _skip_reason(error: SidecarError) -> SkipReason | None:
+    if error.kind is ErrorKind.ALREADY_CLAIMED:
+        return "owned"
+    if error.kind in (ErrorKind.CORRUPT, ErrorKind.SESSION_NOT_FOUND):
+        return "unreadable"
+    reason: SkipReason | None = error.details.get("reason")
+    return reason
+
+
+def _not_restorable(session: str, reason: SkipReason) -> SidecarError:
+    message = f"session {session!r} has nothing to restore: {reason}"
+    return SidecarError(ErrorKind.NOT_RESTORABLE, message, reason=reason)

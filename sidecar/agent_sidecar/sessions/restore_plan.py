@@ -1,0 +1,153 @@
+"""Deciding what a dead host left unfinished. Nothing here writes."""
+
+from contextlib import suppress
+
+import attrs
+
+from agent_sidecar_protocol import (
+    RestoreEntry,
+    RestorePlan,
+    SessionInfo,
+    SidecarError,
+    SkippedSession,
+    SkipReason,
+    UndeliveredChild,
+)
+
+from ..store import catalogue, events
+from ..store.database import Database
+from ..store.failures import explained
+from ..store.summary import Summary
+from . import family, listing, ownership, turn_state
+from .family import Member
+from .host import Host
+
+MAX_ATTEMPTS = 3
+JOB_START, JOB_STOP = "specialist_start", "specialist_stop"
+
+_ENDED = ("completed", "exited_normally", "aborted", "failed")
+
+
+@attrs.frozen
+class Options:
+    background_jobs: bool = True
+    force: bool = False
+
+
+def plan(host: Host, session: str, options: Options) -> RestorePlan:
+    with host.data_dir.reading(session):
+        pass  # an unreadable child is skipped, but for the session itself it is an error
+    members = listing.query(host, lambda db: family.members(db, [session], with_forks=False))
+    return _plan(host, members, options)
+
+
+def interrupted(host: Host, cwd: str | None) -> list[SessionInfo]:
+    def candidates(db: Database) -> list[list[Member]]:
+        live = host.data_dir.presence.live_tokens()
+        orphaned = (entry for entry in catalogue.unfinished(db) if entry.summary.owner not in live)
+        tops = {top.id: top for top in (family.top_of(db, entry).summary for entry in orphaned)}
+        return [
+            family.members(db, [top.id], with_forks=False)
+            for top in sorted(tops.values(), key=lambda top: -top.updated_at)
+            if cwd is None or (top.cwd and catalogue.cwd_key(top.cwd) == catalogue.cwd_key(cwd))
+        ]
+
+    families = listing.query(host, candidates)
+    restorable = (found for found in families if _plan(host, found, Options(force=True)).restore)
+    return listing.describe(host, [found[0].entry for found in restorable if found[0].entry])
+
+
+def judge(
+    db: Database, session: Summary, options: Options, *, ancestor_killed: bool
+) -> RestoreEntry | SkipReason:
+    """Whether the session's turn can be restored, whoever owns it."""
+    if turn_state.is_killed(db):
+        return "killed"
+    if ancestor_killed:
+        return "ancestor_killed"
+    if reason := turn_state.why_finished(db):
+        return reason
+    is_child = session.kind == "child"
+    init = events.last(db, "session_init") if is_child else None
+    if is_child:
+        if init is None:
+            return "no_init"
+        if events.field(init, "isolated"):
+            return "isolated"
+        if not options.background_jobs:
+            return "no_background_jobs"
+    if not options.force and turn_state.attempts(db) >= MAX_ATTEMPTS:
+        return "too_many_attempts"
+    return RestoreEntry(
+        session=session.id,
+        parent=session.parent if is_child else None,
+        last_sequence=events.last_sequence(db),
+        pending_calls=[turn_state.as_pending(call) for call in turn_state.pending_calls(db)],
+        init=init and init.payload,
+        job_id=job_id(session) if is_child else None,
+    )
+
+
+def has_killed_ancestor(host: Host, session: str) -> bool:
+    for found in family.line_from(host, session):
+        if found.kind != "child" or found.parent is None:
+            break
+        with suppress(SidecarError), explained(), host.data_dir.reading(found.parent) as (db, _):
+            if turn_state.is_killed(db):
+                return True
+    return False
+
+
+def job_id(child: Summary) -> str:
+    return child.task_id or child.id
+
+
+def _plan(host: Host, members: list[Member], options: Options) -> RestorePlan:
+    top = members[0]
+    result = RestorePlan(restore=[], skipped=[], undelivered=[])
+    doomed: set[str | None] = {top.parent} if has_killed_ancestor(host, top.id) else set()
+    awaited: dict[str | None, set[str]] = {}
+    for member in sorted(members, key=_parents_first):
+        if member.parent in doomed:
+            doomed.add(member.id)
+        verdict: RestoreEntry | SkipReason
+        try:
+            with explained(), host.data_dir.reading(member.id) as (db, session):
+                verdict = judge(db, session, options, ancestor_killed=member.parent in doomed)
+                awaited[member.id] = _awaited_jobs(db)
+        except SidecarError:
+            result.skipped.append(SkippedSession(session=member.id, reason="unreadable"))
+            continue
+        if verdict == "killed":
+            doomed.add(member.id)
+        if ownership.is_taken(host, session):
+            verdict = "owned"
+        if isinstance(verdict, RestoreEntry):
+            result.restore.append(verdict)
+            continue
+        result.skipped.append(SkippedSession(session=member.id, reason=verdict))
+        if (
+            member.parent
+            and verdict in _ENDED
+            and job_id(session) in awaited.get(member.parent, ())
+        ):
+            result.undelivered.append(
+                UndeliveredChild(
+                    session=member.id, parent=member.parent, job_id=job_id(session), reason=verdict
+                )
+            )
+    result.restore.sort(key=lambda entry: entry.session == top.id)
+    return result
+
+
+def _parents_first(member: Member) -> tuple[int, int, str]:
+    return member.level, member.entry.summary.created_at if member.entry else 0, member.id
+
+
+def _awaited_jobs(db: Database) -> set[str]:
+    """Those that were started and have no later stop."""
+    is_awaited: dict[str, bool] = {}
+    for event in events.backward(db, (JOB_START, JOB_STOP), events.inherited_through(db)):
+        if isinstance(job := events.field(event, "jobId"), str):
+            is_awaited.setdefault(job, event.type == JOB_START)
+    return {job for job, awaited in is_awaited.items() if awaited}

@@ -1,0 +1,198 @@
+"""The event log. Every question about its end is answered from an index, whatever its length."""
+
+import bisect
+from collections.abc import Generator, Iterable, Iterator
+from typing import Any
+
+from agent_sidecar_protocol import Event, NewEvent
+
+from ..support import clock
+from . import contents, payloads, turns
+from .database import Database, Row, text
+
+MESSAGE, TOOL_CALL, TOOL_RESULT = "message", "tool_call", "tool_result"
+COMPACTION, RESET, USAGE = "session_compaction", "reset_boundary", "provider_usage"
+TOMBSTONE = "tombstone"
+CUTOFF = "compactedThroughSequence"
+END = 2**63 - 1
+
+# Unicode's White_Space. Python's own idea of it also takes U+001C to U+001F.
+WHITE_SPACE = (
+    "\t\n\v\f\r \x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
+    "\u2028\u2029\u202f\u205f\u3000"
+)
+
+_SELECT = """
+    SELECT sequence, type, turns.id, events.id, at, payload
+    FROM events LEFT JOIN turns ON turns.position = turn
+"""
+_SCAN_STEP = 256
+
+
+def append(db: Database, new: Iterable[NewEvent]) -> list[int]:
+    last = first = last_sequence(db)
+    at = clock.now()
+    sequences = []
+    for event in new:
+        known = None
+        if event.id is not None:
+            known = db.value("SELECT sequence FROM events WHERE id = ?", event.id)
+        if known is None:
+            known = last = last + 1
+            _insert(db, last, event, at)
+        sequences.append(known)
+    if last != first:
+        db.run("UPDATE session SET last_sequence = ?", last)
+    return sequences
+
+
+def add(db: Database, type: str, payload: Any, **fields: str | None) -> int:
+    return append(db, [NewEvent(type=type, payload=payload, **fields)])[0]
+
+
+def last_sequence(db: Database) -> int:
+    """The last number given out, whether or not its event is still there."""
+    sequence: int = db.value("SELECT last_sequence FROM session")
+    return sequence
+
+
+def inherited_through(db: Database) -> int:
+    """Events up to this one came from the parent of a fork."""
+    sequence: int = db.value("SELECT inherited_through FROM session")
+    return sequence
+
+
+def count(db: Database) -> int:
+    total: int = db.value("SELECT count(*) FROM events")
+    return total
+
+
+def read(db: Database, sequence: int) -> Event:
+    return _event(db, db.run(f"{_SELECT} WHERE sequence = ?", sequence).fetchall()[0])[0]
+
+
+def forward(db: Database, after: int) -> Generator[tuple[Event, int], None, None]:
+    """Each later event with the size of its payload. Close it if it is not read to its end."""
+    rows = db.run(f"{_SELECT} WHERE sequence > ? ORDER BY sequence", after)
+    try:
+        yield from (_event(db, row) for row in rows)
+    finally:
+        rows.close(force=True)
+
+
+def newest(
+    db: Database, types: Iterable[str] | None, limit: int, after: int = 0, before: int = END
+) -> list[int]:
+    """The sequence numbers of the last events of some types, or of any, in order."""
+    query = (
+        "SELECT sequence FROM events WHERE sequence > ? AND sequence < ? {} ORDER BY 1 DESC LIMIT ?"
+    )
+    if types is None:
+        return db.column(query.format(""), after, before, limit)[::-1]
+    of_type = query.format("AND type = ?")
+    found = sorted(n for type in types for n in db.column(of_type, after, before, type, limit))
+    return found[max(len(found) - limit, 0) :]
+
+
+def last(db: Database, *types: str, after: int = 0) -> Event | None:
+    found = newest(db, types, 1, after)
+    return read(db, found[0]) if found else None
+
+
+def last_of(db: Database, *types: str) -> int:
+    """0 if there is none."""
+    return max(newest(db, types, 1), default=0)
+
+
+def last_message_by(db: Database, role: str) -> int:
+    """0 if there is none. The role is `user` or `assistant`."""
+    return db.value("SELECT max(sequence) FROM events WHERE role = ?", role) or 0
+
+
+def backward(db: Database, types: Iterable[str], after: int = 0) -> Iterator[Event]:
+    before = END
+    while found := newest(db, types, _SCAN_STEP, after, before):
+        yield from (read(db, sequence) for sequence in reversed(found))
+        before = found[0]
+
+
+def field(event: Event, name: str) -> Any:
+    """None also where the payload is no object."""
+    return event.payload.get(name) if isinstance(event.payload, dict) else None
+
+
+def delete_from_turns_after(db: Database, position: int, *, spare_tombstones: bool) -> None:
+    db.run(
+        "DELETE FROM events WHERE sequence >= (SELECT min(+sequence) FROM events WHERE turn > ?)"
+        " AND NOT (? AND type = ?)",
+        position,
+        spare_tombstones,
+        TOMBSTONE,
+    )
+
+
+def renumber_for_fork(db: Database) -> None:
+    """Drop usage, close every gap, and make each compaction cover the same events as before."""
+    db.run("DELETE FROM events WHERE type = ?", USAGE)
+    old = db.column("SELECT sequence FROM events ORDER BY sequence")
+    for compaction in backward(db, [COMPACTION]):
+        if (cutoff := cutoff_of(compaction)) and (
+            new := bisect.bisect_right(old, cutoff)
+        ) != cutoff:
+            data, strings = payloads.pack(db, {**compaction.payload, CUTOFF: new})
+            db.run("UPDATE events SET payload = ? WHERE sequence = ?", data, compaction.sequence)
+            db.run("DELETE FROM event_strings WHERE event = ?", compaction.sequence)
+            payloads.link(db, compaction.sequence, strings)
+    for new, sequence in enumerate(old, 1):
+        if new != sequence:
+            db.run("UPDATE events SET sequence = ? WHERE sequence = ?", new, sequence)
+    db.run("UPDATE session SET last_sequence = ?1, inherited_through = ?1", len(old))
+    contents.sweep(db)
+
+
+def cutoff_of(compaction: Event) -> int | None:
+    """None where it is no whole number."""
+    cutoff = field(compaction, CUTOFF)
+    if cutoff is None:
+        return 0
+    if type(cutoff) in (int, float) and abs(cutoff) < END and cutoff == int(cutoff):
+        return int(cutoff)
+    return None
+
+
+def _insert(db: Database, sequence: int, event: NewEvent, at: int) -> None:
+    data, strings = payloads.pack(db, event.payload)
+    db.run(
+        "INSERT INTO events (sequence, type, role, id, turn, at, payload)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?)",
+        sequence,
+        event.type,
+        _role(event),
+        event.id,
+        None if event.turn_id is None else turns.ensure(db, event.turn_id),
+        at,
+        data,
+    )
+    payloads.link(db, sequence, strings)
+
+
+def _role(event: NewEvent) -> str | None:
+    if event.type != MESSAGE or not isinstance(event.payload, dict):
+        return None
+    role = event.payload.get("role")
+    role = role.strip(WHITE_SPACE) if isinstance(role, str) else None
+    return role if role in ("user", "assistant") else None
+
+
+def _event(db: Database, row: Row) -> tuple[Event, int]:
+    sequence, type, turn_id, event_id, at, data = row
+    payload, size = payloads.unpack(db, sequence, data)
+    event = Event(
+        sequence=sequence,
+        type=text(type),
+        payload=payload,
+        turn_id=text(turn_id),
+        id=text(event_id),
+        at=clock.milliseconds(at),
+    )
+    return event, size

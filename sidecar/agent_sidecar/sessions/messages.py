@@ -58,10 +58,7 @@ def _units_backward(db: Database, after: int) -> Iterator[list[Event]]:
             while not unique or unique in used_ids:
                 unique += f"_{event.sequence}"
             used_ids.add(unique)
-            if unique == call:
-                yield [event, result]
-            else:
-                yield [_with(event, id=unique), _with(result, toolCallId=unique)]
+            yield [_with(event, id=unique), _with(result, toolCallId=unique)]
 
 
 def _made_up_result(call: Event) -> Event:

@@ -1,0 +1,135 @@
+"""`session/messages` gives a history that a model API accepts."""
+
+import json
+import random
+
+from tests.harness.events import call, compaction, message, result, typed
+
+
+def messages(session, *events, **params):
+    session.append(*events)
+    return session.call("session/messages", **params)
+
+
+def sequences(history):
+    """A result that was made up is 0."""
+    return [one["sequence"] for one in history["events"]]
+
+
+def size(events):
+    return len(json.dumps(events, ensure_ascii=False, separators=(",", ":")).encode())
+
+
+def assert_paired(events):
+    ids = []
+    remaining = iter(events)
+    for one in remaining:
+        assert one["type"] != "tool_result"
+        if one["type"] == "tool_call":
+            ids.append(one["payload"]["id"])
+            answer = next(remaining)
+            assert (answer["type"], answer["payload"]["toolCallId"]) == ("tool_result", ids[-1])
+    assert all(isinstance(one, str) and one for one in ids)
+    assert len(set(ids)) == len(ids)
+
+
+def test_an_empty_session_has_no_messages(session):
+    assert messages(session) == {"events": [], "trimmed": False, "warnings": []}
+
+
+def test_only_what_a_model_reads_is_given_and_it_is_not_redacted(session):
+    kept = [message("user", "token=abc"), call("a"), result("a", output="whole body")]
+    got = messages(session, *kept, typed("provider_usage", {}), typed("note", "x"))
+    assert [typed(one["type"], one["payload"]) for one in got["events"]] == kept
+
+
+def test_an_unanswered_call_is_interrupted_until_its_result_comes(session):
+    got = messages(session, call("a"), message("user"))
+    assert sequences(got) == [1, 0, 2]
+    assert got["events"][1]["payload"]["status"] == "interrupted"
+    assert_paired(got["events"])
+    assert sequences(messages(session, result("a"))) == [1, 3, 2]
+
+
+def test_a_real_result_replaces_one_recorded_as_interrupted(session):
+    assert sequences(messages(session, call("a"), result("a", status="interrupted"))) == [1, 2]
+    assert sequences(messages(session, message("user"), result("a"))) == [1, 4, 3]
+
+
+def test_parallel_calls_are_each_followed_by_their_result(session):
+    assert sequences(messages(session, call("a"), call("b"), result("b"), result("a"))) == [
+        1,
+        4,
+        2,
+        3,
+    ]
+
+
+def test_results_without_a_call_and_second_results_are_left_out(session):
+    got = messages(session, result("stray"), call("a"), result("a"), result("a"))
+    assert len(got["events"]) == 2
+    assert_paired(got["events"])
+
+
+def test_a_reused_id_is_made_distinct_and_keeps_its_own_result(session):
+    got = messages(session, call("a"), result("a"), call("a"), result("a"))
+    assert sequences(got) == [1, 2, 3, 4]
+    assert_paired(got["events"])
+
+
+def test_a_compaction_comes_first_and_leaves_no_half_of_a_pair(session):
+    got = messages(session, call("a"), result("a"), message("user"), compaction(1))
+    assert sequences(got) == [4, 3]
+
+
+def test_a_malformed_compaction_hides_nothing_and_is_reported(session):
+    got = messages(session, message("user"), compaction(1, summary=""))
+    assert sequences(got) == [1]
+    assert len(got["warnings"]) == 1
+
+
+def test_a_reset_starts_the_history_again(session):
+    got = messages(session, call("a"), typed("reset_boundary"), result("a"), message("user"))
+    assert sequences(got) == [4]
+
+
+def test_text_is_well_formed(session):
+    got = messages(session, message("user", {"k\udc00": ["\ud800", "😀"]}))
+    assert got["events"][0]["payload"]["content"] == {"k\ufffd": ["\ufffd", "😀"]}
+
+
+def test_a_deep_payload_is_mended_too(session):
+    def nested(text):
+        return json.loads("[" * 490 + json.dumps(text) + "]" * 490)
+
+    got = messages(session, message("user", nested("\ud800")))
+    assert got["events"][0]["payload"]["content"] == nested("\ufffd")
+
+
+def test_a_budget_is_met_to_the_byte(session):
+    whole = messages(session, message("user", "żółć"), call("a"), result("a"))["events"]
+    for budget, kept in [
+        (size(whole), whole),
+        (size(whole) - 1, whole[1:]),
+        (size(whole[1:]) - 1, []),
+    ]:
+        got = messages(session, maxBytes=budget)
+        assert (got["events"], got["trimmed"]) == (kept, kept != whole)
+
+
+def test_any_log_under_any_budget_is_paired(shared_sidecar):
+    chance = random.Random(1)
+    odd = [typed(kind, payload) for kind in ("tool_call", "tool_result") for payload in (None, {})]
+    ids = ["a", "a", "b", "c", "", 7, ["a"], "\ud800", "\udc00"]
+    pool = [message("user"), message("assistant"), *odd, *map(call, ids), *map(result, ids)]
+    for _ in range(20):
+        session = shared_sidecar.open()
+        whole = messages(session, *chance.choices(pool, k=30))["events"]
+        assert_paired(whole)
+        for budget in chance.sample(range(2, size(whole)), 5):
+            kept = messages(session, maxBytes=budget)["events"]
+            assert_paired(kept)
+            assert size(kept) <= budget
+            assert [one["sequence"] for one in kept] == [
+                one["sequence"] for one in whole[len(whole) - len(kept) :]
+            ]

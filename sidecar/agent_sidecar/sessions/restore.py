@@ -32,10 +32,11 @@ def claim(host: Host, session: str, claim_id: str, options: Options) -> RestoreP
     reason = next((skip.reason for skip in plan.skipped if skip.session == session), None)
     if reason == "owned":
         raise ownership.already_claimed(session)
-    if reason and not plan.restore and not plan.undelivered:
-        raise _not_restorable(session, reason)
     with host.sessions.writing(session) as db:
+        # First, since a rival who won just now may be why the plan is empty.
         ownership.take(host, db, session)
+        if reason and not plan.restore and not plan.undelivered:
+            raise _not_restorable(session, reason)
     claimed = attrs.evolve(plan, restore=[])
     for entry in plan.restore:
         try:

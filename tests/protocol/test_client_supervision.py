@@ -1,6 +1,7 @@
 """What the client does when the process dies, or never starts."""
 
 import sys
+from queue import SimpleQueue
 
 import psutil
 import pytest
@@ -54,6 +55,53 @@ def test_a_session_deleted_meanwhile_is_not_made_again(client, tmp_path):
     with Sidecar(data_dir=tmp_path) as other:
         other.call(wire.DeleteSession(session="s"))
     assert client.call(wire.ListSessions()).sessions == []
+
+
+def test_open_sessions_that_were_owned_are_owned_again(client):
+    prompt = wire.NewEvent(type="message", payload={"role": "user", "content": "go"})
+    for session in ("prepared", "released", "closed", "parent", "turn"):
+        client.notify(wire.PrepareRun(new_session=session))
+    client.call(wire.PrepareRun(new_session="child", calling_session="parent"))
+    for session in ("parent", "child", "turn"):
+        init = wire.NewEvent(type="session_init", payload={"agent": "a"})
+        client.call(wire.AppendEvents(session=session, events=[init, prompt]))
+        client.call(wire.ReleaseSession(session=session))
+    client.call(wire.ClaimRestore(session="parent", claim_id="c"))
+    client.call(wire.ClaimTurn(session="turn", claim_id="c", last_sequence=2))
+    client.call(wire.OwnSession(session="host:/s"))
+    client.call(wire.OpenSession(session="opened"))
+    client.notify(wire.ReleaseSession(session="released"))
+    client.call(wire.CloseSession(session="closed"))
+    assert client.call(wire.WhenIdle()).failures == []
+    kill(client)
+    running = {info.session for info in client.call(wire.ListSessions()).sessions if info.running}
+    assert running == {"prepared", "parent", "child", "turn", "s"}
+    assert times_open(client, "prepared") == 1
+
+
+def test_a_session_that_another_host_took_meanwhile_stays_with_it(client, tmp_path, caplog):
+    client.call(wire.OwnSession(session="s"))
+    kill(client)
+    with Sidecar(data_dir=tmp_path) as other:
+        other.call(wire.PrepareRun(resume="s"))
+        assert client.submit(wire.OwnSession(session="s")).exception().kind == "alreadyClaimed"
+    assert "run/own of 's' was not renewed" in caplog.text
+    kill(client)
+    assert not client.call(wire.GetSessionInfo(session="s")).running
+
+
+def test_subscriptions_are_renewed(client):
+    changes, list_changes = SimpleQueue(), SimpleQueue()
+    client.on(wire.SessionChanged, changes.put)
+    client.on(wire.ListChanged, list_changes.put)
+    for session in ("ended", "s", None):
+        client.call(wire.Subscribe(session=session))
+    client.call(wire.Unsubscribe(session="host:/ended"))
+    kill(client)
+    client.call(wire.OpenSession(session="ended"))
+    assert "ended" in list_changes.get(timeout=60).changed
+    client.call(wire.CreateTurn(session="s", turn_id="t"))
+    assert changes.get(timeout=60).session == "s"
 
 
 def test_unconfirmed_writes_fail_the_next_when_idle_of_their_session(client):

@@ -7,10 +7,9 @@ from collections.abc import Sequence
 from math import inf
 from typing import TypedDict
 
-from ..methods.sessions import OpenSession
-from ._connection import Connection, SidecarDied, log
+from ._connection import Connection, SidecarDied
 from ._handlers import Handlers
-from ._ledger import OpenCounts
+from ._holdings import Holdings
 
 _START_SECONDS = 60
 _FIRST_DELAY_SECONDS = 0.1
@@ -57,13 +56,13 @@ class Launcher:
         self._last_start = -inf
         self._delay = 0.0
 
-    def launch(self, handlers: Handlers, open_counts: OpenCounts) -> Connection:
+    def launch(self, handlers: Handlers, holdings: Holdings) -> Connection:
         self._back_off()
         try:
             connection = Connection(self.command, handlers.receive)
             try:
                 self._shake_hands(connection, handlers)
-                _reopen(connection, open_counts)
+                holdings.renew(connection)
             except BaseException:
                 connection.process.kill()
                 connection.finish()
@@ -89,18 +88,3 @@ class Launcher:
             reason = f"{error} before it answered `initialize`"
             raise SidecarDied(f"cannot start {self.command[0]!r}: {reason}") from None
         connection.notify("initialized", {})
-
-
-def _reopen(connection: Connection, open_counts: OpenCounts) -> None:
-    """A session that is gone or will not open is forgotten: its calls get `sessionNotOpen`."""
-    replies = [
-        (session, connection.ask(OpenSession.method, OpenSession(session=session, create=False)))
-        for session in open_counts.elements()
-    ]
-    for session, reply in replies:
-        error = reply.exception()
-        if isinstance(error, SidecarDied):
-            raise error
-        if error or reply.result() is None:
-            log.warning("session %r was not reopened: %s", session, error or "it is gone")
-            open_counts[session] -= 1

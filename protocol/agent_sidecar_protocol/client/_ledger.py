@@ -1,22 +1,17 @@
-"""What the client must remember across a restart: open sessions, and writes still in doubt."""
+"""The notified writes that are still in doubt, which the client remembers across a restart."""
 
 import threading
-from collections import Counter
 from contextlib import suppress
 from typing import Any
 
 import attrs
 
 from ..methods.lifecycle import Idle, WriteFailed
-from ..methods.sessions import CloseSession, DeleteSession, OpenSession
 from ..names import session_id
 from ..table import Call
 
-COUNTED = (OpenSession, CloseSession, DeleteSession)
-"""The calls that change how often a session is open."""
-
 Scope = str | None
-"""A session id. For a write None is no session, and for `WhenIdle` it is all of them."""
+"""A session id. For a write None is no session; for `WhenIdle` and `Subscribe`, all of them."""
 
 
 def scope_of(call: Call[Any]) -> Scope:
@@ -24,19 +19,6 @@ def scope_of(call: Call[Any]) -> Scope:
     with suppress(TypeError, ValueError):  # a bad one is the sidecar's to refuse
         return None if session is None else session_id(session)
     return str(session)
-
-
-class OpenCounts(Counter[str]):
-    """Changed by replies alone, so it holds only what the sidecar has confirmed."""
-
-    def record(self, call: Call[Any], result: Any) -> None:
-        if isinstance(call, OpenSession) and result is not None:
-            self[result.session] += 1
-        elif isinstance(call, CloseSession | DeleteSession):
-            session = session_id(call.session)
-            self[session] -= 1
-            if isinstance(call, DeleteSession) or self[session] <= 0:
-                del self[session]
 
 
 class NotifiedWrites:

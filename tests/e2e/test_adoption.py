@@ -50,7 +50,7 @@ def test_nothing_adopts_without_being_asked(shared_sidecar, plant, method, param
     found = files_under(folder)
     assert shared_sidecar.attempt(method, session=folder.name, **params) == Refused("foreignFormat")
     unreadable = shared_sidecar.call("session/list")["unreadable"]
-    assert {"folder": folder.name, "kind": "foreignFormat"} in unreadable
+    assert {"folder": folder.name, "session": None, "kind": "foreignFormat"} in unreadable
     assert files_under(folder) == found
 
 

@@ -115,4 +115,11 @@ def test_folders_changed_by_hand_are_noticed_at_start_up(spawn, sidecar, three):
     page = spawn().initialize().call("session/list")
     titles = {info["session"]: info["title"] for info in page["sessions"]}
     assert titles == {"a": "A", "copied": "A"}
-    assert page["unreadable"] == [{"folder": "c", "kind": "corrupt"}]
+    assert page["unreadable"] == [{"folder": "c", "session": None, "kind": "corrupt"}]
+
+
+def test_a_users_file_beside_the_catalogue_is_left_alone(sidecar, data_dir):
+    sidecar.open("s")
+    (data_dir / "catalogue-books.db").write_text("mine")
+    assert sidecar.listed() == ["s"]
+    assert (data_dir / "catalogue-books.db").read_text() == "mine"

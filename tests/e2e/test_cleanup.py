@@ -80,3 +80,18 @@ def test_a_session_made_after_the_clean_up_was_sent_is_spared(sidecar):
         closed(sidecar, "late")
     assert outcome(cleaned) == {"removed": []}
     assert {fork, "late"} < set(sidecar.listed())
+
+
+def test_the_children_of_known_and_open_sessions_are_spared(sidecar):
+    def run(name, **params):
+        session = sidecar.prepare(newSession=name, **params)
+        session.call("run/release")
+        session.call("session/close")
+
+    for name in ("known", "open", "orphan"):
+        run(name)
+        run(f"{name}-child", callingSession=name)
+        run(f"{name}-grandchild", callingSession=f"{name}-child")
+    run("fork", fork="known")
+    sidecar.open("open")
+    assert clean(sidecar, "known") == ["fork", "orphan", "orphan-child", "orphan-grandchild"]

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import check, integrity, query
+from tests.harness import check, event, integrity, query
 
 FORMATS = Path(__file__).parents[1] / "fixtures" / "formats"
+CHANGED_BY_A_FORK = {"event/list", "session/usage"}
 
 
 def test_every_format_up_to_the_current_one_has_a_fixture(session):
@@ -28,7 +29,13 @@ def test_a_fixture_reads_back_and_takes_new_writes(shared_sidecar, fixture):
     session = shared_sidecar.open(folder.name, create=False)
     reads = json.loads(fixture.with_suffix(".json").read_bytes())
     check(session, reads)
-    check(session.fork(turnIdMapping={turn: turn for turn in session.turn_ids()}), reads)
+    fork = session.fork(turnIdMapping={turn: turn for turn in session.turn_ids()})
+    check(fork, [row for row in reads if row[0] not in CHANGED_BY_A_FORK])
+    events = session.events()
+    copied = [one["type"] for one in events if one["type"] != "provider_usage"]
+    assert [one["type"] for one in fork.events()] == [*copied, "session_fork"]
+
+    assert session.append(event("new")) == [len(events) + 1]
     session.call("turn/create", turnId="new")
     assert session.turn_ids()[-1] == "new"
     assert integrity(session.database) == []

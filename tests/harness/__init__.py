@@ -2,7 +2,7 @@
 
 from .disk import files_under, integrity, query, write_lock
 from .process import SERVE, Gone, Refused, Sidecar, check, frame, outcome, request
-from .session import Session, b64, edit, local_turn
+from .session import Session, b64, edit, event, local_turn
 
 __all__ = [
     "SERVE",
@@ -13,6 +13,7 @@ __all__ = [
     "b64",
     "check",
     "edit",
+    "event",
     "files_under",
     "frame",
     "integrity",

@@ -147,6 +147,11 @@ class Sidecar:
         opened = self.call("session/open", session=session or str(uuid.uuid4()), **params)
         return Session(self, opened["session"], opened["dataDir"])
 
+    def prepare(self, **params):
+        """The session that `run/prepare` gives, open and owned."""
+        run = self.call("run/prepare", **params)
+        return Session(self, run["session"], run["dataDir"])
+
     def listed(self, **params):
         """The ids on the first page of `session/list`."""
         return [info["session"] for info in self.call("session/list", **params)["sessions"]]

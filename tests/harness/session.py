@@ -34,6 +34,11 @@ def local_turn(turn, anchor=None, seq=1, **payload):
     }
 
 
+def event(kind, /, **payload):
+    """One of the `events` of `event/append`."""
+    return {"type": kind, "payload": payload}
+
+
 class Session:
     """A sidecar's ways to call, with `session` filled in."""
 
@@ -63,6 +68,14 @@ class Session:
     def fork(self, **params):
         """Fork it, and open the fork."""
         return self.sidecar.open(self.call("session/fork", **params)["session"], create=False)
+
+    def append(self, *events):
+        return self.call("event/append", events=events)["sequences"]
+
+    def events(self):
+        """Every stored event's type and payload, as `event` builds them."""
+        page = self.call("event/list", raw=True)
+        return [{"type": one["type"], "payload": one["payload"]} for one in page["events"]]
 
     def turn_ids(self):
         return [turn["turnId"] for turn in self.call("turn/list")]

@@ -263,3 +263,19 @@ def test_a_forks_file_holds_no_trace_of_a_dropped_event(session):
     assert b"KEPT-TEXT" in on_disk
     assert b"DROPPED" not in on_disk
     assert len(on_disk) < 300_000
+
+
+def test_truncation_keeps_what_a_kept_turn_reported_late(session):
+    session.append(*in_turn("a", message("user")), *in_turn("b", message("user")))
+    session.append(*in_turn("a", usage(inputTokens=5), compaction(2)), typed("note"))
+    session.call("turn/truncateFrom", turnId="b")
+    assert listed(session) == [1, 3]
+
+
+def test_an_empty_id_is_no_id(session):
+    assert session.append(*[typed("note") | {"id": ""}] * 2) == [1, 2]
+
+
+def test_a_compaction_that_reaches_past_itself_is_warned_of(session):
+    session.append(message("user"), compaction(100))
+    assert "#100" in session.call("event/list")["warnings"][0]

@@ -128,7 +128,8 @@ class GetMessages(Read[Messages]):
 
     The newest compaction comes first, then messages and tool calls in order, as well-formed
     Unicode. Each call has an id of its own and is followed by exactly one result: the real one,
-    however late it came, or else one with status `interrupted`.
+    however late it came, or else one with status `interrupted`. A message without a role and a
+    result without a call are left out.
 
     `maxBytes` bounds `events` as compact JSON. The oldest go first, and a pair is never split.
     """

@@ -93,7 +93,10 @@ class RestorePlan:
 
 @attrs.frozen(kw_only=True)
 class ListInterrupted(Read[list[SessionInfo]]):
-    """The top-level sessions that have a turn to restore, their own or a child's, newest first."""
+    """The top-level sessions that have a turn to restore, their own or a child's, newest first.
+
+    One that was restored three times in vain is listed too; claiming it takes `force`.
+    """
 
     method = "restore/list"
 

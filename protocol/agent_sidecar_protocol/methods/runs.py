@@ -79,7 +79,10 @@ class OwnSession(Write[None]):
 
 @attrs.frozen(kw_only=True)
 class ReleaseSession(Write[None]):
-    """Gives up this process's ownership of a session, if it has it. Exiting does so too."""
+    """Gives up this process's ownership of a session, if it has it. Exiting does so too.
+
+    Each child that a claim took needs a release of its own.
+    """
 
     method = "run/release"
 

@@ -178,7 +178,7 @@ class TruncateFrom(Write[None]):
     """Deletes a turn and all later ones.
 
     Here and in the next two, every event from the first one of a deleted turn on goes too, except
-    a `tombstone`.
+    a `tombstone` and the late events of a kept turn.
     """
 
     method = "turn/truncateFrom"

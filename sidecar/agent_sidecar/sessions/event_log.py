@@ -26,7 +26,8 @@ def live_range(db: Database, after: int = 0) -> LiveRange:
         return LiveRange(after, None, [])
     text, cutoff = events.field(compaction, "summary"), events.cutoff_of(compaction)
     if isinstance(text, str) and text.strip(events.WHITE_SPACE) and cutoff is not None:
-        return LiveRange(max(after, cutoff), compaction, [])
+        warning = f"the compaction at #{compaction.sequence} also hides later events, to #{cutoff}"
+        return LiveRange(max(after, cutoff), compaction, [warning] * (cutoff > compaction.sequence))
     warning = (
         f"the compaction at #{compaction.sequence} is ignored: it needs a summary that is not"
         f" blank, and a whole number as {events.CUTOFF}"

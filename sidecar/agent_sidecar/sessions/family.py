@@ -107,7 +107,7 @@ def members(db: Database, roots: Collection[str], *, with_forks: bool) -> list[M
         offspring: dict[str, Entry | None] = {
             entry.summary.id: entry
             for entry in catalogue.offspring(db, member.id)
-            if with_forks or entry.summary.kind == "child"
+            if (with_forks or entry.summary.kind == "child") and _descends(entry, member.entry)
         }
         recorded = member.entry.children if member.entry else []
         offspring |= {child: None for child in recorded if catalogue.get(db, child) is None}
@@ -124,6 +124,15 @@ def top_of(db: Database, entry: Entry) -> Entry:
     while entry.summary.kind == "child" and (parent_id := entry.summary.parent) not in seen:
         if parent_id is None or (parent := catalogue.get(db, parent_id)) is None:
             break
+        if not _descends(entry, parent):
+            break
         seen.add(parent_id)
         entry = parent
     return entry
+
+
+def _descends(entry: Entry, parent: Entry | None) -> bool:
+    """Not from a newer session that took the id of its deleted parent."""
+    if parent is None or entry.summary.id in parent.children:
+        return True
+    return entry.summary.created_at >= parent.summary.created_at

@@ -80,7 +80,7 @@ def _info(entry: Entry, *, running: bool) -> SessionInfo:
 
 
 def _entry(db: Database, session: Summary) -> Entry:
-    unfinished = turn_state.why_finished(db) is None and not turn_state.is_killed(db)
+    unfinished = turn_state.was_cut_short(db)
     return Entry(session, unfinished, events.last_sequence(db), summary.children(db))
 
 

@@ -44,7 +44,8 @@ def _units_backward(db: Database, after: int) -> Iterator[list[Event]]:
     used_ids: set[str] = set()
     for event in events.backward(db, (events.MESSAGE, events.TOOL_CALL, events.TOOL_RESULT), after):
         if event.type == events.MESSAGE:
-            yield [event]
+            if isinstance(events.field(event, "role"), str):
+                yield [event]
         elif event.type == events.TOOL_RESULT:
             # The first real result wins, and one that says "interrupted" only where none came.
             if (call := call_id(event)) not in results or events.field(

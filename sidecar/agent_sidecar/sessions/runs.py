@@ -44,6 +44,8 @@ def ids_in(request: PrepareRun) -> Ids:
             "give only one of fork, callingSession and resume or resumeLatest;"
             " a resumed session keeps its id",
         )
+    if request.through_turn_id is not None and not ids.fork:
+        raise SidecarError(ErrorKind.CONFLICTING_OPTIONS, "throughTurnId goes with fork")
     return ids
 
 

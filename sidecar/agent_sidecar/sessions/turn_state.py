@@ -38,6 +38,12 @@ def is_killed(db: Database) -> bool:
     return events.last_of(db, events.TOMBSTONE) > events.inherited_through(db)
 
 
+def was_cut_short(db: Database) -> bool:
+    """A fork that has not run yet was not, even if it was made in the middle of a turn."""
+    has_run = events.last_of(db, MESSAGE, TOOL_CALL, TOOL_RESULT) > events.inherited_through(db)
+    return has_run and not is_killed(db) and why_finished(db) is None
+
+
 def pending_calls(db: Database) -> list[Event]:
     messages = (events.last_message_by(db, role) for role in ("user", "assistant"))
     start = max(events.last_of(db, events.RESET), *messages)

@@ -15,8 +15,9 @@ from . import summary
 from .database import Database, Row
 from .summary import Summary
 
-# A new layout takes a new name, so that two releases can share a data directory.
+# A new layout takes a new name, and is built afresh.
 FILE_NAME = "catalogue-2.db"
+_OLDER_NAMES = ("catalogue-1.db",)
 
 _SCHEMA = f"""
     CREATE TABLE sessions (
@@ -54,9 +55,8 @@ def connect(path: Path | None) -> Database:
     if path is not None and not path.exists():
         with suppress(FileExistsError):
             create_file(path)
-        for older in path.parent.glob("catalogue-*.db"):  # it may hold what has since been deleted
-            if older != path:
-                older.unlink(missing_ok=True)
+        for older in _OLDER_NAMES:  # they may hold what has since been deleted
+            path.with_name(older).unlink(missing_ok=True)
     return Database(path, create=True)
 
 

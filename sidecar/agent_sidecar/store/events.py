@@ -26,6 +26,7 @@ _SELECT = """
     SELECT sequence, type, turns.id, events.id, at, payload
     FROM events LEFT JOIN turns ON turns.position = turn
 """
+_FROM_LATER_TURNS = "sequence >= (SELECT min(+sequence) FROM events WHERE turn > ?1)"
 _SCAN_STEP = 256
 
 
@@ -35,7 +36,7 @@ def append(db: Database, new: Iterable[NewEvent]) -> list[int]:
     sequences = []
     for event in new:
         known = None
-        if event.id is not None:
+        if event.id:
             known = db.value("SELECT sequence FROM events WHERE id = ?", event.id)
         if known is None:
             known = last = last + 1
@@ -121,13 +122,18 @@ def field(event: Event, name: str) -> Any:
     return event.payload.get(name) if isinstance(event.payload, dict) else None
 
 
-def delete_from_turns_after(db: Database, position: int, *, spare_tombstones: bool) -> None:
+def cut_at_turns_after(db: Database, position: int) -> None:
+    db.run(f"DELETE FROM events WHERE {_FROM_LATER_TURNS}", position)
+
+
+def truncate_at_turns_after(db: Database, position: int) -> None:
+    """Spare tombstones, and a kept turn's late events unless they sum up what is going."""
     db.run(
-        "DELETE FROM events WHERE sequence >= (SELECT min(+sequence) FROM events WHERE turn > ?)"
-        " AND NOT (? AND type = ?)",
+        f"DELETE FROM events WHERE {_FROM_LATER_TURNS} AND type != ?2"
+        " AND (turn IS NULL OR turn > ?1 OR type = ?3)",
         position,
-        spare_tombstones,
         TOMBSTONE,
+        COMPACTION,
     )
 
 
@@ -168,7 +174,7 @@ def _insert(db: Database, sequence: int, event: NewEvent, at: int) -> None:
         sequence,
         event.type,
         _role(event),
-        event.id,
+        event.id or None,
         None if event.turn_id is None else turns.ensure(db, event.turn_id),
         at,
         data,

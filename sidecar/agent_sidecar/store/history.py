@@ -26,7 +26,7 @@ def truncate(db: Database, turn_id: str, *, keep_it: bool) -> None:
 
 def delete_after(db: Database, position: int) -> None:
     """Positions count from 1, so 0 deletes every turn."""
-    events.delete_from_turns_after(db, position, spare_tombstones=True)
+    events.truncate_at_turns_after(db, position)
     db.run("DELETE FROM turns WHERE position > ?", position)
     _tidy(db)
 
@@ -48,7 +48,7 @@ def cut_for_fork(db: Database, through: str | None, wanted: Mapping[str, str]) -
         if (position := turns.find_loosely(db, through)) is None:
             raise SidecarError(ErrorKind.TURN_NOT_FOUND, "throughTurnId names no turn or event")
         local_turns.delete_with_turns_after(db, position)
-        events.delete_from_turns_after(db, position, spare_tombstones=False)
+        events.cut_at_turns_after(db, position)
         delete_after(db, position)
     kept = db.column("SELECT id FROM turns ORDER BY position")
     mapping = {old: wanted[old] if old in wanted else str(uuid.uuid4()) for old in kept}

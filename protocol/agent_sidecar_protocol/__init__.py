@@ -6,12 +6,15 @@ What this package and `agent_sidecar_protocol.client` export is public. Other mo
 from .errors import *
 from .methods.attachments import *
 from .methods.changes import *
+from .methods.checkpoints import *
+from .methods.diffs import *
 from .methods.events import *
 from .methods.file_edits import *
 from .methods.lifecycle import *
 from .methods.local_turns import *
 from .methods.records import *
 from .methods.restore import *
+from .methods.rewind import *
 from .methods.runs import *
 from .methods.sessions import *
 from .methods.turns import *

@@ -38,7 +38,7 @@ class Message(Generic[R]):
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         if "method" in vars(cls):
-            arguments = get_args(vars(cls).get("__orig_bases__", [None])[0])
+            arguments = get_args(vars(cls).get("__orig_bases__", [None])[-1])
             cls.result_type = arguments[0] if arguments else type(None)
             MESSAGES[cls.method] = cls
 

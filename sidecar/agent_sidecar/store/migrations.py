@@ -132,6 +132,24 @@ MIGRATIONS = [
         INSERT INTO released_contents VALUES (old.content) ON CONFLICT DO NOTHING;
     END;
     """,
+    """
+    ALTER TABLE file_edits ADD at INTEGER; -- when it was stored here, if that is known
+    ALTER TABLE session ADD last_undo TEXT; -- commits a rewind, whose files change beforehand
+
+    CREATE TABLE checkpoints (
+        number INTEGER PRIMARY KEY,
+        turn INTEGER REFERENCES turns ON DELETE SET NULL,
+        at TEXT NOT NULL,
+        workspace TEXT NOT NULL,
+        repository TEXT NOT NULL,
+        prefix TEXT NOT NULL,
+        ref TEXT NOT NULL,
+        "commit" TEXT NOT NULL,
+        created_at INTEGER NOT NULL,
+        left_out TEXT NOT NULL
+    );
+    CREATE INDEX checkpoints_by_turn ON checkpoints (turn);
+    """,
 ]
 
 VERSION = len(MIGRATIONS)

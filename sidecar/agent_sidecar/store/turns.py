@@ -38,6 +38,11 @@ def list_all(db: Database) -> list[Turn]:
     return [Turn(turn_id=turn, event_id=event, checkpoint_ref=ref) for turn, event, ref in rows]
 
 
+def ids(db: Database) -> dict[int, str]:
+    """Each turn's id by its position, in order."""
+    return dict(db.rows("SELECT position, id FROM turns ORDER BY position"))
+
+
 def set_event_id(db: Database, turn_id: str, event_id: str) -> None:
     db.run(
         "INSERT INTO turns (id, event_id) VALUES (?1, ?2)"

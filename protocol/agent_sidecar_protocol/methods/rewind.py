@@ -1,0 +1,133 @@
+"""Going back to a turn, and coming forward again. Each step can be undone for seven days."""
+
+from typing import Literal, TypeAlias
+
+import attrs
+
+from ..table import Path, Read, SessionRef, Write
+from .checkpoints import LeftOut, TurnEdge
+
+__all__ = [
+    "Conflict",
+    "ConflictReason",
+    "FileChange",
+    "ListUndos",
+    "RevertFile",
+    "Rewind",
+    "Rewound",
+    "Undo",
+    "UndoRewind",
+]
+
+ConflictReason: TypeAlias = Literal[
+    "changedSince", "changedBetweenTurns", "otherSession", "noCheckpoint", "blocked"
+]
+
+
+@attrs.frozen(kw_only=True)
+class FileChange:
+    """What is done to a file. `path` is relative to the workspace."""
+
+    path: str
+    kind: Literal["create", "edit", "delete"]
+
+
+@attrs.frozen(kw_only=True)
+class Conflict:
+    """A file that may hold work other than this session's.
+
+    It changed after the last checkpoint or edit (`changedSince`) or between two turns
+    (`changedBetweenTurns`); `session` recorded an edit to it (`otherSession`); or it may have been
+    changed by a kept turn that has `noCheckpoint`. A `blocked` file has something in its way that
+    cannot be saved or is not the session's, and is left alone even with `force`.
+    """
+
+    path: str
+    reason: ConflictReason
+    session: str | None = None
+
+
+@attrs.frozen(kw_only=True)
+class Rewound:
+    """`undoId` is null after a dry run."""
+
+    changes: list[FileChange]
+    conflicts: list[Conflict]
+    left_out: list[LeftOut]
+    removed_turns: list[str]
+    workspace: str | None = None
+    undo_id: str | None = None
+
+
+@attrs.frozen(kw_only=True)
+class Rewind(Write[Rewound]):
+    """Takes files, conversation or both back to the end of a turn, or to its start.
+
+    Only files that the later turns changed are touched, and their present bytes are saved first.
+    With conflicts and no `force`, nothing changes: the error is `conflict`, and its `data` has
+    `conflicts` and `changes`. `dryRun` reports the same as a result.
+
+    `turnId` may be an event id. `workspace` defaults to that of the last checkpoint, then to the
+    session's `cwd`, then to the folder that its edits share.
+    """
+
+    method = "session/rewind"
+
+    session: SessionRef
+    turn_id: str
+    at: TurnEdge = "end"
+    workspace: Path | None = None
+    files: bool = True
+    conversation: bool = True
+    dry_run: bool = False
+    force: bool = False
+    work_done_token: int | str | None = None
+
+
+@attrs.frozen(kw_only=True)
+class RevertFile(Write[Rewound]):
+    """Rewinds one file to what it was before `fromTurnId`, by default before the first turn."""
+
+    method = "session/revertFile"
+
+    session: SessionRef
+    path: str
+    from_turn_id: str | None = None
+    workspace: Path | None = None
+    dry_run: bool = False
+    force: bool = False
+
+
+@attrs.frozen(kw_only=True)
+class UndoRewind(Write[Rewound]):
+    """Brings back the files and turns as they were before a rewind, a revert or an undo.
+
+    It saves the present state first, under the `undoId` that it returns, so work done since is
+    never lost. Metadata, drafts, reviews and attachments stay as they are. If a file is `blocked`,
+    nothing changes without `force`.
+    """
+
+    method = "session/undoRewind"
+
+    session: SessionRef
+    undo_id: str
+    force: bool = False
+    work_done_token: int | str | None = None
+
+
+@attrs.frozen(kw_only=True)
+class Undo:
+    """A saved state. `at` is milliseconds since 1970."""
+
+    undo_id: str
+    at: int
+    description: str
+
+
+@attrs.frozen(kw_only=True)
+class ListUndos(Read[list[Undo]]):
+    """What `session/undoRewind` can bring back, the newest first."""
+
+    method = "session/listUndos"
+
+    session: SessionRef

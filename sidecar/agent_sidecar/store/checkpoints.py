@@ -1,0 +1,73 @@
+"""The session's checkpoints. A row outlives its turn, so that its ref can be found and removed."""
+
+import json
+
+import attrs
+
+from agent_sidecar_protocol import LeftOut, TurnEdge
+from agent_sidecar_protocol.converter import converter
+
+from ..support import clock
+from .database import Database
+
+
+@attrs.frozen(kw_only=True)
+class Stored:
+    number: int
+    """The N of its ref."""
+    turn: int | None = None
+    """A turn's position. None before the ref is made, and once it is replaced or its turn gone."""
+    at: TurnEdge
+    workspace: str
+    repository: str
+    """The git folder with its objects and ref: absolute, or relative to the data directory."""
+    prefix: str
+    """Where the workspace is in the commit's tree: empty, or ending in a slash."""
+    ref: str
+    commit: str
+    created_at: int = attrs.Factory(clock.now)
+    left_out: list[LeftOut]
+
+
+_FIELDS = [field.name for field in attrs.fields(Stored)]
+_COLUMNS = ", ".join(f'"{name}"' for name in _FIELDS)
+
+
+def last_number(db: Database) -> int:
+    number: int = db.value("SELECT coalesce(max(number), 0) FROM checkpoints")
+    return number
+
+
+def put(db: Database, checkpoint: Stored) -> None:
+    """One with a turn takes the place of that turn's earlier one in the same workspace."""
+    db.run(
+        "UPDATE checkpoints SET turn = NULL WHERE turn = ? AND at = ? AND workspace = ?",
+        checkpoint.turn,
+        checkpoint.at,
+        checkpoint.workspace,
+    )
+    db.run(
+        f"REPLACE INTO checkpoints ({_COLUMNS}) VALUES ({', '.join('?' * len(_FIELDS))})",
+        *attrs.astuple(checkpoint, recurse=False)[:-1],
+        json.dumps(converter.unstructure(checkpoint.left_out, list[LeftOut])),
+    )
+
+
+def list_all(db: Database) -> list[Stored]:
+    """Those without a turn first, then in turn order with a start before its end."""
+    rows = db.rows(f"SELECT {_COLUMNS} FROM checkpoints ORDER BY turn, at DESC, number")
+    return [
+        Stored(
+            **dict(zip(_FIELDS[:-1], row, strict=False)),
+            left_out=converter.structure(json.loads(row[-1]), list[LeftOut]),
+        )
+        for row in rows
+    ]
+
+
+def of_turns(db: Database) -> list[Stored]:
+    return [checkpoint for checkpoint in list_all(db) if checkpoint.turn is not None]
+
+
+def delete_all(db: Database) -> None:
+    db.run("DELETE FROM checkpoints")

@@ -1,0 +1,1 @@
+"""The user's files: capturing them, comparing them and putting them back."""

@@ -1,0 +1,79 @@
+"""Running git so that nothing of the user's set-up takes part: no hook, filter or monitor."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+from agent_sidecar_protocol import ErrorKind, SidecarError
+
+# A longer file is never captured, and never overwritten.
+MAX_FILE_BYTES = 64 * 1024 * 1024
+
+_SETTINGS = (
+    f"core.hooksPath={os.devnull}",
+    "core.fsmonitor=false",
+    "core.logAllRefUpdates=false",
+    "core.fsync=objects,reference",
+    "gc.auto=0",
+)
+_OPTIONS = [part for setting in _SETTINGS for part in ("-c", setting)]
+_ENVIRONMENT = {
+    "LC_ALL": "C",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+}
+NO_USER_CONFIG = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull}
+
+
+def start(
+    *arguments: str, cwd: Path, env: Mapping[str, str] | None = None
+) -> subprocess.Popen[bytes]:
+    # A host started from a git hook would pass on GIT_DIR and GIT_INDEX_FILE.
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("GIT_") or name in NO_USER_CONFIG
+    }
+    try:
+        return subprocess.Popen(
+            ["git", *_OPTIONS, *arguments],
+            cwd=cwd,
+            env={**inherited, **_ENVIRONMENT, **(env or {})},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        )
+    except FileNotFoundError as error:
+        if error.filename not in ("git", None):
+            raise
+        message = "git is not installed, or not on PATH: checkpoints and diffs need it"
+        raise SidecarError(ErrorKind.NOT_SUPPORTED, message) from None
+
+
+def finish(
+    process: subprocess.Popen[bytes], data: bytes = b"", ok: tuple[int, ...] = (0,)
+) -> bytes:
+    output, complaint = process.communicate(data)
+    if process.returncode not in ok:
+        cause = complaint.decode(errors="replace").strip()[-1000:]
+        kind = ErrorKind.DISK_FULL if "No space left" in cause else ErrorKind.IO_ERROR
+        raise SidecarError(kind, f"git failed: {cause}")
+    return output
+
+
+def run(
+    *arguments: str,
+    cwd: Path,
+    env: Mapping[str, str] | None = None,
+    data: bytes = b"",
+    ok: tuple[int, ...] = (0,),
+) -> bytes:
+    return finish(start(*arguments, cwd=cwd, env=env), data, ok)
+
+
+def fields(output: bytes) -> list[str]:
+    """What a command printed under `-z`."""
+    return os.fsdecode(output).split("\0")[:-1]

@@ -2,14 +2,15 @@
 
 import os
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import attrs
 
 from agent_sidecar_protocol import ErrorKind, Forked, SidecarError
 
-from ..store import events, history, session_file, summary
+from ..store import checkpoints, events, history, session_file, summary
 from ..store.database import Database
 from ..store.summary import Summary
 from ..support import files
@@ -29,7 +30,11 @@ def fork(
     on_cut: Callable[[Database], None] = lambda _: None,
 ) -> Forked:
     """`on_cut` sees the copy while its events still have the source's numbers."""
-    with host.sessions.borrowed(source), host.data_dir.new_folder(wanted.id) as folder:
+    with (
+        host.sessions.borrowed(source),
+        _undoing_on_failure() as on_failure,
+        host.data_dir.new_folder(wanted.id) as folder,
+    ):
         family.refuse_cycle(host, source, wanted.id)
         task.step("copying the database", 0)
         with (
@@ -41,10 +46,21 @@ def fork(
             mapping = history.cut_for_fork(db, through_turn, wanted_ids)
             on_cut(db)
             _record_origin(db, source, wanted, source_events)
+            if checkpoints.last_number(db):
+                from .checkpoints import give_to_fork
+
+                give_to_fork(host.data_dir.root, db, wanted.id, on_failure)
         task.step("copying attachments", 0.7)
         _copy_attachments(host.data_dir.folder(source) / ATTACHMENTS, folder / ATTACHMENTS)
         task.step("syncing", 0.9)
     return Forked(session=wanted.id, turn_id_mapping=mapping)
+
+
+@contextmanager
+def _undoing_on_failure() -> Iterator[ExitStack]:
+    with ExitStack() as steps:
+        yield steps
+        steps.pop_all()
 
 
 def _record_origin(db: Database, source: str, wanted: Summary, source_events: int) -> None:

@@ -19,11 +19,11 @@ def delete(host: Host, session: str, *, permanent: bool) -> None:
     data_dir, folder = host.data_dir, host.data_dir.folder(session)
     if folder.is_dir():
         host.sessions.disconnect(session)
-        with data_dir.presence.scratch() as scratch, data_dir.presence.changing(folder.name):
+        with trash.shredder(data_dir) as shredder, data_dir.presence.changing(folder.name):
             if data_dir.presence.is_open_elsewhere(folder.name):
                 raise SidecarError(ErrorKind.BUSY, f"another process has session {session!r} open")
             if folder.is_dir():
-                _remove(data_dir, folder, scratch, permanent)
+                _remove(data_dir, folder, shredder, permanent)
     elif foreign := data_dir.foreign_folder(session):
         raise session_file.foreign(foreign / DATABASE)  # other ids lead to that folder too
     elif permanent:
@@ -45,10 +45,10 @@ def clean_up(
     spared = {*known, *family.children_of_any(host, known)}
     removed = []
     for name in sorted(set(data_dir.folder_names()) - set(map(disk_name, spared))):
-        with data_dir.presence.scratch() as scratch, data_dir.presence.changing(name):
+        with trash.shredder(data_dir) as shredder, data_dir.presence.changing(name):
             orphan = _orphan_in(host, data_dir.sessions / name, vscode_names)
             if orphan is not None and not is_newer(orphan):
-                _remove(data_dir, data_dir.sessions / name, scratch, permanent)
+                _remove(data_dir, data_dir.sessions / name, shredder, permanent)
                 removed.append(orphan)
     return removed
 
@@ -70,8 +70,8 @@ def _orphan_in(host: Host, folder: Path, vscode_names: set[str]) -> str | None:
     return found.id if found and found.host == host.name else None
 
 
-def _remove(data_dir: DataDir, folder: Path, scratch: Path, permanent: bool) -> None:
+def _remove(data_dir: DataDir, folder: Path, shredder: Path, permanent: bool) -> None:
     if permanent:
-        trash.destroy(folder, scratch)
+        trash.destroy(folder, shredder / folder.name)
     else:
         trash.throw_away(data_dir, folder)

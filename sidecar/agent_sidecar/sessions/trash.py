@@ -1,14 +1,17 @@
 """Deleted sessions, kept for seven days as `trash/<time of deletion>-<folder>`."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from agent_sidecar_protocol import ErrorKind, SidecarError, TrashedSession, disk_name
 
+from ..store import checkpoints, session_file
 from ..store.failures import explained
 from ..support import clock, files
-from .data_dir import DataDir, read_summary
+from .data_dir import DATABASE, DataDir, read_summary
 
 RETENTION = 7 * 24 * 3600 * 1_000_000
 
@@ -53,16 +56,40 @@ def expire(data_dir: DataDir) -> None:
             _purge(data_dir, entry)
 
 
-def destroy(folder: Path, scratch: Path) -> None:
-    """Make a folder vanish in one step. Its files go with `scratch`, once the guard is released."""
-    folder.rename(scratch / folder.name)
+@contextmanager
+def shredder(data_dir: DataDir) -> Iterator[Path]:
+    """A place for sessions that go for good, under their folders' names. Enter it before a guard:
+    their files and checkpoint refs go at the end, when that is released.
+    """
+    with data_dir.presence.scratch() as scratch:
+        yield scratch
+        for name in files.names_in(scratch):
+            if rows := _checkpoints_in(scratch / name):
+                from .checkpoints import release
+
+                release(data_dir.root, name, rows)
+
+
+def destroy(folder: Path, place_in_shredder: Path) -> None:
+    """Make a folder vanish in one step."""
+    folder.rename(place_in_shredder)
     files.sync(folder.parent)
 
 
+def _checkpoints_in(folder: Path) -> list[checkpoints.Stored]:
+    if folder.is_symlink():  # only the link goes
+        return []
+    try:
+        with explained(), session_file.connect(folder / DATABASE) as db:
+            return checkpoints.list_all(db)
+    except SidecarError:  # foreign, damaged or absent
+        return []
+
+
 def _purge(data_dir: DataDir, entry: _Entry) -> None:
-    with data_dir.presence.scratch() as scratch, data_dir.presence.guard(entry.folder):
+    with shredder(data_dir) as place, data_dir.presence.guard(entry.folder):
         if entry.path.exists():
-            destroy(entry.path, scratch)
+            destroy(entry.path, place / entry.folder)
 
 
 def _entries(data_dir: DataDir) -> list[_Entry]:

@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
@@ -77,3 +77,8 @@ def run(
 def fields(output: bytes) -> list[str]:
     """What a command printed under `-z`."""
     return os.fsdecode(output).split("\0")[:-1]
+
+
+def joined(paths: Iterable[str]) -> bytes:
+    """What a command reads under `-z`."""
+    return os.fsencode("".join(f"{path}\0" for path in paths))

@@ -1,0 +1,20 @@
+"""Handlers for checkpoints."""
+
+import agent_sidecar_protocol as wire
+
+from ...sessions import checkpoints
+from ...store.database import Database
+from ..context import Context
+from . import in_transaction, on_worker
+
+
+@on_worker(wire.CreateCheckpoint)
+def create_checkpoint(context: Context, params: wire.CreateCheckpoint) -> wire.Checkpoint:
+    return checkpoints.create(
+        context.host, context, params.session, params.turn_id, params.workspace, params.at
+    )
+
+
+@in_transaction(wire.ListCheckpoints)
+def list_checkpoints(db: Database, params: wire.ListCheckpoints) -> list[wire.Checkpoint]:
+    return checkpoints.list_all(db)

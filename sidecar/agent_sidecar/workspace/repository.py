@@ -1,0 +1,124 @@
+"""Which repository keeps a workspace's checkpoints: the user's, or else one of our own.
+
+checkpoints/<key>/capture/     a git folder with our index, which can be deleted at any time
+checkpoints/<key>/repository/  objects and refs, for a workspace that has no repository
+"""
+
+import hashlib
+import os
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+import attrs
+
+from agent_sidecar_protocol import ErrorKind, SidecarError
+
+from ..support import files, locks
+from . import git
+
+
+@attrs.frozen
+class Repository:
+    root: Path
+    """The data directory."""
+    workspace: Path
+    users: Path | None = None
+    """The user's git folder; for a linked worktree, the one that all worktrees share."""
+    prefix: str = ""
+    object_format: str = "sha1"
+
+    @classmethod
+    def recorded(cls, root: Path, workspace: str, location: str, prefix: str) -> "Repository":
+        return cls(
+            root, Path(workspace), Path(location) if os.path.isabs(location) else None, prefix
+        )
+
+    @property
+    def home(self) -> Path:
+        """Our folder for this workspace, which its sessions share."""
+        key = os.fsencode(f"{self.workspace}\0{self.users or ''}\0{self.prefix}")
+        return self.root / "checkpoints" / hashlib.sha256(key).hexdigest()[:32]
+
+    @property
+    def capture_dir(self) -> Path:
+        return self.home / "capture"
+
+    @property
+    def git_dir(self) -> Path:
+        return self.users or self.home / "repository"
+
+    @property
+    def location(self) -> str:
+        """`git_dir`, in a form that holds when the data directory moves."""
+        return str(self.users) if self.users else self.git_dir.relative_to(self.root).as_posix()
+
+    @property
+    def top(self) -> Path:
+        return (self.workspace, *self.workspace.parents)[self.prefix.count("/")]
+
+    @property
+    def users_view(self) -> dict[str, str]:
+        """The environment in which git, run in the workspace, ignores what the user ignores."""
+        return {} if self.users else {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.top)}
+
+    def locked(self) -> AbstractContextManager[None]:
+        """Hold it to change `home`, and from a capture until its commit has a ref."""
+        return locks.locked(self.root / "run" / "locks" / self.home.name)
+
+    def create_if_missing(self) -> None:
+        if self.users or self.git_dir.exists():
+            return
+        draft = self._vacant_folder()
+        files.make_folder(draft)
+        git.run("init", "--bare", "--template=", cwd=draft, env=git.NO_USER_CONFIG)
+        files.sync_tree(draft)
+        files.move(draft, self.git_dir)
+
+    def remove_home(self) -> None:
+        if not self.users and self.git_dir.exists():
+            self.git_dir.rename(self._vacant_folder())  # a crash must not leave half of it in use
+        files.remove_tree(self.home)
+
+    def _vacant_folder(self) -> Path:
+        files.remove_tree(folder := self.home / "draft")
+        return folder
+
+    def run(self, *arguments: str, data: str = "") -> str:
+        """A command on objects and refs alone."""
+        env = {"GIT_DIR": str(self.git_dir)}
+        return os.fsdecode(git.run(*arguments, cwd=self.root, env=env, data=data.encode()))
+
+
+def find(root: Path, folder: str) -> Repository:
+    workspace = Path(os.path.realpath(folder))
+    if not workspace.is_dir():
+        raise SidecarError(ErrorKind.IO_ERROR, f"there is no folder {folder}")
+    if workspace == root.resolve():
+        raise SidecarError(ErrorKind.NOT_SUPPORTED, "the data directory cannot be a workspace")
+    found = _enclosing(root, workspace)
+    return Repository(root, workspace) if found is None or _is_ignored(found) else found
+
+
+def _enclosing(root: Path, workspace: Path) -> Repository | None:
+    questions = ("--is-inside-work-tree", "--show-object-format", "--show-prefix")
+    try:
+        answers = git.run("rev-parse", *questions, "--git-common-dir", cwd=workspace)
+    except SidecarError as error:
+        if "not a git repository" in str(error):
+            return None
+        raise
+    is_inside, object_format, paths = os.fsdecode(answers).split("\n", 2)
+    if is_inside != "true":
+        raise SidecarError(ErrorKind.NOT_SUPPORTED, f"{workspace} is a git folder, not a workspace")
+    # Either path may hold a line break, but a prefix is empty or ends in a slash.
+    end = 0 if paths.startswith("\n") else paths.index("/\n") + 1
+    git_dir = (workspace / paths[end + 1 : -1]).resolve()
+    return Repository(root, workspace, git_dir, paths[:end], object_format)
+
+
+def _is_ignored(found: Repository) -> bool:
+    """A folder with tracked files never is."""
+    if not found.prefix:
+        return False
+    path = git.joined([f"./{found.prefix[:-1]}"])
+    return bool(git.run("check-ignore", "-z", "--stdin", cwd=found.top, data=path, ok=(0, 1)))

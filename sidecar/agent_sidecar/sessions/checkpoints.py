@@ -18,7 +18,7 @@ from ..workspace.capture import capture
 from ..workspace.repository import Repository, find
 from .host import Host
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 
 
 def create(
@@ -95,14 +95,14 @@ def _release(repository: Repository, commits: dict[str, str]) -> None:
     try:
         refs.release(repository, commits)
     except (SidecarError, OSError) as error:
-        _log.warning("checkpoint refs are left in %s: %s", repository.git_dir, error)
+        logger.warning("checkpoint refs are left in %s: %s", repository.git_dir, error)
 
 
 def _reachable(repository: Repository, rows: list[Stored]) -> list[Stored]:
     try:
         existing = refs.existing_commits(repository, (row.commit for row in rows))
     except SidecarError as error:
-        _log.warning("a fork gets no checkpoint refs in %s: %s", repository.git_dir, error)
+        logger.warning("a fork gets no checkpoint refs in %s: %s", repository.git_dir, error)
         return []
     return [row for row in rows if row.commit in existing]
 

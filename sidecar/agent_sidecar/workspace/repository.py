@@ -94,7 +94,7 @@ def find(root: Path, folder: str) -> Repository:
     if not workspace.is_dir():
         raise SidecarError(ErrorKind.IO_ERROR, f"there is no folder {folder}")
     if workspace == root.resolve():
-        raise SidecarError(ErrorKind.NOT_SUPPORTED, "the data directory cannot be a workspace")
+        raise SidecarError(ErrorKind.INVALID_PARAMS, "the data directory cannot be a workspace")
     found = _enclosing(root, workspace)
     return Repository(root, workspace) if found is None or _is_ignored(found) else found
 
@@ -109,7 +109,9 @@ def _enclosing(root: Path, workspace: Path) -> Repository | None:
         raise
     is_inside, object_format, paths = os.fsdecode(answers).split("\n", 2)
     if is_inside != "true":
-        raise SidecarError(ErrorKind.NOT_SUPPORTED, f"{workspace} is a git folder, not a workspace")
+        raise SidecarError(
+            ErrorKind.INVALID_PARAMS, f"{workspace} is a git folder, not a workspace"
+        )
     # Either path may hold a line break, but a prefix is empty or ends in a slash.
     end = 0 if paths.startswith("\n") else paths.index("/\n") + 1
     git_dir = (workspace / paths[end + 1 : -1]).resolve()

@@ -1,4 +1,4 @@
-"""Capturing the workspace with git. [Rewind](rewind.md) explains what is captured and where."""
+"""Capturing the workspace with git. [Checkpoints](checkpoints.md) explains what is captured."""
 
 from typing import Literal, TypeAlias
 

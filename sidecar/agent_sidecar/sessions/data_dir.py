@@ -20,6 +20,7 @@ from ..support.presence import Presence
 
 DATABASE = "session.db"
 ATTACHMENTS = "attachments"
+UNDO = "undo"
 
 
 def resolve(*choices: str | None) -> Path:

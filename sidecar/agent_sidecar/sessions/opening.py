@@ -5,7 +5,7 @@ from agent_sidecar_protocol import ErrorKind, SidecarError
 from ..store import session_file, summary
 from ..store.summary import Summary
 from ..support import files
-from .data_dir import DATABASE, DataDir
+from .data_dir import DATABASE, UNDO, DataDir
 from .host import Host
 
 
@@ -35,10 +35,19 @@ def open_session(
     try:
         if not created:
             _fill_in(host, session, title, cwd)
+            settle(host, session)
     except BaseException:
         host.sessions.close(session)
         raise
     return created
+
+
+def settle(host: Host, session: str) -> None:
+    """Undo a rewind that was killed half-way."""
+    if (host.data_dir.folder(session) / UNDO).is_dir():
+        from . import undo
+
+        undo.recover(host, session)
 
 
 def create_session(data_dir: DataDir, wanted: Summary) -> bool:

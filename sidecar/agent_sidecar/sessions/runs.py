@@ -59,6 +59,7 @@ def latest(host: Host, request: PrepareRun) -> str:
 
 def resume(host: Host, session: str, prompt: str) -> PreparedRun:
     with host.sessions.borrowed(session):
+        opening.settle(host, session)
         with host.sessions.transaction(session, write=True) as db:
             if summary.read(db).kind == "child":
                 message = f"session {session!r} is a child: restore its parent instead"

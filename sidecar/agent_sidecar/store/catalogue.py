@@ -117,6 +117,10 @@ def offspring(db: Database, parent: str) -> list[Entry]:
     return _select(db, "parent = ? ORDER BY created_at, id", parent)
 
 
+def written_since(db: Database, since: int) -> list[str]:
+    return db.column("SELECT id FROM sessions WHERE problem IS NULL AND updated_at >= ?", since)
+
+
 def unfinished(db: Database) -> list[Entry]:
     return _select(db, "unfinished")
 

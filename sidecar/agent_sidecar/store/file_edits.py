@@ -1,6 +1,7 @@
 """File edits, in the order stored."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from agent_sidecar_protocol import FileEdit, FileEditContent, FileEditInfo
 
@@ -14,7 +15,20 @@ _SELECT = """
 """
 
 
-def store(db: Database, edit: FileEdit) -> None:
+class Record(NamedTuple):
+    """An edit with its turn's position and its contents' rows."""
+
+    position: int
+    turn: int
+    file_path: str
+    kind: str
+    original_path: str | None
+    before: int | None
+    after: int | None
+    at: int | None
+
+
+def store(db: Database, edit: FileEdit, at: int | None) -> None:
     earlier = _latest_version(db, edit.original_path or edit.file_path)
     sides: list[int | None] = []
     for data in (edit.before_content, edit.after_content):
@@ -28,7 +42,7 @@ def store(db: Database, edit: FileEdit) -> None:
     replaced = db.connection.changes()
     db.run(
         "INSERT INTO file_edits (turn, tool_call_id, file_path, kind, original_path,"
-        " added_lines, removed_lines, before, after) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        " added_lines, removed_lines, before, after, at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         turns.ensure(db, edit.turn_id),
         *key,
         edit.kind,
@@ -36,6 +50,7 @@ def store(db: Database, edit: FileEdit) -> None:
         edit.added_lines,
         edit.removed_lines,
         *sides,
+        at,
     )
     if replaced:
         contents.sweep(db)
@@ -64,6 +79,21 @@ def read_content(db: Database, tool_call_id: str, file_path: str) -> FileEditCon
         return None
     before, after = (None if side is None else contents.read(db, side) for side in sides)
     return FileEditContent(before_content=before, after_content=after)
+
+
+def records(db: Database) -> list[Record]:
+    rows = db.rows(f"SELECT {', '.join(Record._fields)} FROM file_edits ORDER BY position")
+    return [Record(*row) for row in rows]
+
+
+def paths_since(db: Database, since: int | None) -> dict[str, int]:
+    """When each file was last edited or renamed away. None takes the undated edits too."""
+    rows = db.rows(
+        "SELECT file_path, original_path, coalesce(at, 0) FROM file_edits"
+        " WHERE ?1 IS NULL OR at >= ?1 ORDER BY at",
+        since,
+    )
+    return {path: at for *paths, at in rows for path in paths if path is not None}
 
 
 def _latest_version(db: Database, file_path: str) -> contents.Version | None:

@@ -86,7 +86,7 @@ def _copy_edits(db: Database, source: Database) -> None:
             before_content=_bytes(row["before_content"]),
             after_content=_bytes(row["after_content"]),
         )
-        file_edits.store(db, edit)
+        file_edits.store(db, edit, at=None)
 
 
 def _copy_records(db: Database, source: Database) -> None:

@@ -4,12 +4,13 @@ import agent_sidecar_protocol as wire
 
 from ...store import file_edits
 from ...store.database import Database
+from ...support import clock
 from . import in_transaction
 
 
 @in_transaction(wire.StoreFileEdit)
 def store_file_edit(db: Database, params: wire.StoreFileEdit) -> None:
-    file_edits.store(db, params.edit)
+    file_edits.store(db, params.edit, clock.now())
 
 
 @in_transaction(wire.ListFileEdits)

@@ -1,0 +1,54 @@
+"""Which turns and which folder a diff or a rewind is about."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from agent_sidecar_protocol import ErrorKind, SidecarError
+
+from ..store import checkpoints, file_edits, summary, turns
+from ..store.database import Database
+from ..workspace.objects import Objects
+from ..workspace.steps import local_path
+from .host import Host
+
+END = 2**62
+
+
+def position_of(db: Database, turn_id: str) -> int:
+    if (position := turns.find_loosely(db, turn_id)) is None:
+        raise SidecarError(ErrorKind.TURN_NOT_FOUND, f"the session has no turn {turn_id[:200]!r}")
+    return position
+
+
+def workspace_of(db: Database, given: str | None) -> Path | None:
+    captured = [checkpoint.workspace for checkpoint in checkpoints.of_turns(db)]
+    for folder in (given, *captured[-1:], summary.read(db).cwd):
+        if folder and os.path.isabs(folder):
+            with suppress(ValueError):  # a cwd is any string
+                return Path(os.path.realpath(folder))
+    with suppress(ValueError):
+        edited = [local_path(path) for path in file_edits.paths_since(db, None)]
+        shared = os.path.commonpath([path.parent for path in edited if path.is_absolute()])
+        return Path(os.path.realpath(shared))
+    return None
+
+
+def require_workspace(db: Database, given: str | None) -> Path | None:
+    """None only where the session has changed no file."""
+    workspace = workspace_of(db, given)
+    if workspace is None and file_edits.paths_since(db, None):
+        message = "params.workspace: required, since the session's edits have relative paths"
+        raise SidecarError(ErrorKind.INVALID_PARAMS, message)
+    return workspace
+
+
+@contextmanager
+def objects_of(host: Host, db: Database, workspace: Path) -> Iterator[Objects]:
+    captured = [found for found in checkpoints.of_turns(db) if found.workspace == str(workspace)]
+    with (
+        host.data_dir.presence.scratch() as scratch,
+        closing(Objects(db, captured, host.data_dir.root, scratch)) as objects,
+    ):
+        yield objects

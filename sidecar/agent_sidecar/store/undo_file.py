@@ -1,0 +1,88 @@
+"""A saved state: a copy of the session's file, with the workspace's files before and after."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from . import contents, events, records
+from .database import Database
+from .history import HAS_TRANSITIONS
+
+Side = tuple[int, bytes]
+"""A file's mode and bytes."""
+
+_SCHEMA = """
+    CREATE TABLE undo (description TEXT, workspace TEXT, conversation INT, last_content INT);
+    CREATE TABLE undo_files (path TEXT, before_mode INT, before INT, after_mode INT, after INT);
+"""
+# Each after those that it points at.
+_CONVERSATION = ("turns", "turn_data", "local_turns", "file_edits", "events", "event_strings")
+
+
+class About(NamedTuple):
+    description: str
+    workspace: str | None
+    conversation: bool
+
+
+class Saved(NamedTuple):
+    """A side is a mode and a content, or None for an absent file."""
+
+    path: str
+    before: tuple[int, int] | None
+    after: tuple[int, int] | None
+
+
+def begin(saved: Database, about: About) -> None:
+    saved.script(_SCHEMA)
+    saved.run("INSERT INTO undo VALUES (?, ?, ?, (SELECT max(id) FROM contents))", *about)
+
+
+def add_file(saved: Database, path: str, before: Side | None, after: Side | None) -> None:
+    earlier = None
+    values: list[int | None] = []
+    for side in (before, after):
+        if side is None:
+            values += None, None
+        else:
+            earlier = contents.put(saved, side[1], earlier)
+            values += side[0], earlier.id
+    saved.run("INSERT INTO undo_files VALUES (?, ?, ?, ?, ?)", path, *values)
+
+
+def about(saved: Database) -> About:
+    [row] = saved.rows("SELECT description, workspace, conversation FROM undo")
+    return About(*row)
+
+
+def files(saved: Database) -> Iterator[Saved]:
+    for path, old_mode, old, new_mode, new in saved.rows("SELECT * FROM undo_files ORDER BY path"):
+        yield Saved(path, old and (old_mode, old), new and (new_mode, new))
+
+
+def mark_done(db: Database, undo_id: str) -> None:
+    db.run("UPDATE session SET last_undo = ?", undo_id)
+
+
+def is_done(db: Database, undo_id: str) -> bool:
+    return db.string("SELECT last_undo FROM session") == undo_id
+
+
+def restore_conversation(db: Database, saved: Database) -> None:
+    """Events get their old numbers back, and new ones go on from the highest ever given out."""
+    tombstone = events.last(db, events.TOMBSTONE, after=events.last_sequence(saved))
+    for table in (*reversed(_CONVERSATION), "contents", "released_contents"):
+        db.run(f"DELETE FROM {table}")
+    _copy(db, saved, "contents", "WHERE id <= (SELECT last_content FROM undo) ORDER BY id")
+    for table in _CONVERSATION:
+        _copy(db, saved, table)
+    for turn, number in saved.rows("SELECT turn, number FROM checkpoints WHERE turn IS NOT NULL"):
+        db.run("UPDATE checkpoints SET turn = ? WHERE number = ?", turn, number)
+    if flag := records.metadata(saved, HAS_TRANSITIONS):
+        records.set_metadata(db, HAS_TRANSITIONS, flag)
+    if tombstone:
+        events.add(db, tombstone.type, tombstone.payload)
+
+
+def _copy(db: Database, saved: Database, table: str, condition: str = "") -> None:
+    for row in saved.run(f"SELECT * FROM {table} {condition}"):
+        db.run(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", *row)

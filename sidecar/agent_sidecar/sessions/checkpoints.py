@@ -69,7 +69,7 @@ def give_to_fork(root: Path, db: Database, fork: str, on_failure: ExitStack) -> 
         if (found := _reachable(repository, rows))
     }
     taken = max((refs.last_number(repository, namespace) for repository in reachable), default=0)
-    renamed = {}
+    renamed: dict[str, str] = {}
     for repository, rows in reachable.items():
         renamed |= {row.ref: f"{namespace}{taken + row.number}" for row in rows}
         commits = {renamed[row.ref]: row.commit for row in rows}

@@ -7,10 +7,11 @@ import json
 import os
 import secrets
 import stat
+import subprocess
 import sys
 import time
 from collections.abc import Collection
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 
 import attrs
 
@@ -28,6 +29,8 @@ fileMode = {has_modes}
 symlinks = true
 longPaths = true
 sharedRepository = {sharing}
+[index]
+version = 4
 [extensions]
 objectFormat = {object_format}
 [user]
@@ -37,7 +40,6 @@ email = agent-sidecar@localhost
 # These outrank every .gitattributes.
 _ATTRIBUTES = "* -text !eol !filter !ident !working-tree-encoding\n"
 _SETTLED_AFTER_NS = 2_000_000_000
-_LIST_IGNORED = ("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
 
 
 @attrs.frozen
@@ -104,10 +106,10 @@ class _Index:
         settled_before = time.time_ns() - _SETTLED_AFTER_NS
         indexed, changed, present, left_out = self._compare()
         unnoticed = {path for path in recent.keys() - changed if self._ctime(path) != recent[path]}
-        to_read = self._readable(present - indexed | present & (changed | unnoticed), left_out)
-        self._update(indexed - present | unnoticed | changed - to_read.keys(), "--force-remove")
+        to_read = self._readable((present - indexed) | (present & (changed | unnoticed)), left_out)
+        self._update((indexed - present) | unnoticed | (changed - to_read.keys()), "--force-remove")
         self._update(to_read, "--add", "--remove")
-        if added := to_read.keys() - indexed:
+        if added := set(to_read) - indexed:
             # Git passes over a name that some file system would take for `.git`.
             refused = added - set(git.fields(self._git("ls-files", "-z")))
             left_out += (LeftOut(path=path, reason="unreadable") for path in refused)
@@ -121,21 +123,13 @@ class _Index:
 
     def _compare(self) -> tuple[set[str], set[str], set[str], list[LeftOut]]:
         """What the index holds, which of that has changed, and what the workspace holds."""
-        users_view = self._repository.users_view
-        our_index = {**users_view, "GIT_INDEX_FILE": str(self._folder / "index")}
-        with ExitStack() as running:
-            differences, *listings = (
-                running.enter_context(git.start(*command, cwd=self._workspace, env=env))
-                for command, env in (
-                    (("diff-files", "-z", "--name-only", "--relative"), self._env),
-                    (("ls-files", "-z"), self._env),
-                    (_LIST_IGNORED, our_index),
-                    (_LIST_IGNORED, users_view),
-                )
-            )
-            indexed, ignored, tracked_anyway = (set(git.fields(git.finish(p))) for p in listings)
-            found = survey(self._repository, indexed - ignored | tracked_anyway)
-            return indexed, set(git.fields(git.finish(differences))), found.files, found.left_out
+        with (
+            self._start("diff-files", "-z", "--name-only", "--relative") as comparing,
+            self._start("ls-files", "-z") as listing,
+        ):
+            found = survey(self._repository)
+            indexed, changed = (set(git.fields(git.finish(one))) for one in (listing, comparing))
+        return indexed, changed, found.files, found.left_out
 
     def _readable(self, paths: set[str], left_out: list[LeftOut]) -> dict[str, int]:
         """The change times of those that can be captured. The others join `left_out`."""
@@ -164,4 +158,7 @@ class _Index:
             self._git("update-index", *options, "-z", "--stdin", data=git.joined(sorted(paths)))
 
     def _git(self, *arguments: str, data: bytes = b"") -> bytes:
-        return git.run(*arguments, cwd=self._workspace, env=self._env, data=data)
+        return git.finish(self._start(*arguments), data)
+
+    def _start(self, *arguments: str) -> subprocess.Popen[bytes]:
+        return git.start(*arguments, cwd=self._workspace, env=self._env)

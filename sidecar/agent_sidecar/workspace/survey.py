@@ -1,7 +1,7 @@
 """Walking a workspace for what to capture. Git's own walk is silent on what it passes over."""
 
 import os
-from collections.abc import Iterable, Set
+from collections.abc import Iterable
 
 import attrs
 
@@ -18,54 +18,58 @@ class Survey:
     left_out: list[LeftOut] = attrs.Factory(list)
 
 
-def survey(repository: Repository, wanted: Set[str]) -> Survey:
-    """`wanted` are files known to belong in a capture. Git is asked only about the others."""
+def survey(repository: Repository) -> Survey:
+    """What the user tracks is never ignored. Git is asked about the rest, a level at a time."""
     found, workspace = Survey(), repository.workspace
-    wanted_folders = _folders_of(wanted)
+    listing = git.run("ls-files", "-z", cwd=workspace, env=repository.users_view)
+    tracked = set(git.fields(listing))
+    tracked_folders = _folders_of(tracked)
     data_dir = repository.root.resolve()
     skipped = {".git"}
     if data_dir.is_relative_to(workspace):
         skipped.add(data_dir.relative_to(workspace).as_posix())
     folders = [""]
-    unknown: dict[str, os.DirEntry[str]] = {}
+    untracked: dict[str, os.DirEntry[str]] = {}
 
     def take(path: str, entry: os.DirEntry[str]) -> None:
-        if entry.is_file(follow_symlinks=False) or entry.is_symlink():
-            found.files.add(path)
-        elif entry.is_dir(follow_symlinks=False):
+        if entry.is_dir(follow_symlinks=False):
             folders.append(f"{path}/")
+        elif entry.is_symlink() or entry.is_file():
+            found.files.add(path)
         else:
             found.left_out.append(LeftOut(path=path, reason="unreadable"))
 
     while folders:
         folder = folders.pop()
-        for name, entry in _entries(f"{workspace}/{folder}", folder, found.left_out).items():
-            if (path := folder + name) in skipped:
+        for entry in _entries(f"{workspace}/{folder}", folder, found.left_out):
+            path = folder + entry.name
+            if path in tracked and entry.is_file(follow_symlinks=False):  # nearly all of them
+                found.files.add(path)
+            elif path in skipped:
                 continue
-            if path in (wanted_folders if entry.is_dir(follow_symlinks=False) else wanted):
+            elif path in (tracked_folders if entry.is_dir(follow_symlinks=False) else tracked):
                 take(path, entry)
             else:
-                unknown[path] = entry
-        if unknown and not folders:
-            for path in unknown.keys() - _ignored(repository, unknown):
-                take(path, unknown[path])
-            unknown.clear()
+                untracked[path] = entry
+        if untracked and not folders:
+            for path in untracked.keys() - _ignored(repository, untracked):
+                take(path, untracked[path])
+            untracked.clear()
     return found
 
 
-def _entries(place: str, folder: str, left_out: list[LeftOut]) -> dict[str, os.DirEntry[str]]:
+def _entries(place: str, folder: str, left_out: list[LeftOut]) -> list[os.DirEntry[str]]:
     try:
-        with os.scandir(place) as listing:
-            entries = {entry.name: entry for entry in listing}
+        entries = list(os.scandir(place))
     except (FileNotFoundError, PermissionError) as error:
         if not folder:
             raise
         if isinstance(error, PermissionError):
             left_out.append(LeftOut(path=folder[:-1], reason="unreadable"))
-        return {}
-    if folder and ".git" in entries:
+        return []
+    if folder and ".git" in [entry.name for entry in entries]:
         left_out.append(LeftOut(path=folder[:-1], reason="nestedRepository"))
-        return {}
+        return []
     return entries
 
 

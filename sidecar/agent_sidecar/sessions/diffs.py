@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from agent_sidecar_protocol import (
 
 from ..store import records
 from ..store.database import Database
+from ..workspace import repository
 from ..workspace.objects import Change, Objects
 from ..workspace.patch import Comparison, Counted
 from ..workspace.states import same
@@ -42,7 +43,7 @@ def diff(host: Host, request: GetDiff) -> Diff:
             return Diff(files=[], patch=patch, left_out=[])
         files = []
         if net.changes:
-            prefix = net.objects.checkpoints[-1].prefix if net.objects.checkpoints else ""
+            prefix = _prefix(host, net) if request.patch else ""
             comparison = Comparison(net.objects, net.changes, prefix)
             files = [_describe(net, counted) for counted in comparison.counts()]
             patch = comparison.patch() if request.patch else None
@@ -90,6 +91,15 @@ def _turns(db: Database, request: GetDiff | ReadDiffFile) -> range:
     if not wanted:
         raise SidecarError(ErrorKind.INVALID_PARAMS, "params.toTurnId: it is before fromTurnId")
     return wanted
+
+
+def _prefix(host: Host, net: _Net) -> str:
+    """Where the workspace is in its repository: `git apply` reads paths from the top."""
+    if net.objects.checkpoints:
+        return net.objects.checkpoints[-1].prefix
+    with suppress(SidecarError):  # stored edits outlive their folder
+        return repository.find(host.data_dir.root, str(net.workspace)).prefix
+    return ""
 
 
 def _describe(net: _Net, counted: Counted) -> DiffFile:

@@ -1,0 +1,130 @@
+"""Plays an agent's turns in a folder, and reads the folder back as plain values."""
+
+import os
+import shutil
+import uuid
+from dataclasses import dataclass
+
+from .process import Refused
+from .session import edit
+from .workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Link:
+    target: str
+
+
+@dataclass(frozen=True)
+class Executable:
+    content: bytes
+
+
+_VALUES = {"100644": bytes, "100755": Executable, "120000": lambda to: Link(os.fsdecode(to))}
+
+
+def git(folder, *arguments, **options):
+    return Workspace(folder, init=False).git(*arguments, **options)
+
+
+def read_files(folder):
+    """Bytes, a `Link` or an `Executable` by relative path, for all that is outside `.git`."""
+    tree = Workspace(folder, init=False).tree()
+    return {name: _VALUES[mode](content) for name, (mode, content) in tree.items()}
+
+
+def write_files(folder, files):
+    """Put each value in place of whatever is at its path. None deletes."""
+    for name, value in files.items():
+        path = folder / name
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        elif os.path.lexists(path):
+            path.unlink()
+        if value is None:
+            continue
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(value, Link):
+            path.symlink_to(value.target)
+        elif isinstance(value, Executable):
+            path.write_bytes(value.content)
+            path.chmod(0o755)
+        else:
+            path.write_bytes(value)
+
+
+def by_path(rows, field):
+    return {row["path"]: row[field] for row in rows}
+
+
+class Project:
+    """A session and the folder that it works in."""
+
+    def __init__(self, session, folder):
+        self.session, self.folder = session, folder
+        folder.mkdir(parents=True, exist_ok=True)
+
+    def files(self):
+        return read_files(self.folder)
+
+    def write(self, files):
+        write_files(self.folder, files)
+
+    def checkpoint(self, turn, at="end"):
+        return self.session.call(
+            "checkpoint/create", turnId=turn, at=at, workspace=str(self.folder)
+        )
+
+    def turn(self, turn, files, *, start=False):
+        """A turn that ends with a checkpoint. Gives the files as it left them."""
+        if start:
+            self.checkpoint(turn, "start")
+        self.write(files)
+        self.checkpoint(turn)
+        return self.files()
+
+    def edits(self, turn, files):
+        """A turn that stores its edits and takes no checkpoint. Gives the files as it left them."""
+        for name, after in files.items():
+            path = self.folder / name
+            before = path.read_bytes() if path.is_file() else None
+            self.write({name: after})
+            kind = "create" if before is None else "delete" if after is None else "edit"
+            self.store(turn, name, kind, before=before, after=after)
+        return self.files()
+
+    def rename(self, turn, old, new):
+        content = (self.folder / old).read_bytes()
+        self.write({old: None, new: content})
+        self.store(turn, new, "rename", original=old, before=content, after=content)
+
+    def store(self, turn, name, kind, *, original=None, **contents):
+        record = edit(turn, str(uuid.uuid4()), str(self.folder / name), **contents)
+        record |= {"kind": kind, "originalPath": original and str(self.folder / original)}
+        self.session.call("fileEdit/store", edit=record)
+
+    def diff(self, **params):
+        return self.session.call("diff/get", workspace=str(self.folder), **params)
+
+    def rewind(self, turn, **params):
+        return self.session.call(
+            "session/rewind", turnId=turn, workspace=str(self.folder), **params
+        )
+
+    def undo(self, rewound, **params):
+        return self.session.call("session/undoRewind", undoId=rewound["undoId"], **params)
+
+    def conflicts(self, turn, **params):
+        """The reasons by path, once a rewind is refused as its dry run said and changed nothing."""
+        session, before = self.session, self._state()
+        planned = self.rewind(turn, dryRun=True, **params)
+        reply = session.send("session/rewind", turnId=turn, workspace=str(self.folder), **params)
+        assert reply.exception() == Refused("conflict")
+        error = next(m["error"] for m in session.sidecar.received if m.get("id") == reply.id)
+        assert error["data"]["conflicts"] == planned["conflicts"]
+        assert error["data"]["changes"] == planned["changes"]
+        assert self._state() == before
+        return by_path(planned["conflicts"], "reason")
+
+    def _state(self):
+        return self.files(), self.session.turn_ids(), self.session.call("session/listUndos")

@@ -46,7 +46,7 @@ class ErrorKind(enum.StrEnum):
     ALREADY_CLAIMED = "alreadyClaimed", 1019, "A live process owns the session."
     STALE_PLAN = "stalePlan", 1020, "The session has changed since the plan was made."
     NOT_RESTORABLE = "notRestorable", 1021, "There is nothing to restore; `data.reason` says why."
-    UNDO_NOT_FOUND = "undoNotFound", 1022, "The session has no such saved state, or it has expired."
+    UNDO_NOT_FOUND = "undoNotFound", 1022, "The session has no such saved state."
 
 
 class SidecarError(Exception):

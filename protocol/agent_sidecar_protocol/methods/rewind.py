@@ -1,4 +1,4 @@
-"""Going back to a turn, and coming forward again. Each step can be undone for seven days."""
+"""Going back to a turn, and coming forward again. Each step can be undone."""
 
 from typing import Literal, TypeAlias
 
@@ -103,14 +103,15 @@ class UndoRewind(Write[Rewound]):
     """Brings back the files and turns as they were before a rewind, a revert or an undo.
 
     It saves the present state first, under the `undoId` that it returns, so work done since is
-    never lost. Metadata, drafts, reviews and attachments stay as they are. If a file is `blocked`,
-    nothing changes without `force`.
+    never lost. Metadata, drafts, reviews and attachments stay as they are. Files that have
+    changed since are listed as `conflicts`; only a `blocked` one stops it, unless `force` is set.
     """
 
     method = "session/undoRewind"
 
     session: SessionRef
     undo_id: str
+    dry_run: bool = False
     force: bool = False
     work_done_token: int | str | None = None
 

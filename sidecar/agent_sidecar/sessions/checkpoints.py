@@ -48,7 +48,10 @@ def create(
             checkpoints.put(db, row)
         refs.create(repository, {row.ref: row.commit})
     with host.sessions.transaction(session, write=True) as db:
-        checkpoints.put(db, attrs.evolve(row, turn=turns.ensure(db, turn_id)))
+        attached = attrs.evolve(row, turn=turns.ensure(db, turn_id))
+        # A host that resumes a turn may capture its start again; the first is the true baseline.
+        if at == "end" or not checkpoints.has_like(db, attached):
+            checkpoints.put(db, attached)
         if at == "end":
             turns.set_checkpoint_ref(db, turn_id, row.ref)
     return _describe(row, turn_id)

@@ -23,6 +23,8 @@ from . import rewind_plan, scope, undo
 from .host import Host
 from .rewind_plan import Plan
 
+_Request = Rewind | RevertFile | UndoRewind
+
 
 def rewind(host: Host, task: Task, request: Rewind) -> Rewound:
     with _transaction(host, request) as db:
@@ -55,7 +57,7 @@ def revert_file(host: Host, task: Task, request: RevertFile) -> Rewound:
 
 def undo_rewind(host: Host, task: Task, request: UndoRewind) -> Rewound:
     with (
-        undo.exclusive(host, request.session) as db,
+        _transaction(host, request) as db,
         undo.open_saved(host, request.session, request.undo_id) as saved,
     ):
         task.step("comparing files", 0)
@@ -64,13 +66,13 @@ def undo_rewind(host: Host, task: Task, request: UndoRewind) -> Rewound:
         returning = set(turns.ids(saved).values())
         removed = [turn for turn in turns.ids(db).values() if turn not in returning]
         result = _carry_out(host, task, request, db, about, plan, removed * about.conversation)
-        if about.conversation:
+        if about.conversation and not request.dry_run:
             undo_file.restore_conversation(db, saved)
         return result
 
 
 @contextmanager
-def _transaction(host: Host, request: Rewind | RevertFile) -> Iterator[Database]:
+def _transaction(host: Host, request: _Request) -> Iterator[Database]:
     reading = host.sessions.transaction(request.session, write=False)
     with reading if request.dry_run else undo.exclusive(host, request.session) as db:
         yield db
@@ -92,7 +94,7 @@ def _planned(
 def _carry_out(
     host: Host,
     task: Task,
-    request: Rewind | RevertFile | UndoRewind,
+    request: _Request,
     db: Database,
     about: About,
     plan: Plan,
@@ -101,8 +103,10 @@ def _carry_out(
     changes = list(plan.changes.values())
     conflicts = [plan.conflicts[path] for path in sorted(plan.conflicts)]
     undo_id = None
-    if isinstance(request, UndoRewind) or not request.dry_run:
-        if conflicts and not request.force:
+    if not request.dry_run:
+        # Whoever undoes wants that very state back, and what it replaces is saved.
+        is_undo = isinstance(request, UndoRewind)
+        if not request.force and any(one.reason == "blocked" or not is_undo for one in conflicts):
             names = ", ".join(f"{conflict.path} ({conflict.reason})" for conflict in conflicts[:10])
             raise SidecarError(
                 ErrorKind.CONFLICT,

@@ -81,13 +81,14 @@ def for_turns(
     since = {path: steps.by_path[path][0].since for path in plan.changes}
     for path, other in _edited_by_others(host, session, workspace, since).items():
         plan.conflicts[path] = Conflict(path=path, reason="otherSession", session=other)
-    plan.left_out = [entry for entry in steps.left_out if only in (None, entry.path)]
+    untouched = (entry for entry in steps.left_out if entry.path not in plan.changes)
+    plan.left_out = [entry for entry in untouched if only in (None, entry.path)]
     return plan
 
 
 def for_undo(saved: Database, workspace: Path) -> Plan:
     disk, plan = Disk(workspace), Plan()
-    for path, before, _ in undo_file.files(saved):
+    for path, before, after in undo_file.files(saved):
         if not workspace.is_dir():
             raise undo.missing_workspace(workspace)
         if not is_inside(path) or disk.obstacle(path):
@@ -95,6 +96,8 @@ def for_undo(saved: Database, workspace: Path) -> Plan:
         elif (present := disk.read(path)) != undo.load(saved, before):
             target = partial(lambda side, _: undo.load(saved, side), before)
             plan.add(path, target, exists=present is not None, will_exist=before is not None)
+            if present != undo.load(saved, after):
+                plan.conflicts[path] = Conflict(path=path, reason="changedSince")
     plan.drop_blocked(disk)
     return plan
 

@@ -46,7 +46,11 @@ def require_workspace(db: Database, given: str | None) -> Path | None:
 
 @contextmanager
 def objects_of(host: Host, db: Database, workspace: Path) -> Iterator[Objects]:
-    captured = [found for found in checkpoints.of_turns(db) if found.workspace == str(workspace)]
+    every = checkpoints.of_turns(db)
+    captured = [found for found in every if found.workspace == str(workspace)]
+    if every and not captured:
+        message = f"params.workspace: the session's checkpoints are of {every[-1].workspace}"
+        raise SidecarError(ErrorKind.INVALID_PARAMS, message)
     with (
         host.data_dir.presence.scratch() as scratch,
         closing(Objects(db, captured, host.data_dir.root, scratch)) as objects,

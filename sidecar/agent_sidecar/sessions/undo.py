@@ -23,7 +23,6 @@ from ..workspace.disk import Disk, File
 from ..workspace.states import is_inside
 from .data_dir import UNDO
 from .host import Host
-from .trash import RETENTION
 
 logger = logging.getLogger(__name__)
 
@@ -71,17 +70,13 @@ def perform(
 
 
 def recover(host: Host, session: str) -> None:
-    """Settle what a killed process left, and let old states expire. The session is open."""
+    """Settle what a killed process left. The session is open."""
     folder = _folder(host, session)
     try:
         with explained():
             if any(folder.glob(f"*{_PENDING}")):
                 with host.sessions.transaction(session, write=True) as db:
                     _settle(host, session, db)
-            for undo_id, saved_at in _saved_states(folder).items():
-                if saved_at + RETENTION < clock.now():
-                    for path in folder.glob(f"{undo_id}.*"):
-                        path.unlink(missing_ok=True)
     except SidecarError as error:  # the session must still open; the next try may do better
         logger.warning("an interrupted rewind could not be undone yet (%s)", error.kind)
 
@@ -89,7 +84,7 @@ def recover(host: Host, session: str) -> None:
 def open_saved(host: Host, session: str, undo_id: str) -> Database:
     folder = _folder(host, session)
     if undo_id not in _saved_states(folder):
-        raise SidecarError(ErrorKind.UNDO_NOT_FOUND, "there is no such saved state, or it expired")
+        raise SidecarError(ErrorKind.UNDO_NOT_FOUND, "the session has no such saved state")
     return session_file.connect(folder / f"{undo_id}.db")
 
 

@@ -53,6 +53,11 @@ def put(db: Database, checkpoint: Stored) -> None:
     )
 
 
+def has_like(db: Database, checkpoint: Stored) -> bool:
+    query = "SELECT 1 FROM checkpoints WHERE turn = ? AND at = ? AND workspace = ?"
+    return bool(db.value(query, checkpoint.turn, checkpoint.at, checkpoint.workspace))
+
+
 def list_all(db: Database) -> list[Stored]:
     """Those without a turn first, then in turn order with a start before its end."""
     rows = db.rows(f"SELECT {_COLUMNS} FROM checkpoints ORDER BY turn, at DESC, number")

@@ -20,7 +20,7 @@ from agent_sidecar_protocol import LeftOut, SidecarError
 from ..support import files
 from . import git
 from .repository import Repository
-from .survey import survey
+from .survey import Survey, survey
 
 _CONFIG = """\
 [core]
@@ -104,7 +104,8 @@ class _Index:
 
     def capture(self, recent: dict[str, int]) -> Captured:
         settled_before = time.time_ns() - _SETTLED_AFTER_NS
-        indexed, changed, present, left_out = self._compare()
+        indexed, changed, found = self._compare()
+        present, left_out = found.files, found.left_out
         unnoticed = {path for path in recent.keys() - changed if self._ctime(path) != recent[path]}
         to_read = self._readable((present - indexed) | (present & (changed | unnoticed)), left_out)
         self._update((indexed - present) | unnoticed | (changed - to_read.keys()), "--force-remove")
@@ -114,14 +115,15 @@ class _Index:
             refused = added - set(git.fields(self._git("ls-files", "-z")))
             left_out += (LeftOut(path=path, reason="unreadable") for path in refused)
         tree = self._git("write-tree").decode().strip()
-        # No two are alike, so that a ref's value tells whose it is.
-        message = f"Checkpoint {secrets.token_hex(8)}"
-        commit = self._git("commit-tree", "-m", message, tree).decode().strip()
+        # No two are alike, so that a ref's value tells whose it is. The last line tells a rewind
+        # what is missing from the tree only because it was ignored.
+        message = f"Checkpoint {secrets.token_hex(8)}\n\n{json.dumps(sorted(found.ignored))}\n"
+        commit = self._git("commit-tree", tree, data=message.encode()).decode().strip()
         recent = {path: at for path, at in (recent | to_read).items() if at > settled_before}
         self._recent.write_bytes(json.dumps(recent).encode())
         return Captured(commit, sorted(left_out, key=lambda one: one.path))
 
-    def _compare(self) -> tuple[set[str], set[str], set[str], list[LeftOut]]:
+    def _compare(self) -> tuple[set[str], set[str], Survey]:
         """What the index holds, which of that has changed, and what the workspace holds."""
         with (
             self._start("diff-files", "-z", "--name-only", "--relative") as comparing,
@@ -129,7 +131,7 @@ class _Index:
         ):
             found = survey(self._repository)
             indexed, changed = (set(git.fields(git.finish(one))) for one in (listing, comparing))
-        return indexed, changed, found.files, found.left_out
+        return indexed, changed, found
 
     def _readable(self, paths: set[str], left_out: list[LeftOut]) -> dict[str, int]:
         """The change times of those that can be captured. The others join `left_out`."""

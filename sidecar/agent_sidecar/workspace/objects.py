@@ -1,8 +1,9 @@
 """Reading checkpoints, through a scratch repository that borrows their objects and writes none."""
 
+import json
 import os
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from ..store import contents
 from ..store.checkpoints import Stored
 from ..store.database import Database
 from . import git
-from .states import State, is_inside
+from .states import State
 
 Change = tuple[State | None, State | None]
 
@@ -50,19 +51,22 @@ class Objects:
     def read(self, state: State) -> bytes:
         if state.content is not None:
             return contents.read(self.db, state.content)
+        return self._object(state.id)
+
+    def _object(self, name: str) -> bytes:
         if self._reader is None:
             self._reader = git.start(
                 "cat-file", "--batch", cwd=self.scratch, env=self._environment()
             )
         request, reply = self._reader.stdin, self._reader.stdout
         assert request and reply
-        request.write(f"{state.id}\n".encode())
+        request.write(f"{name}\n".encode())
         request.flush()
         match reply.readline().split():
-            case [_, b"blob", size] if len(data := reply.read(int(size))) == int(size):
+            case [_, _, size] if len(data := reply.read(int(size))) == int(size):
                 reply.read(1)
                 return data
-        raise SidecarError(ErrorKind.CORRUPT, f"the repository has lost object {state.id}")
+        raise SidecarError(ErrorKind.CORRUPT, f"the repository has lost object {name}")
 
     def changes(self, old: Stored, new: Stored) -> dict[str, Change]:
         if old.prefix != new.prefix:  # a repository was made around the workspace in between
@@ -81,29 +85,10 @@ class Objects:
             )
         return found
 
-    def ignored_at(self, checkpoint: Stored, paths: Iterable[str]) -> set[str]:
-        """Those of the paths that the checkpoint's own .gitignore files kept out of it."""
-        rules = self.scratch / f"rules-{checkpoint.number}"
-        rules.mkdir(exist_ok=True)
-        for path, state in self._files(checkpoint).items():
-            if state and is_gitignore(path) and is_inside(path):
-                (rules / path).parent.mkdir(parents=True, exist_ok=True)
-                (rules / path).write_bytes(self.read(state))
-        output = git.run(
-            *(
-                "-c",
-                f"core.excludesFile={os.devnull}",
-                "check-ignore",
-                "--no-index",
-                "-z",
-                "--stdin",
-            ),
-            cwd=rules,
-            env={**self._environment(), "GIT_WORK_TREE": str(rules)},
-            data=b"".join(os.fsencode(f"./{path}\0") for path in paths if is_inside(path)),
-            ok=(0, 1),
-        )
-        return {path.removeprefix("./") for path in git.fields(output)}
+    def ignored(self, checkpoint: Stored) -> list[str]:
+        """What was there but ignored. A folder stands for all that is in it."""
+        paths: list[str] = json.loads(self._object(checkpoint.commit).splitlines()[-1])
+        return paths
 
     def _files(self, checkpoint: Stored) -> dict[str, State | None]:
         found = {}
@@ -115,10 +100,6 @@ class Objects:
 
     def _environment(self) -> dict[str, str]:
         return {**git.NO_USER_CONFIG, "GIT_DIR": str(self.git_dir)}
-
-
-def is_gitignore(path: str) -> bool:
-    return path.rpartition("/")[2] == ".gitignore"
 
 
 def c_quoted(path: str) -> bytes:

@@ -18,7 +18,7 @@ from agent_sidecar_protocol import DiffSource, LeftOut
 from ..store import contents, file_edits, turns
 from ..store.checkpoints import Stored
 from ..store.file_edits import Record
-from .objects import Objects, is_gitignore
+from .objects import Objects
 from .states import UNKNOWN, State, blob_id, is_inside, parents_of
 
 
@@ -91,16 +91,16 @@ class Steps:
                     changes.pop(relative_to(self._workspace, path) or "", None)
         self._left_out |= {entry.path: entry for entry in (*old.left_out, *new.left_out)}
         # What a checkpoint left out is missing from it without having been absent.
-        unseen_before, unseen_after = ({e.path for e in side.left_out} for side in (old, new))
-        if any(map(is_gitignore, changes)):
-            added = [path for path, (before, _) in changes.items() if before is None]
-            for path in self._objects.ignored_at(old, added):
-                unseen_before.add(path)
-                self._left_out[path] = LeftOut(path=path, reason="ignored")
-        for path, (before, after) in changes.items():
-            line = {path, *parents_of(path)}
-            before = UNKNOWN if before is None and line & unseen_before else before
-            after = UNKNOWN if after is None and line & unseen_after else after
+        ignored = [set(self._objects.ignored(side)) for side in (old, new)]
+        left_out = [{entry.path for entry in side.left_out} for side in (old, new)]
+        for path, change in changes.items():
+            line, sides = {path, *parents_of(path)}, list(change)
+            for side in (0, 1):
+                if sides[side] is None and (line & ignored[side] or line & left_out[side]):
+                    sides[side] = UNKNOWN
+                    if line & ignored[side]:
+                        self._left_out[path] = LeftOut(path=path, reason="ignored")
+            before, after = sides
             self.by_path[path].append(Step((ours[0], 0), before, after, old.created_at, certain))
 
     def _add_edit(self, record: Record, captured: frozenset[str]) -> None:

@@ -16,6 +16,8 @@ class Survey:
     files: set[str] = attrs.Factory(set)
     """Regular files and links that are not ignored, relative to the workspace."""
     left_out: list[LeftOut] = attrs.Factory(list)
+    ignored: set[str] = attrs.Factory(set)
+    """A folder stands for all that is in it."""
 
 
 def survey(repository: Repository) -> Survey:
@@ -52,7 +54,8 @@ def survey(repository: Repository) -> Survey:
             else:
                 untracked[path] = entry
         if untracked and not folders:
-            for path in untracked.keys() - _ignored(repository, untracked):
+            found.ignored.update(_ignored(repository, untracked))
+            for path in untracked.keys() - found.ignored:
                 take(path, untracked[path])
             untracked.clear()
     return found

@@ -1,0 +1,74 @@
+/** One sidecar process, from its spawn to its end. */
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
+import type { Socket } from "node:net";
+import { createInterface } from "node:readline";
+import { Writable } from "node:stream";
+import {
+  CancellationToken,
+  createMessageConnection,
+  ErrorCodes,
+  type MessageConnection,
+  ParameterStructures,
+  ResponseError,
+} from "vscode-jsonrpc/node";
+import { SidecarDied, SidecarError } from "./errors";
+import type { ErrorKind } from "./wire";
+
+export class Connection {
+  readonly rpc: MessageConnection;
+  /** Resolves once the process is gone and every pending call has been rejected. */
+  readonly ended: Promise<void>;
+  private readonly child: ChildProcessWithoutNullStreams;
+  private death?: string;
+  private lastLogLine = "";
+
+  constructor(command: string, args: string[], env: NodeJS.ProcessEnv, log: (line: string) => void) {
+    const child = (this.child = spawn(command, args, { env, windowsHide: true }));
+    createInterface({ input: child.stderr }).on("line", (line) => log((this.lastLogLine = line)));
+    // A failed write means that the process is gone, which its exit reports with a better reason.
+    child.stdin.on("error", () => undefined);
+    const input = new Writable({ write: (chunk, _, done) => void child.stdin.write(chunk, () => done()) });
+    this.rpc = createMessageConnection(child.stdout, input);
+    this.rpc.listen();
+    this.ended = new Promise<string>((resolve) => {
+      child.once("error", (error) => resolve(`could not be started: ${error.message}`));
+      child.once("close", (code, signal) => {
+        const how = signal ? `was killed by ${signal}` : `exited with code ${code}`;
+        resolve(code && this.lastLogLine ? `${how} (${this.lastLogLine})` : how);
+      });
+    }).then((how) => {
+      this.death = `the sidecar ${how}`;
+      this.rpc.dispose();
+    });
+  }
+
+  get pid(): number | undefined {
+    return this.death ? undefined : this.child.pid;
+  }
+
+  async request(method: string, params: object, token = CancellationToken.None): Promise<unknown> {
+    try {
+      return await this.rpc.sendRequest(method, ParameterStructures.byName, params, token);
+    } catch (error) {
+      if (error instanceof ResponseError && error.code !== ErrorCodes.PendingResponseRejected) {
+        const data = (error.data ?? {}) as { kind?: ErrorKind };
+        throw new SidecarError(error.message, data.kind ?? "internal", error.code, data);
+      }
+      if (!this.death && !this.child.stdout.readable) await this.ended;
+      throw this.death ? new SidecarDied(`${this.death}, so ${method} got no answer`) : error;
+    }
+  }
+
+  /** Whether the process keeps Node running. When Node exits, it finishes its writes and follows. */
+  keepAlive(wanted: boolean): void {
+    const pipes = [this.child.stdin, this.child.stdout, this.child.stderr] as Partial<Socket>[];
+    for (const handle of [this.child, ...pipes]) handle[wanted ? "ref" : "unref"]?.();
+  }
+
+  /** At the end of its input the sidecar finishes what it has accepted, and exits. */
+  async close(): Promise<void> {
+    this.keepAlive(true);
+    this.child.stdin.end();
+    await this.ended;
+  }
+}

@@ -1,0 +1,21 @@
+/** What this module exports is public. Nothing behind it needs the `vscode` module. */
+export type { SessionDatabase as ISessionDatabase } from "./database";
+export { SidecarDied, SidecarError } from "./errors";
+export type { Event, IDisposable, IReference } from "./events";
+export { diskName, sessionId } from "./names";
+export {
+  FileEditKind,
+  type IFileEditContent,
+  type IFileEditRecord,
+  type ILocalTurnRecord,
+  type IReviewedFileRecord,
+} from "./records";
+export {
+  type ISessionDataService,
+  type IWillDeleteSessionDataEvent,
+  SESSION_ATTACHMENTS_DIRNAME,
+  SESSION_DB_FILENAME,
+  SessionDataService,
+} from "./service";
+export { type CallOptions, type Progress, Sidecar, type SidecarOptions } from "./sidecar";
+export type * as wire from "./wire";

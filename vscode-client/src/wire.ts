@@ -1,0 +1,1639 @@
+// Generated from docs/openrpc.json: npm run generate
+
+export type ErrorKind =
+  | "parseError"
+  | "invalidRequest"
+  | "methodNotFound"
+  | "invalidParams"
+  | "internal"
+  | "notInitialized"
+  | "cancelled"
+  | "sessionNotOpen"
+  | "sessionNotFound"
+  | "turnNotFound"
+  | "alreadyExists"
+  | "foreignFormat"
+  | "newerFormat"
+  | "corrupt"
+  | "diskFull"
+  | "busy"
+  | "tooLarge"
+  | "conflict"
+  | "notSupported"
+  | "readOnly"
+  | "ioError"
+  | "hostNameRequired"
+  | "conflictingOptions"
+  | "notResumable"
+  | "nothingToResume"
+  | "alreadyClaimed"
+  | "stalePlan"
+  | "notRestorable"
+  | "undoNotFound";
+
+export interface Protocol {
+  Calls: Calls;
+  Hooks: Hooks;
+  Notices: Notices;
+  ErrorKind: ErrorKind;
+}
+export interface Calls {
+  "session/open": {
+    params: OpenSession;
+    result: Opened | null;
+  };
+  "session/close": {
+    params: CloseSession;
+    result: null;
+  };
+  "session/update": {
+    params: UpdateSession;
+    result: null;
+  };
+  "session/dataDir": {
+    params: GetDataDir;
+    result: string;
+  };
+  "session/info": {
+    params: GetSessionInfo;
+    result: SessionInfo | null;
+  };
+  "session/list": {
+    params: ListSessions;
+    result: SessionPage;
+  };
+  "session/fork": {
+    params: ForkSession;
+    result: Forked;
+  };
+  "session/vacuumInto": {
+    params: VacuumInto;
+    result: null;
+  };
+  "session/delete": {
+    params: DeleteSession;
+    result: null;
+  };
+  "session/undelete": {
+    params: UndeleteSession;
+    result: null;
+  };
+  "session/listTrash": {
+    params: ListTrash;
+    result: TrashedSession[];
+  };
+  "session/cleanupOrphans": {
+    params: CleanupOrphans;
+    result: Removed;
+  };
+  "attachment/put": {
+    params: PutAttachment;
+    result: null;
+  };
+  "attachment/read": {
+    params: ReadAttachment;
+    result: string | null;
+  };
+  "attachment/list": {
+    params: ListAttachments;
+    result: string[];
+  };
+  "attachment/delete": {
+    params: DeleteAttachment;
+    result: null;
+  };
+  "session/subscribe": {
+    params: Subscribe;
+    result: null;
+  };
+  "session/unsubscribe": {
+    params: Unsubscribe;
+    result: null;
+  };
+  "checkpoint/create": {
+    params: CreateCheckpoint;
+    result: Checkpoint;
+  };
+  "checkpoint/list": {
+    params: ListCheckpoints;
+    result: Checkpoint[];
+  };
+  "diff/get": {
+    params: GetDiff;
+    result: Diff;
+  };
+  "diff/readFile": {
+    params: ReadDiffFile;
+    result: FileEditContent | null;
+  };
+  "event/append": {
+    params: AppendEvents;
+    result: Appended;
+  };
+  "event/list": {
+    params: ListEvents;
+    result: EventPage;
+  };
+  "session/resumeContext": {
+    params: GetResumeContext;
+    result: ResumeContext;
+  };
+  "session/messages": {
+    params: GetMessages;
+    result: Messages;
+  };
+  "session/usage": {
+    params: GetUsage;
+    result: SessionUsage;
+  };
+  "fileEdit/store": {
+    params: StoreFileEdit;
+    result: null;
+  };
+  "fileEdit/list": {
+    params: ListFileEdits;
+    result: FileEditInfo[];
+  };
+  "fileEdit/readContent": {
+    params: ReadFileEditContent;
+    result: FileEditContent | null;
+  };
+  "sidecar/whenIdle": {
+    params: WhenIdle;
+    result: Idle;
+  };
+  "localTurn/insert": {
+    params: InsertLocalTurn;
+    result: null;
+  };
+  "localTurn/list": {
+    params: ListLocalTurns;
+    result: LocalTurn[];
+  };
+  "localTurn/delete": {
+    params: DeleteLocalTurns;
+    result: null;
+  };
+  "metadata/set": {
+    params: SetMetadata;
+    result: null;
+  };
+  "metadata/get": {
+    params: GetMetadata;
+    result: string | null;
+  };
+  "metadata/getMany": {
+    params: GetManyMetadata;
+    result: {
+      [k: string]: string | null;
+    };
+  };
+  "draft/set": {
+    params: SetDraft;
+    result: null;
+  };
+  "draft/get": {
+    params: GetDraft;
+    result: unknown;
+  };
+  "review/mark": {
+    params: MarkReviewed;
+    result: null;
+  };
+  "review/unmark": {
+    params: UnmarkReviewed;
+    result: null;
+  };
+  "review/isReviewed": {
+    params: IsReviewed;
+    result: boolean;
+  };
+  "review/list": {
+    params: ListReviewed;
+    result: ReviewedFile[];
+  };
+  "restore/list": {
+    params: ListInterrupted;
+    result: SessionInfo[];
+  };
+  "restore/plan": {
+    params: GetRestorePlan;
+    result: RestorePlan;
+  };
+  "restore/claim": {
+    params: ClaimRestore;
+    result: RestorePlan;
+  };
+  "restore/claimTurn": {
+    params: ClaimTurn;
+    result: RestoreEntry;
+  };
+  "restore/deliver": {
+    params: DeliverOutcome;
+    result: Delivered;
+  };
+  "session/rewind": {
+    params: Rewind;
+    result: Rewound;
+  };
+  "session/revertFile": {
+    params: RevertFile;
+    result: Rewound;
+  };
+  "session/undoRewind": {
+    params: UndoRewind;
+    result: Rewound;
+  };
+  "session/listUndos": {
+    params: ListUndos;
+    result: Undo[];
+  };
+  "run/prepare": {
+    params: PrepareRun;
+    result: PreparedRun;
+  };
+  "run/own": {
+    params: OwnSession;
+    result: null;
+  };
+  "run/release": {
+    params: ReleaseSession;
+    result: null;
+  };
+  "session/tree": {
+    params: GetSessionTree;
+    result: SessionTree;
+  };
+  "turn/create": {
+    params: CreateTurn;
+    result: null;
+  };
+  "turn/list": {
+    params: ListTurns;
+    result: Turn[];
+  };
+  "turn/setEventId": {
+    params: SetEventId;
+    result: null;
+  };
+  "turn/getEventId": {
+    params: GetEventId;
+    result: string | null;
+  };
+  "turn/getNextEventId": {
+    params: GetNextEventId;
+    result: string | null;
+  };
+  "turn/getFirstEventId": {
+    params: GetFirstEventId;
+    result: string | null;
+  };
+  "turn/setCheckpointRef": {
+    params: SetCheckpointRef;
+    result: null;
+  };
+  "turn/getCheckpointRef": {
+    params: GetCheckpointRef;
+    result: string | null;
+  };
+  "turn/getPreviousCheckpointRef": {
+    params: GetPreviousCheckpointRef;
+    result: string | null;
+  };
+  "turn/getAllCheckpointRefs": {
+    params: GetAllCheckpointRefs;
+    result: string[];
+  };
+  "turn/setData": {
+    params: SetTurnData;
+    result: null;
+  };
+  "turn/getData": {
+    params: GetTurnData;
+    result: string | null;
+  };
+  "turn/delete": {
+    params: DeleteTurn;
+    result: null;
+  };
+  "turn/truncateFrom": {
+    params: TruncateFrom;
+    result: null;
+  };
+  "turn/deleteAfter": {
+    params: DeleteTurnsAfter;
+    result: null;
+  };
+  "turn/deleteAll": {
+    params: DeleteAllTurns;
+    result: null;
+  };
+  "turn/remapIds": {
+    params: RemapTurnIds;
+    result: null;
+  };
+}
+/**
+ * Opens a session for calls. Opens are counted: send one `session/close` for each.
+ *
+ * With `create: false` an absent session gives null, and nothing is written. `title` and `cwd`
+ * are recorded where the session has none yet; `session/update` changes them.
+ *
+ * VS Code's own `session.db` gets `foreignFormat`. With `adopt: true` it is upgraded, and the
+ * original is kept beside it as `session.vscode.db`.
+ */
+export interface OpenSession {
+  /**
+   * session id or URI
+   */
+  session: string;
+  create?: boolean;
+  adopt?: boolean;
+  title?: string | null;
+  cwd?: string | null;
+}
+/**
+ * `session` is the id, and `dataDir` the session's own folder.
+ */
+export interface Opened {
+  session: string;
+  dataDir: string;
+  created: boolean;
+}
+/**
+ * Undoes one `session/open`, after the writes sent before it.
+ *
+ * After the last close, calls on the session get `sessionNotOpen`.
+ */
+export interface CloseSession {
+  /**
+   * session id or URI
+   */
+  session: string;
+}
+/**
+ * Changes what an open session is listed with. What is left out stays.
+ */
+export interface UpdateSession {
+  /**
+   * session id or URI
+   */
+  session: string;
+  title?: string | null;
+  cwd?: string | null;
+  model?: string | null;
+  provider?: string | null;
+  tag?: string | null;
+}
+/**
+ * The folder where the session lives, or would live. Creates nothing.
+ */
+export interface GetDataDir {
+  /**
+   * session id or URI
+   */
+  session: string;
+}
+/**
+ * One session's entry of the list, open or not.
+ */
+export interface GetSessionInfo {
+  /**
+   * session id or URI
+   */
+  session: string;
+}
+/**
+ * Times are milliseconds since 1970. `host` is the `clientInfo.name` that made the session.
+ *
+ * A fork or child has a `parent`, and its family's first session as `root`; `depth` counts the
+ * children on the way down. `running` says that a live process owns it, and `interrupted` that
+ * none does although its last turn is unfinished.
+ */
+export interface SessionInfo {
+  session: string;
+  kind?: "ordinary" | "fork" | "child";
+  title?: string | null;
+  cwd?: string | null;
+  host?: string | null;
+  model?: string | null;
+  provider?: string | null;
+  tag?: string | null;
+  parent?: string | null;
+  root?: string | null;
+  depth?: number;
+  agent?: string | null;
+  taskId?: string | null;
+  toolCallId?: string | null;
+  createdAt: number;
+  updatedAt: number;
+  running?: boolean;
+  interrupted?: boolean;
+}
+/**
+ * The sessions of the data directory, or of one `cwd`, the last written first.
+ */
+export interface ListSessions {
+  cwd?: string | null;
+  limit?: number;
+  cursor?: string | null;
+}
+/**
+ * `nextCursor` is null on the last page. `unreadable` comes with the first.
+ */
+export interface SessionPage {
+  sessions: SessionInfo[];
+  nextCursor?: string | null;
+  unreadable?: UnreadableSession[];
+}
+/**
+ * A folder whose database cannot be listed, with the error kind that opening it would get.
+ *
+ * `session` is its id, where a parent's record gives it.
+ */
+export interface UnreadableSession {
+  folder: string;
+  session?: string | null;
+  kind: string;
+}
+/**
+ * Copies a session, open or not, with its attachments. The fork is whole or absent.
+ *
+ * `throughTurnId`, a turn id or an event id, is the last turn to keep. Later turns go with all
+ * that belongs to them, and nothing of them remains in the fork's file. Metadata, drafts, reviews
+ * and attachments belong to no turn and carry over.
+ *
+ * Kept turns take the ids in `turnIdMapping`, or fresh ones. Local turns keep their ids unless
+ * mapped; their anchors, and the `id` in a JSON payload, follow.
+ *
+ * Events are renumbered, without `provider_usage`, and `session_fork` is appended. A cut drops
+ * every event from the first one of a dropped turn on. The fork is not yet open.
+ */
+export interface ForkSession {
+  /**
+   * session id or URI
+   */
+  session: string;
+  newSession?: string | null;
+  throughTurnId?: string | null;
+  turnIdMapping?: {
+    [k: string]: string;
+  };
+  workDoneToken?: number | string | null;
+}
+/**
+ * `turnIdMapping` gives the new id of each kept turn and of each renamed local turn.
+ */
+export interface Forked {
+  session: string;
+  turnIdMapping: {
+    [k: string]: string;
+  };
+}
+/**
+ * Writes a self-contained copy of the database, with every write acknowledged so far.
+ *
+ * It never overwrites: anything at `targetPath`, even an empty file, is `alreadyExists`.
+ * Attachments are not part of the database.
+ */
+export interface VacuumInto {
+  /**
+   * session id or URI
+   */
+  session: string;
+  /**
+   * absolute path
+   */
+  targetPath: string;
+  workDoneToken?: number | string | null;
+}
+/**
+ * Closes a session and moves it to the trash, where it stays for seven days.
+ *
+ * `permanent: true` skips the trash, and removes a session that is only in the trash. A session
+ * that another process has open is `busy`. Deleting an absent session is no error.
+ */
+export interface DeleteSession {
+  /**
+   * session id or URI
+   */
+  session: string;
+  permanent?: boolean;
+}
+/**
+ * Brings back from the trash the session last deleted under this id. It is not yet open.
+ */
+export interface UndeleteSession {
+  /**
+   * session id or URI
+   */
+  session: string;
+}
+/**
+ * What `session/undelete` can bring back, the last deleted first.
+ */
+export interface ListTrash {}
+/**
+ * Times are milliseconds since 1970.
+ */
+export interface TrashedSession {
+  session: string;
+  title?: string | null;
+  deletedAt: number;
+  expiresAt: number;
+}
+/**
+ * Moves to the trash this host's sessions that it no longer knows.
+ *
+ * It takes only sessions that a host of the same `clientInfo.name` created, forked or adopted,
+ * and folders that hold no database. It spares sessions that any process has open, and the
+ * children of known or open ones. `permanent: true` skips the trash.
+ */
+export interface CleanupOrphans {
+  /**
+   * Items: session id or URI
+   */
+  knownSessionIds: string[];
+  permanent?: boolean;
+}
+/**
+ * Session ids, or the folder's name where it held no database.
+ */
+export interface Removed {
+  removed: string[];
+}
+/**
+ * Stores bytes under any name, replacing what was there in one step.
+ */
+export interface PutAttachment {
+  /**
+   * session id or URI
+   */
+  session: string;
+  name: string;
+  content: string;
+}
+/**
+ * An attachment's bytes.
+ */
+export interface ReadAttachment {
+  /**
+   * session id or URI
+   */
+  session: string;
+  name: string;
+}
+/**
+ * The names, sorted. A file that another program put there is named by its relative path.
+ */
+export interface ListAttachments {
+  /**
+   * session id or URI
+   */
+  session: string;
+}
+/**
+ * Deletes an attachment. An unknown name is ignored.
+ */
+export interface DeleteAttachment {
+  /**
+   * session id or URI
+   */
+  session: string;
+  name: string;
+}
+/**
+ * Asks for `session/changed` on one session, or without `session` for `session/listChanged`.
+ *
+ * Every change after the reply is reported. The session need not be open, or exist yet.
+ */
+export interface Subscribe {
+  session?: string | null;
+}
+/**
+ * Ends a subscription, however often it was made.
+ */
+export interface Unsubscribe {
+  session?: string | null;
+}
+/**
+ * Captures a folder as a turn left it, or with `at: "start"` as the turn found it.
+ *
+ * Untracked files are included and ignored ones are not. The ref is
+ * `refs/agents/<session>/checkpoints/turn/N`, and at the end it is also recorded on the turn,
+ * which is appended if missing. Nothing else of the user's repository is changed or run.
+ */
+export interface CreateCheckpoint {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnId: string;
+  /**
+   * absolute path
+   */
+  workspace: string;
+  at?: "start" | "end";
+  workDoneToken?: number | string | null;
+}
+/**
+ * `leftOut` is relative to `workspace`, and does not list ignored files.
+ */
+export interface Checkpoint {
+  ref: string;
+  commit: string;
+  turnId: string;
+  at: "start" | "end";
+  workspace: string;
+  leftOut: LeftOut[];
+}
+/**
+ * A path that is not captured, shown or put back. A folder stands for all that is in it.
+ */
+export interface LeftOut {
+  path: string;
+  reason: "nestedRepository" | "tooLarge" | "unreadable" | "ignored" | "outsideWorkspace" | "noContent";
+}
+/**
+ * The checkpoints of the session's turns, in turn order.
+ */
+export interface ListCheckpoints {
+  /**
+   * session id or URI
+   */
+  session: string;
+}
+/**
+ * The files that some turns changed, and with `patch: true` a unified patch.
+ */
+export interface GetDiff {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnId?: string | null;
+  fromTurnId?: string | null;
+  toTurnId?: string | null;
+  workspace?: string | null;
+  source?: "both" | "checkpoints" | "edits";
+  patch?: boolean;
+}
+/**
+ * `patch` is for `git apply`, so its paths start at the top of the repository.
+ */
+export interface Diff {
+  workspace?: string | null;
+  files: DiffFile[];
+  patch?: string | null;
+  leftOut: LeftOut[];
+}
+/**
+ * A binary file has no line counts.
+ *
+ * `nonce` stands for the content that the file ends with. Give it and `uri` to `review/mark`, and
+ * `reviewed` is true until that content changes.
+ */
+export interface DiffFile {
+  path: string;
+  uri: string;
+  kind: "edit" | "create" | "delete" | "rename";
+  originalPath?: string | null;
+  addedLines?: number | null;
+  removedLines?: number | null;
+  nonce: string;
+  reviewed: boolean;
+}
+/**
+ * One file of a diff, whole, before and after. Give `originalPath` too for a renamed one.
+ */
+export interface ReadDiffFile {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnId?: string | null;
+  fromTurnId?: string | null;
+  toTurnId?: string | null;
+  workspace?: string | null;
+  source?: "both" | "checkpoints" | "edits";
+  path: string;
+  originalPath?: string | null;
+}
+export interface FileEditContent {
+  beforeContent?: string | null;
+  afterContent?: string | null;
+}
+/**
+ * Appends events, all or none.
+ *
+ * Numbers count from 1 and are never used twice, so only a deletion leaves a gap. An event whose
+ * `id` is already stored is not stored again, and gets the number that it has.
+ */
+export interface AppendEvents {
+  /**
+   * session id or URI
+   */
+  session: string;
+  events: NewEvent[];
+}
+/**
+ * Any `type` is kept. An `id` makes it safe to send again. A missing turn is appended.
+ */
+export interface NewEvent {
+  type: string;
+  payload?: unknown;
+  turnId?: string | null;
+  id?: string | null;
+}
+/**
+ * The sequence number of each event, in the order given.
+ */
+export interface Appended {
+  sequences: number[];
+}
+/**
+ * Events in order, from the one after sequence number `after`.
+ *
+ * What the newest compaction covers is left out, unless `raw` is set. A page ends early once it
+ * holds 8 MiB.
+ */
+export interface ListEvents {
+  /**
+   * session id or URI
+   */
+  session: string;
+  after?: number;
+  limit?: number;
+  raw?: boolean;
+}
+/**
+ * `nextCursor` is the `after` of the next page, or null on the last.
+ */
+export interface EventPage {
+  events: Event[];
+  nextCursor?: number | null;
+  warnings?: string[];
+}
+/**
+ * `at` is milliseconds since 1970. A result made up by `session/messages` has number 0.
+ */
+export interface Event {
+  sequence: number;
+  type: string;
+  payload?: unknown;
+  turnId?: string | null;
+  id?: string | null;
+  at: number;
+}
+/**
+ * A short digest of the history, with secrets redacted, followed by `prompt`.
+ *
+ * It holds at most 80 events of 500 bytes, and no tool output. With no history it is `prompt`.
+ */
+export interface GetResumeContext {
+  /**
+   * session id or URI
+   */
+  session: string;
+  prompt?: string;
+}
+/**
+ * `text` is the whole prompt, `lines` its event lines, and `selected` their numbers.
+ */
+export interface ResumeContext {
+  text: string;
+  lines: string[];
+  selected: number[];
+  warnings?: string[];
+}
+/**
+ * The history in a form that a model API accepts. Nothing is redacted.
+ *
+ * The newest compaction comes first, then messages and tool calls in order, as well-formed
+ * Unicode. Each call has an id of its own and is followed by exactly one result: the real one,
+ * however late it came, or else one with status `interrupted`. A message without a role and a
+ * result without a call are left out.
+ *
+ * `maxBytes` bounds `events` as compact JSON. The oldest go first, and a pair is never split.
+ */
+export interface GetMessages {
+  /**
+   * session id or URI
+   */
+  session: string;
+  maxBytes?: number | null;
+}
+/**
+ * `trimmed` says that older history was left out to fit the budget.
+ */
+export interface Messages {
+  events: Event[];
+  trimmed?: boolean;
+  warnings?: string[];
+}
+/**
+ * Tokens and cost, by turn and in all. A compaction hides none, and a fork starts with none.
+ */
+export interface GetUsage {
+  /**
+   * session id or URI
+   */
+  session: string;
+}
+/**
+ * `total` includes the events that belong to no turn.
+ */
+export interface SessionUsage {
+  total: Usage;
+  turns: TurnUsage[];
+}
+/**
+ * Sums over `provider_usage` events. `cost` is in the host's own unit.
+ */
+export interface Usage {
+  inputTokens?: number;
+  outputTokens?: number;
+  cacheReadTokens?: number;
+  cacheWriteTokens?: number;
+  cost?: number;
+}
+export interface TurnUsage {
+  turnId: string;
+  usage: Usage;
+}
+/**
+ * Stores an edit, and appends its turn if that is missing.
+ *
+ * An edit of the same `toolCallId` and `filePath` is replaced, and moves to the end.
+ */
+export interface StoreFileEdit {
+  /**
+   * session id or URI
+   */
+  session: string;
+  edit: FileEdit;
+}
+/**
+ * An edit with the whole file before and after it. Empty content differs from none.
+ */
+export interface FileEdit {
+  turnId: string;
+  toolCallId: string;
+  filePath: string;
+  kind: "edit" | "create" | "delete" | "rename";
+  originalPath?: string | null;
+  addedLines?: number | null;
+  removedLines?: number | null;
+  beforeContent?: string | null;
+  afterContent?: string | null;
+}
+/**
+ * Edits in the order stored: all of them, those of some tool calls, or those of a turn.
+ */
+export interface ListFileEdits {
+  /**
+   * session id or URI
+   */
+  session: string;
+  toolCallIds?: string[] | null;
+  turnId?: string | null;
+}
+/**
+ * An edit without its contents. `originalPath` is where a renamed file was.
+ */
+export interface FileEditInfo {
+  turnId: string;
+  toolCallId: string;
+  filePath: string;
+  kind: "edit" | "create" | "delete" | "rename";
+  originalPath?: string | null;
+  addedLines?: number | null;
+  removedLines?: number | null;
+}
+/**
+ * The file before and after an edit, byte for byte.
+ */
+export interface ReadFileEditContent {
+  /**
+   * session id or URI
+   */
+  session: string;
+  toolCallId: string;
+  filePath: string;
+}
+/**
+ * Answers once everything sent before it has settled, on one session or on all.
+ *
+ * It lists the writes that were sent as notifications and failed. Each is listed once.
+ */
+export interface WhenIdle {
+  session?: string | null;
+}
+/**
+ * The first 1,000 failures since the last report; `omitted` counts the rest.
+ */
+export interface Idle {
+  failures: WriteFailed[];
+  omitted?: number;
+}
+/**
+ * A write that was sent as a notification failed, and changed nothing.
+ *
+ * `call` is that write's method; `code`, `kind` and `message` are the error it would have got.
+ */
+export interface WriteFailed {
+  call: string;
+  session?: string | null;
+  code: number;
+  kind: string;
+  message: string;
+}
+/**
+ * Stores a local turn, replacing one of the same `turnId`.
+ */
+export interface InsertLocalTurn {
+  /**
+   * session id or URI
+   */
+  session: string;
+  record: LocalTurn;
+}
+/**
+ * `anchorTurnId` names the turn that it follows. No field is checked against the turns.
+ */
+export interface LocalTurn {
+  turnId: string;
+  chatUri: string;
+  anchorTurnId?: string | null;
+  seq: number;
+  payload: string;
+}
+/**
+ * Every local turn by `seq`, and in the order stored where that is equal.
+ */
+export interface ListLocalTurns {
+  /**
+   * session id or URI
+   */
+  session: string;
+}
+/**
+ * Deletes local turns. Unknown ids are ignored.
+ */
+export interface DeleteLocalTurns {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnIds: string[];
+}
+/**
+ * Stores a string under a key. The last write wins.
+ */
+export interface SetMetadata {
+  /**
+   * session id or URI
+   */
+  session: string;
+  key: string;
+  value: string;
+}
+/**
+ * The string under a key.
+ */
+export interface GetMetadata {
+  /**
+   * session id or URI
+   */
+  session: string;
+  key: string;
+}
+/**
+ * Each of the keys with its value, or with null.
+ */
+export interface GetManyMetadata {
+  /**
+   * session id or URI
+   */
+  session: string;
+  keys: string[];
+}
+/**
+ * Stores any JSON value as a chat's draft. Null deletes it.
+ */
+export interface SetDraft {
+  /**
+   * session id or URI
+   */
+  session: string;
+  chat: string;
+  draft?: unknown;
+}
+/**
+ * A chat's draft, or null.
+ */
+export interface GetDraft {
+  /**
+   * session id or URI
+   */
+  session: string;
+  chat: string;
+}
+/**
+ * Marks a version of a file as reviewed. A mark that exists keeps its place.
+ */
+export interface MarkReviewed {
+  /**
+   * session id or URI
+   */
+  session: string;
+  uri: string;
+  nonce: string;
+}
+/**
+ * Removes a mark.
+ */
+export interface UnmarkReviewed {
+  /**
+   * session id or URI
+   */
+  session: string;
+  uri: string;
+  nonce: string;
+}
+/**
+ * Whether exactly this version of the file is marked.
+ */
+export interface IsReviewed {
+  /**
+   * session id or URI
+   */
+  session: string;
+  uri: string;
+  nonce: string;
+}
+/**
+ * The marks in the order made: all of them, or those of one file.
+ */
+export interface ListReviewed {
+  /**
+   * session id or URI
+   */
+  session: string;
+  uri?: string | null;
+}
+/**
+ * `nonce` stands for the version of the file that was reviewed.
+ */
+export interface ReviewedFile {
+  uri: string;
+  nonce: string;
+}
+/**
+ * The top-level sessions that have a turn to restore, their own or a child's, newest first.
+ *
+ * One that was restored three times in vain is listed too; claiming it takes `force`.
+ */
+export interface ListInterrupted {
+  cwd?: string | null;
+}
+/**
+ * What restoring a session would take. Changes nothing.
+ *
+ * `backgroundJobs: false` skips all children. `force` lifts the limit of three attempts.
+ */
+export interface GetRestorePlan {
+  /**
+   * session id or URI
+   */
+  session: string;
+  backgroundJobs?: boolean;
+  force?: boolean;
+}
+/**
+ * The session and each child at any depth is under `restore` or under `skipped`.
+ *
+ * `restore` has parents before their children, and the session's own turn last.
+ */
+export interface RestorePlan {
+  restore: RestoreEntry[];
+  skipped: SkippedSession[];
+  undelivered: UndeliveredChild[];
+}
+/**
+ * An unfinished turn. A child has its `session_init` payload and its first run's `jobId`.
+ */
+export interface RestoreEntry {
+  session: string;
+  parent?: string | null;
+  lastSequence: number;
+  pendingCalls: PendingCall[];
+  init?: unknown;
+  jobId?: string | null;
+}
+/**
+ * A tool call without a result. It may have taken effect, so never run it again unasked.
+ */
+export interface PendingCall {
+  id: string;
+  name: string;
+}
+export interface SkippedSession {
+  session: string;
+  reason:
+    | "unreadable"
+    | "owned"
+    | "killed"
+    | "ancestor_killed"
+    | "empty"
+    | "reset"
+    | "exited_normally"
+    | "completed"
+    | "aborted"
+    | "failed"
+    | "no_init"
+    | "isolated"
+    | "no_background_jobs"
+    | "too_many_attempts";
+}
+/**
+ * A child that has ended, for `reason`, while its parent still waits for it.
+ */
+export interface UndeliveredChild {
+  session: string;
+  parent: string;
+  jobId: string;
+  reason:
+    | "unreadable"
+    | "owned"
+    | "killed"
+    | "ancestor_killed"
+    | "empty"
+    | "reset"
+    | "exited_normally"
+    | "completed"
+    | "aborted"
+    | "failed"
+    | "no_init"
+    | "isolated"
+    | "no_background_jobs"
+    | "too_many_attempts";
+}
+/**
+ * Owns a session, claims each turn of its plan as `restore/claimTurn` does, and returns it.
+ *
+ * Of hosts that claim at once, one wins and the others get `alreadyClaimed`. With nothing to
+ * restore or deliver it is `notRestorable`, with `data.reason`. The same `claimId` again gives the
+ * same answer.
+ */
+export interface ClaimRestore {
+  /**
+   * session id or URI
+   */
+  session: string;
+  claimId: string;
+  backgroundJobs?: boolean;
+  force?: boolean;
+}
+/**
+ * Claims one entry of a plan, in one transaction.
+ *
+ * It takes ownership, gives each pending call a result with status `interrupted`, and appends
+ * `turn_restored`. It fails with `alreadyClaimed`, with `stalePlan` if `lastSequence` is no longer
+ * the last, or with `notRestorable`. The same `claimId` again gives the same answer.
+ */
+export interface ClaimTurn {
+  /**
+   * session id or URI
+   */
+  session: string;
+  claimId: string;
+  lastSequence: number;
+  force?: boolean;
+}
+/**
+ * Tells a child's parent how its run ended, as one `specialist_stop` event.
+ *
+ * Its status is `error` if the run was aborted, exited with another code than 0 or had an `error`,
+ * and otherwise `ok`. Delivering the same run again adds nothing.
+ */
+export interface DeliverOutcome {
+  /**
+   * session id or URI
+   */
+  session: string;
+  aborted?: boolean;
+  exitCode?: number;
+  error?: string | null;
+  summary?: string | null;
+}
+/**
+ * `sequence` is that of the `specialist_stop` event in the parent.
+ */
+export interface Delivered {
+  parent: string;
+  jobId: string;
+  sequence: number;
+}
+/**
+ * Takes files, conversation or both back to the end of a turn, or to its start.
+ *
+ * Only files that the later turns changed are touched, and their present bytes are saved first.
+ * With conflicts and no `force`, nothing changes: the error is `conflict`, and its `data` has
+ * `conflicts` and `changes`. `dryRun` reports the same as a result.
+ *
+ * `turnId` may be an event id. `workspace` defaults to that of the last checkpoint, then to the
+ * session's `cwd`, then to the folder that its edits share.
+ */
+export interface Rewind {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnId: string;
+  at?: "start" | "end";
+  workspace?: string | null;
+  files?: boolean;
+  conversation?: boolean;
+  dryRun?: boolean;
+  force?: boolean;
+  workDoneToken?: number | string | null;
+}
+/**
+ * `undoId` is null after a dry run.
+ */
+export interface Rewound {
+  changes: FileChange[];
+  conflicts: Conflict[];
+  leftOut: LeftOut[];
+  removedTurns: string[];
+  workspace?: string | null;
+  undoId?: string | null;
+}
+/**
+ * What is done to a file. `path` is relative to the workspace.
+ */
+export interface FileChange {
+  path: string;
+  kind: "create" | "edit" | "delete";
+}
+/**
+ * A file that may hold work other than this session's.
+ *
+ * It changed after the last checkpoint or edit (`changedSince`) or between two turns
+ * (`changedBetweenTurns`); `session` recorded an edit to it (`otherSession`); or it may have been
+ * changed by a kept turn that has `noCheckpoint`. A `blocked` file has something in its way that
+ * cannot be saved or is not the session's, and is left alone even with `force`.
+ */
+export interface Conflict {
+  path: string;
+  reason: "changedSince" | "changedBetweenTurns" | "otherSession" | "noCheckpoint" | "blocked";
+  session?: string | null;
+}
+/**
+ * Rewinds one file to what it was before `fromTurnId`, by default before the first turn.
+ */
+export interface RevertFile {
+  /**
+   * session id or URI
+   */
+  session: string;
+  path: string;
+  fromTurnId?: string | null;
+  workspace?: string | null;
+  dryRun?: boolean;
+  force?: boolean;
+}
+/**
+ * Brings back the files and turns as they were before a rewind, a revert or an undo.
+ *
+ * It saves the present state first, under the `undoId` that it returns, so work done since is
+ * never lost. Metadata, drafts, reviews and attachments stay as they are. Files that have
+ * changed since are listed as `conflicts`; only a `blocked` one stops it, unless `force` is set.
+ */
+export interface UndoRewind {
+  /**
+   * session id or URI
+   */
+  session: string;
+  undoId: string;
+  dryRun?: boolean;
+  force?: boolean;
+  workDoneToken?: number | string | null;
+}
+/**
+ * What `session/undoRewind` can bring back, the newest first.
+ */
+export interface ListUndos {
+  /**
+   * session id or URI
+   */
+  session: string;
+}
+/**
+ * A saved state. `at` is milliseconds since 1970.
+ */
+export interface Undo {
+  undoId: string;
+  at: number;
+  description: string;
+}
+/**
+ * Makes, resumes or forks a session, then opens and owns it. A refusal writes nothing.
+ *
+ * - By default the session is new, with the id `newSession` or a fresh one. With `callingSession`
+ *   it is that session's child, and records `agent`, `taskId` and `toolCallId`.
+ * - `resume` names a session to go on with. A child is `notResumable`.
+ * - `resumeLatest` takes the last written session of `cwd`, or with `anyCwd` or no `cwd` the last
+ *   written of all. If there is none: `nothingToResume`. `resume` wins over it.
+ * - `fork` names a session to copy, as `session/fork` does. The digest is that session's.
+ *
+ * Ids are trimmed, and a blank one is absent. `title`, `cwd`, `model`, `provider` and `tag` are
+ * recorded on a new session or fork; a fork takes the rest from its parent.
+ */
+export interface PrepareRun {
+  newSession?: string | null;
+  resume?: string | null;
+  resumeLatest?: boolean;
+  anyCwd?: boolean;
+  fork?: string | null;
+  throughTurnId?: string | null;
+  callingSession?: string | null;
+  agent?: string | null;
+  taskId?: string | null;
+  toolCallId?: string | null;
+  title?: string | null;
+  cwd?: string | null;
+  model?: string | null;
+  provider?: string | null;
+  tag?: string | null;
+  prompt?: string;
+}
+/**
+ * `context.text` is what to send to the model. A new session has no digest, only the prompt.
+ */
+export interface PreparedRun {
+  session: string;
+  dataDir: string;
+  created: boolean;
+  info: SessionInfo;
+  context: ResumeContext;
+}
+/**
+ * Takes ownership of an open session, unless a live process has it: `alreadyClaimed`.
+ *
+ * For a host that goes on with its turn after restarting its sidecar.
+ */
+export interface OwnSession {
+  /**
+   * session id or URI
+   */
+  session: string;
+}
+/**
+ * Gives up this process's ownership of a session, if it has it. Exiting does so too.
+ *
+ * Each child that a claim took needs a release of its own.
+ */
+export interface ReleaseSession {
+  /**
+   * session id or URI
+   */
+  session: string;
+}
+/**
+ * A session, open or not, with its forks and children at every depth.
+ */
+export interface GetSessionTree {
+  /**
+   * session id or URI
+   */
+  session: string;
+}
+/**
+ * Each session comes after its `parent`, and siblings in the order made.
+ */
+export interface SessionTree {
+  sessions: SessionInfo[];
+  unreadable: UnreadableSession[];
+}
+/**
+ * Appends a turn. One that exists keeps its place.
+ */
+export interface CreateTurn {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnId: string;
+}
+/**
+ * Every turn, in order.
+ */
+export interface ListTurns {
+  /**
+   * session id or URI
+   */
+  session: string;
+}
+export interface Turn {
+  turnId: string;
+  eventId?: string | null;
+  checkpointRef?: string | null;
+}
+/**
+ * Records the event that began a turn. The first write wins.
+ */
+export interface SetEventId {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnId: string;
+  eventId: string;
+}
+/**
+ * The event that began a turn (loose lookup).
+ */
+export interface GetEventId {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnId: string;
+}
+/**
+ * The event id of the very next turn (loose lookup); null also if that turn has none.
+ */
+export interface GetNextEventId {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnId: string;
+}
+/**
+ * The event id of the very first turn; null also if that turn has none.
+ */
+export interface GetFirstEventId {
+  /**
+   * session id or URI
+   */
+  session: string;
+}
+/**
+ * Records a turn's checkpoint ref. The last write wins.
+ */
+export interface SetCheckpointRef {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnId: string;
+  ref: string;
+}
+/**
+ * A turn's checkpoint ref (loose lookup).
+ */
+export interface GetCheckpointRef {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnId: string;
+}
+/**
+ * The ref of the nearest earlier turn that has one (loose lookup).
+ */
+export interface GetPreviousCheckpointRef {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnId: string;
+}
+/**
+ * Every checkpoint ref in turn order, duplicates included.
+ */
+export interface GetAllCheckpointRefs {
+  /**
+   * session id or URI
+   */
+  session: string;
+}
+/**
+ * Stores a string under a key of a turn. It is deleted and forked with the turn.
+ */
+export interface SetTurnData {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnId: string;
+  key: string;
+  value: string;
+}
+/**
+ * What `turn/setData` stored (loose lookup).
+ *
+ * An adopted session has VS Code's rows under `usage`, `delegation` and `transition`.
+ */
+export interface GetTurnData {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnId: string;
+  key: string;
+}
+/**
+ * Deletes a turn with its edits, data and events. Local turns stay, as in the next three.
+ */
+export interface DeleteTurn {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnId: string;
+}
+/**
+ * Deletes a turn and all later ones.
+ *
+ * Here and in the next two, every event from the first one of a deleted turn on goes too, except
+ * a `tombstone` and the late events of a kept turn.
+ */
+export interface TruncateFrom {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnId: string;
+}
+/**
+ * Deletes the turns after this one.
+ */
+export interface DeleteTurnsAfter {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnId: string;
+}
+/**
+ * Deletes every turn.
+ */
+export interface DeleteAllTurns {
+  /**
+   * session id or URI
+   */
+  session: string;
+}
+/**
+ * Renames turns, and **deletes every turn and local turn that `mapping` leaves out**.
+ *
+ * All pairs apply at once, so swaps and chains work; anchors follow. Two turns given one id is a
+ * `conflict`. An empty mapping changes nothing.
+ */
+export interface RemapTurnIds {
+  /**
+   * session id or URI
+   */
+  session: string;
+  mapping: {
+    [k: string]: string;
+  };
+}
+export interface Hooks {
+  "session/willDelete": {
+    params: WillDelete;
+    result: null;
+  };
+}
+/**
+ * Asked before a `session/delete`, while the session can still be used.
+ *
+ * Deletion goes on once the host answers, fails or runs out of time.
+ */
+export interface WillDelete {
+  session: string;
+}
+export interface Notices {
+  "session/changed": SessionChanged;
+  "session/listChanged": ListChanged;
+  "sidecar/writeFailed": WriteFailed;
+}
+/**
+ * The session was written, made or deleted, or its owner came or went.
+ */
+export interface SessionChanged {
+  session: string;
+  deleted: boolean;
+  lastSequence: number;
+}
+/**
+ * The ids of the sessions that have changed or appeared, and of those that are gone.
+ */
+export interface ListChanged {
+  changed: string[];
+  removed: string[];
+}

@@ -1,0 +1,43 @@
+/** The table of commands. Each name here is declared in the manifest as `agentSidecar.<name>`. */
+
+import * as vscode from "vscode";
+
+import type { App, Command } from "../app";
+import { messageOf } from "../core/text";
+import { openDiff } from "../documents/diffs";
+import { showTranscript } from "../documents/transcripts";
+import { showError } from "../prompts";
+import type { Node } from "../view/nodes";
+import { install } from "./install";
+import { markReviewed } from "./review";
+import { rewind, undoRewind } from "./rewind";
+import { copyResumeContext, deleteSession, fork, rename } from "./sessions";
+
+const COMMANDS: Record<string, Command> = {
+  copyResumeContext,
+  delete: deleteSession,
+  fork,
+  install,
+  markReviewed,
+  openDiff,
+  refresh: ({ view }) => view.reload(),
+  rename,
+  rewind,
+  showLog: ({ log }) => log.show(),
+  showTranscript,
+  undoRewind,
+};
+
+export function registerCommands(app: App): vscode.Disposable {
+  const registered = Object.entries(COMMANDS).map(([name, command]) =>
+    vscode.commands.registerCommand(`agentSidecar.${name}`, async (node?: Node) => {
+      try {
+        await command(app, node);
+      } catch (error) {
+        app.log.warn(`${name}: ${messageOf(error)}`);
+        showError(error);
+      }
+    }),
+  );
+  return vscode.Disposable.from(...registered);
+}

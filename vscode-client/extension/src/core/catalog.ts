@@ -1,0 +1,98 @@
+/** The sessions that belong to some folders, with their forks and subagents. */
+
+import { realpath } from "node:fs/promises";
+import path from "node:path";
+
+import type { Sidecar, wire } from "../../../src";
+
+export class Catalog {
+  private sessions = new Map<string, wire.SessionInfo>();
+  private folders: string[] = [];
+  /** The shown sessions by parent, the last written first. */
+  private families = new Map<string | undefined, wire.SessionInfo[]>();
+  unreadable: wire.UnreadableSession[] = [];
+
+  constructor(private readonly sidecar: Sidecar) {}
+
+  /** Without folders, every session is shown. */
+  async load(folders: string[]): Promise<void> {
+    const real = await Promise.all(folders.map((folder) => realpath(folder).catch(() => folder)));
+    const sessions = new Map<string, wire.SessionInfo>();
+    let cursor: string | undefined;
+    do {
+      const page: wire.SessionPage = await this.sidecar.call("session/list", {
+        cursor,
+        limit: 1000,
+      });
+      for (const info of page.sessions) sessions.set(info.session, info);
+      if (!cursor) this.unreadable = page.unreadable ?? [];
+      cursor = page.nextCursor ?? undefined;
+    } while (cursor);
+    this.folders = [...folders, ...real];
+    this.sessions = sessions;
+    this.arrange();
+  }
+
+  /** Reads some sessions again, and says whether any of them is or was shown. */
+  async update(ids: string[]): Promise<boolean> {
+    const anyShown = () => this.all().some(({ session }) => ids.includes(session));
+    const wasShown = anyShown();
+    for (const session of ids) {
+      const info = await this.sidecar.call("session/info", { session });
+      if (info) this.sessions.set(session, info);
+      else this.sessions.delete(session);
+    }
+    this.arrange();
+    return wasShown || anyShown();
+  }
+
+  clear(): void {
+    this.sessions.clear();
+    this.arrange();
+  }
+
+  all(): wire.SessionInfo[] {
+    return [...this.families.values()].flat().sort(lastWrittenFirst);
+  }
+
+  /** A session's forks and subagents, or with no parent the top level. */
+  under(parent?: string): wire.SessionInfo[] {
+    return this.families.get(parent) ?? [];
+  }
+
+  private arrange(): void {
+    this.families = new Map();
+    for (const info of [...this.sessions.values()].sort(lastWrittenFirst)) {
+      if (!this.isShown(info)) continue;
+      const parent = this.parentOf(info);
+      const key = parent && this.isShown(parent) ? parent.session : undefined;
+      const siblings = this.families.get(key) ?? [];
+      siblings.push(info);
+      this.families.set(key, siblings);
+    }
+  }
+
+  /** One that is younger than its child has only reused the id of a deleted parent. */
+  private parentOf(info: wire.SessionInfo): wire.SessionInfo | undefined {
+    const parent = info.parent ? this.sessions.get(info.parent) : undefined;
+    return parent && parent.createdAt <= info.createdAt ? parent : undefined;
+  }
+
+  /** A session that names no folder goes with its parent, or else belongs everywhere. */
+  private isShown(info: wire.SessionInfo): boolean {
+    const { cwd } = info;
+    if (this.folders.length === 0) return true;
+    if (cwd && this.folders.some((folder) => contains(folder, cwd))) return true;
+    const parent = this.parentOf(info);
+    return parent ? this.isShown(parent) : !cwd;
+  }
+}
+
+function lastWrittenFirst(one: wire.SessionInfo, other: wire.SessionInfo): number {
+  return other.updatedAt - one.updatedAt;
+}
+
+function contains(folder: string, inner: string): boolean {
+  const relative = path.relative(folder, inner);
+  return relative.split(path.sep)[0] !== ".." && !path.isAbsolute(relative);
+}

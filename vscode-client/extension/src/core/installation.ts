@@ -1,0 +1,108 @@
+/** The extension's own copy of the sidecar: a wheel, installed in a virtual environment. */
+
+import { execFile } from "node:child_process";
+import { mkdir, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import path from "node:path";
+import { promisify } from "node:util";
+
+import { PROGRAM, findOnPath, isExecutable, programFile } from "./executable";
+
+const PYTHONS = ["python3", "python", "py", "python3.14", "python3.13", "python3.12", "python3.11"];
+const CAN_INSTALL = "import ensurepip, sys, venv; sys.exit(sys.version_info < (3, 11))";
+
+const execute = promisify(execFile);
+
+export interface InstallOptions {
+  signal?: AbortSignal;
+  onProgress?: (progress: { message: string }) => void;
+  log?: (line: string) => void;
+  searchPath?: string;
+}
+
+type Command = [program: string, ...args: string[]];
+
+export class Installation {
+  /** Names the environment that holds this wheel. It is written last, so that one is whole. */
+  private readonly receipt: string;
+
+  constructor(
+    private readonly wheel: string,
+    private readonly storage: string,
+  ) {
+    this.receipt = path.join(storage, `${path.basename(wheel, ".whl")}.txt`);
+  }
+
+  /** The executable, if this wheel is installed. */
+  async find(): Promise<string | undefined> {
+    const name = await readFile(this.receipt, "utf8").catch(() => "");
+    const file = programIn(path.join(this.storage, name), PROGRAM);
+    return name && (await isExecutable(file)) ? file : undefined;
+  }
+
+  /** Each attempt has a folder of its own, so a failure or a second window harms no other. */
+  async install({ signal, onProgress, log, searchPath }: InstallOptions = {}): Promise<string> {
+    await mkdir(this.storage, { recursive: true });
+    const environment = await mkdtemp(path.join(this.storage, "python-"));
+    const executable = programIn(environment, PROGRAM);
+    const run = async (message: string, [program, ...args]: Command) => {
+      onProgress?.({ message });
+      log?.([program, ...args].join(" "));
+      const { stdout, stderr } = await execute(program, args, {
+        cwd: this.storage,
+        signal,
+        windowsHide: true,
+      });
+      log?.(stdout + stderr);
+    };
+    try {
+      const { create, add } = await findInstaller(environment, searchPath);
+      await run("Making a Python environment", create);
+      await run("Downloading its dependencies", [...add, this.wheel]);
+      await run("Checking that it starts", [executable, "--version"]);
+      await writeFile(this.receipt, path.basename(environment));
+      return executable;
+    } catch (error) {
+      await rm(environment, { recursive: true, force: true, maxRetries: 5 });
+      throw error;
+    }
+  }
+}
+
+function programIn(environment: string, name: string): string {
+  const folder = process.platform === "win32" ? "Scripts" : "bin";
+  return path.join(environment, folder, programFile(name));
+}
+
+async function findInstaller(
+  environment: string,
+  searchPath?: string,
+): Promise<{ create: Command; add: Command }> {
+  const target = programIn(environment, "python");
+  const uv = await findOnPath("uv", searchPath);
+  if (uv) {
+    return {
+      create: [uv, "venv", "--no-project", "--python", ">=3.11", environment],
+      add: [uv, "pip", "install", "--compile-bytecode", "--python", target],
+    };
+  }
+  for (const name of PYTHONS) {
+    const python = await findOnPath(name, searchPath);
+    if (python && (await canInstall(python))) {
+      return {
+        create: [python, "-I", "-m", "venv", environment],
+        add: [target, "-I", "-m", "pip", "install", "--no-input", "--disable-pip-version-check"],
+      };
+    }
+  }
+  throw new Error(
+    "Install uv, or Python 3.11 or later with its venv module (python3-venv on Debian and " +
+      "Ubuntu), then restart the editor and try again.",
+  );
+}
+
+function canInstall(python: string): Promise<boolean> {
+  return execute(python, ["-I", "-c", CAN_INSTALL], { windowsHide: true }).then(
+    () => true,
+    () => false,
+  );
+}

@@ -1,0 +1,25 @@
+/** Makes a session's text safe and short enough for the editor's labels and messages. */
+
+/**
+ * Text in which the editor finds no `$(icon)` and no `[label](command:link)`.
+ *
+ * Labels and notifications share no escape syntax, so an invisible space breaks both patterns.
+ */
+export function plain(text: string): string {
+  return text.replace(/([$\]])\(/g, "$1\u200b(");
+}
+
+/** Plain text on one line, of at most `width` characters. */
+export function oneLine(text: string, width = 80): string {
+  const characters = Array.from(text.replace(/\s+/g, " ").trim());
+  const fitted = characters.length > width ? [...characters.slice(0, width - 1), "…"] : characters;
+  return plain(fitted.join(""));
+}
+
+export function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,89 @@
+/** Notifications, progress and pickers. All that they show is made plain text first. */
+
+import * as vscode from "vscode";
+
+import type { wire } from "../../src";
+import type { App } from "./app";
+import { messageOf, oneLine, plain } from "./core/text";
+import type { LabelledTurn } from "./core/turns";
+import { type Node, summaryOf, titleOf } from "./view/nodes";
+
+interface Work {
+  signal: AbortSignal;
+  onProgress: (progress: { message?: string }) => void;
+}
+
+export function inform(message: string): void {
+  void vscode.window.showInformationMessage(plain(message));
+}
+
+/** A notification with one button. */
+export function offer(message: string, button: string, action: () => PromiseLike<unknown>): void {
+  Promise.resolve(vscode.window.showInformationMessage(plain(message), button))
+    .then((chosen) => chosen && action())
+    .catch(showError);
+}
+
+export function showError(error: unknown): void {
+  if (error instanceof vscode.CancellationError) return;
+  void vscode.window
+    .showErrorMessage(oneLine(messageOf(error), 400), "Show Log")
+    .then((chosen) => chosen && vscode.commands.executeCommand("agentSidecar.showLog"));
+}
+
+/** Shows progress with a Cancel button. Work that finishes regardless still gives its result. */
+export async function withProgress<T>(title: string, work: (work: Work) => Promise<T>): Promise<T> {
+  const location = vscode.ProgressLocation.Notification;
+  return vscode.window.withProgress(
+    { location, title: plain(title), cancellable: true },
+    async (progress, token) => {
+      const abort = new AbortController();
+      token.onCancellationRequested(() => abort.abort());
+      try {
+        return await work({
+          signal: abort.signal,
+          onProgress: ({ message }) => progress.report({ message: oneLine(message ?? "") }),
+        });
+      } catch (error) {
+        throw abort.signal.aborted ? new vscode.CancellationError() : error;
+      }
+    },
+  );
+}
+
+/** Dismissing the picker ends the command quietly. */
+export async function pick<T extends vscode.QuickPickItem>(prompt: string, items: T[]): Promise<T> {
+  const chosen = await vscode.window.showQuickPick(items, {
+    placeHolder: prompt,
+    matchOnDescription: true,
+  });
+  if (!chosen) throw new vscode.CancellationError();
+  return chosen;
+}
+
+export async function chooseSession({ view }: App, node?: Node): Promise<wire.SessionInfo> {
+  if (node) return node.info;
+  const items = (await view.sessions()).map((info) => ({
+    label: titleOf(info),
+    description: summaryOf(info),
+    info,
+  }));
+  if (items.length === 0) throw new Error("This workspace has no sessions.");
+  return (await pick("Choose a session", items)).info;
+}
+
+/** Gives nothing for a session without turns. */
+export async function chooseTurn(
+  { view }: App,
+  session: string,
+  prompt: string,
+  node?: Node,
+): Promise<LabelledTurn | undefined> {
+  if (node && node.kind !== "session") return node.turn;
+  const items = (await view.turns.of(session)).map((turn) => ({
+    label: turn.label,
+    description: `turn ${turn.number}`,
+    turn,
+  }));
+  return items.length > 0 ? (await pick(prompt, items.reverse())).turn : undefined;
+}

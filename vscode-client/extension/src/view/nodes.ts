@@ -1,0 +1,131 @@
+/** The rows of the Sessions view, and how each looks. */
+
+import path from "node:path";
+import * as vscode from "vscode";
+
+import type { wire } from "../../../src";
+import { oneLine, plain } from "../core/text";
+import type { LabelledTurn } from "../core/turns";
+
+export interface SessionNode {
+  kind: "session";
+  info: wire.SessionInfo;
+}
+
+export interface TurnNode {
+  kind: "turn";
+  info: wire.SessionInfo;
+  turn: LabelledTurn;
+}
+
+export interface FileNode {
+  kind: "file";
+  info: wire.SessionInfo;
+  turn: LabelledTurn;
+  file: wire.DiffFile;
+}
+
+export type Node = SessionNode | TurnNode | FileNode;
+
+const SESSION_KINDS = {
+  ordinary: { word: "", icon: "comment-discussion" },
+  fork: { word: "fork", icon: "repo-forked" },
+  child: { word: "subagent", icon: "hubot" },
+};
+
+const FILE_ICONS = {
+  create: "diff-added",
+  edit: "diff-modified",
+  delete: "diff-removed",
+  rename: "diff-renamed",
+};
+
+export function titleOf(info: wire.SessionInfo): string {
+  return oneLine(info.title ?? "") || oneLine(info.agent ?? info.session);
+}
+
+export function summaryOf(info: wire.SessionInfo): string {
+  const updated = new Date(info.updatedAt);
+  const today = updated.toDateString() === new Date().toDateString();
+  return joined(" · ", [
+    info.interrupted && "interrupted",
+    info.running && "running",
+    SESSION_KINDS[info.kind ?? "ordinary"].word,
+    updated.toLocaleString(undefined, today ? { timeStyle: "short" } : { dateStyle: "medium" }),
+  ]);
+}
+
+export function itemOf(node: Node): vscode.TreeItem {
+  return { ...appearanceOf(node), contextValue: node.kind };
+}
+
+function appearanceOf(node: Node): vscode.TreeItem {
+  switch (node.kind) {
+    case "session":
+      return sessionItem(node);
+    case "turn":
+      return turnItem(node);
+    case "file":
+      return fileItem(node);
+  }
+}
+
+function sessionItem(node: SessionNode): vscode.TreeItem {
+  const { info } = node;
+  return {
+    id: JSON.stringify([info.session]),
+    label: titleOf(info),
+    description: summaryOf(info),
+    tooltip: joined("\n", [
+      info.title,
+      info.interrupted && "Its host stopped before the last turn was finished.",
+      info.model && `Model: ${info.model}`,
+      info.cwd && `Folder: ${info.cwd}`,
+      `Id: ${info.session}`,
+    ]),
+    iconPath: sessionIcon(info),
+    collapsibleState: vscode.TreeItemCollapsibleState.Collapsed,
+    command: { command: "agentSidecar.showTranscript", title: "Open", arguments: [node] },
+  };
+}
+
+function sessionIcon({ interrupted, running, kind }: wire.SessionInfo): vscode.ThemeIcon {
+  if (interrupted) return coloured("warning", "list.warningForeground");
+  if (running) return coloured("play-circle", "charts.green");
+  return new vscode.ThemeIcon(SESSION_KINDS[kind ?? "ordinary"].icon);
+}
+
+function turnItem({ info, turn }: TurnNode): vscode.TreeItem {
+  return {
+    id: JSON.stringify([info.session, turn.turnId]),
+    label: turn.label,
+    tooltip: joined("\n", [turn.label, `Turn ${turn.number}, id ${turn.turnId}`]),
+    iconPath: new vscode.ThemeIcon("comment"),
+    collapsibleState: vscode.TreeItemCollapsibleState.Collapsed,
+  };
+}
+
+function fileItem(node: FileNode): vscode.TreeItem {
+  const { info, turn, file } = node;
+  const { dir, base } = path.posix.parse(file.path);
+  return {
+    id: JSON.stringify([info.session, turn.turnId, file.path]),
+    label: oneLine(base),
+    description: joined(" · ", [
+      oneLine(dir),
+      typeof file.addedLines === "number" && `+${file.addedLines} −${file.removedLines ?? 0}`,
+      file.reviewed && "reviewed",
+    ]),
+    tooltip: joined(" → ", [file.originalPath, file.path]),
+    iconPath: file.reviewed ? coloured("pass", "charts.green") : new vscode.ThemeIcon(FILE_ICONS[file.kind]),
+    command: { command: "agentSidecar.openDiff", title: "Open", arguments: [node] },
+  };
+}
+
+function coloured(icon: string, colour: string): vscode.ThemeIcon {
+  return new vscode.ThemeIcon(icon, new vscode.ThemeColor(colour));
+}
+
+function joined(separator: string, parts: (string | false | null | undefined)[]): string {
+  return plain(parts.filter(Boolean).join(separator));
+}

@@ -1,6 +1,6 @@
 /** Builds agent-sidecar.vsix: the bundled extension, with the sidecar's wheel inside. */
 
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { copyFileSync, rmSync } from "node:fs";
 import path from "node:path";
 import process from "node:process";
@@ -14,15 +14,6 @@ const project = path.dirname(client);
 const extension = path.join(client, "extension");
 const dist = path.join(extension, "dist");
 
-function buildWheel() {
-  const python = process.platform === "win32" ? "python" : "python3";
-  const [program, ...args] =
-    spawnSync("uv", ["--version"]).status === 0
-      ? ["uv", "build", "--quiet", "--wheel", "--out-dir"]
-      : [python, "-m", "pip", "wheel", "--quiet", "--no-deps", "--wheel-dir"];
-  execFileSync(program, [...args, dist, project], { stdio: "inherit" });
-}
-
 rmSync(dist, { recursive: true, force: true });
 await build({
   entryPoints: [path.join(extension, "src", "extension.ts")],
@@ -33,7 +24,7 @@ await build({
   target: "node20",
   external: ["vscode"],
 });
-buildWheel();
+execFileSync(process.execPath, [path.join(client, "scripts", "wheel.mjs"), dist]);
 copyFileSync(path.join(project, "LICENSE"), path.join(extension, "LICENSE"));
 await createVSIX({
   cwd: extension,

@@ -31,7 +31,7 @@ export class OpenSession {
     if (this.isClosed) throw new SidecarError("the session is closed", "sessionNotOpen");
     const opening = this.open();
     try {
-      const result = await this.sidecar.call(method, { ...params, session: this.id } as Calls[M]["params"]);
+      const result = await this.sidecar.call(method, { ...params, session: this.id });
       return (result ?? undefined) as Result<Calls[M]["result"]>;
     } catch (error) {
       await opening; // if that failed, its error says more

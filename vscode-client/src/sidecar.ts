@@ -184,7 +184,7 @@ export class Sidecar {
     );
     this.connection = connection;
     connection.rpc.onNotification((method, params) => void this.tell(method, params));
-    connection.rpc.onRequest((method, params) => this.tell(method, params));
+    connection.rpc.onRequest((method: string, params: unknown) => this.tell(method, params));
     try {
       await connection.request("initialize", {
         processId: process.pid,
@@ -198,7 +198,7 @@ export class Sidecar {
       throw error;
     }
     this.keepAliveIfBusy();
-    if (isRestart) setImmediate(() => this.restarted.fire());
+    if (isRestart) setImmediate(() => void this.restarted.fire());
     return connection;
   }
 

@@ -14,6 +14,9 @@ import {
 import { SidecarDied, SidecarError } from "./errors";
 import type { ErrorKind } from "./wire";
 
+// No call is pending by then, so a kill loses nothing.
+const EXIT_MS = 10_000;
+
 export class Connection {
   readonly rpc: MessageConnection;
   /** Resolves once the process is gone and every pending call has been rejected. */
@@ -47,6 +50,7 @@ export class Connection {
   }
 
   async request(method: string, params: object, token = CancellationToken.None): Promise<unknown> {
+    requireJson(params);
     try {
       return await this.rpc.sendRequest(method, ParameterStructures.byName, params, token);
     } catch (error) {
@@ -69,6 +73,17 @@ export class Connection {
   async close(): Promise<void> {
     this.keepAlive(true);
     this.child.stdin.end();
+    const timer = setTimeout(() => this.child.kill("SIGKILL"), EXIT_MS);
     await this.ended;
+    clearTimeout(timer);
+  }
+}
+
+/** vscode-jsonrpc would find out too late, and leave a rejection that no one can handle. */
+function requireJson(params: object): void {
+  try {
+    JSON.stringify(params, (_, value: unknown) => (typeof value === "string" ? "" : value));
+  } catch (error) {
+    throw new SidecarError(`the params are not JSON: ${String(error)}`, "invalidParams");
   }
 }

@@ -18,4 +18,5 @@ export {
   SessionDataService,
 } from "./service";
 export { type CallOptions, type Progress, Sidecar, type SidecarOptions } from "./sidecar";
+export { URI } from "vscode-uri";
 export type * as wire from "./wire";

@@ -7,6 +7,7 @@ type Result<T> = null extends T ? Exclude<T, null> | undefined : T;
 
 export class OpenSession {
   isClosed = false;
+  private hasOpened = false;
   private opening?: Promise<boolean>;
 
   constructor(
@@ -19,7 +20,10 @@ export class OpenSession {
   open(): Promise<boolean> {
     if (!this.opening) {
       this.opening = this.sidecar.call("session/open", { ...this.how, session: this.id }).then(Boolean);
-      this.opening.catch(() => (this.opening = undefined));
+      this.opening.then(
+        () => (this.hasOpened = true),
+        () => (this.opening = undefined),
+      );
     }
     return this.opening;
   }
@@ -37,6 +41,11 @@ export class OpenSession {
       await opening; // if that failed, its error says more
       throw error;
     }
+  }
+
+  /** An open that is still unanswered came after the deletion, and makes a new session. */
+  noteDeleted(): void {
+    this.isClosed ||= this.hasOpened;
   }
 
   whenIdle(): Promise<void> {

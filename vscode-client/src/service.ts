@@ -39,6 +39,7 @@ export class SessionDataService {
   ) {
     this.sidecar = sidecar instanceof Sidecar ? sidecar : new Sidecar(sidecar);
     this.sidecar.on("session/willDelete", ({ session }) => this.announceDeletion(session));
+    this.sidecar.onDidDelete((id) => this.shared.get(id)?.session.noteDeleted());
   }
 
   getSessionDataDir(session: URI): URI {
@@ -69,8 +70,6 @@ export class SessionDataService {
     this.deleting.set(id, session);
     try {
       await this.sidecar.call("session/delete", { session: id });
-      const shared = this.shared.get(id);
-      await shared?.session.close();
     } finally {
       this.deleting.delete(id);
     }

@@ -43,6 +43,9 @@ export class Sidecar {
   private readonly restarted = new Emitter<void>();
   /** Fires once a new process has taken up the open sessions. Notices may have been missed. */
   readonly onDidRestart: Event<void> = this.restarted.event;
+  private readonly deleted = new Emitter<string>();
+  /** Fires with the id of a session that this host has deleted, and so closed. */
+  readonly onDidDelete: Event<string> = this.deleted.event;
   private readonly log: (line: string) => void;
   private readonly holdings = new Holdings();
   private readonly listeners = new Set<{ method: string; handle: (params: never) => unknown }>();
@@ -97,7 +100,7 @@ export class Sidecar {
     return { dispose: () => void this.listeners.delete(listener) };
   }
 
-  /** Resolves once no call is pending, on one session or on any. Each reports its own failure. */
+  /** Resolves once no call but a deletion is pending, on one session or on any. */
   async whenIdle(session?: string): Promise<void> {
     const id = session && sessionId(session);
     for (;;) {
@@ -139,6 +142,7 @@ export class Sidecar {
       }
       const result = await connection.request(method, params, cancellation.token);
       this.holdings.gained(method, session, result);
+      if (method === "session/delete" && session !== undefined) this.deleted.fire(session);
       return result;
     } catch (error) {
       if (error instanceof SidecarDied) this.holdings.gaveUp(method, session);

@@ -101,3 +101,14 @@ test("whenIdle waits for writes made meanwhile, and clean-up spares what is know
   await service.cleanupOrphanedData(new Set());
   assert.ok(!existsSync(service.getSessionDataDir(SESSION).fsPath));
 });
+
+test("a reference opened after any deletion is a new session, and bad params are refused", async (context) => {
+  const service = start(context);
+  const old = service.openDatabase(SESSION);
+  await old.object.setMetadata("key", "old");
+  await service.sidecar.call("session/delete", { session: "one" });
+  const { object } = service.openDatabase(SESSION);
+  old.dispose();
+  await assert.rejects(object.setChatDraft(SESSION, { big: 1n }), { kind: "invalidParams" });
+  assert.equal(await object.getMetadata("key"), undefined);
+});

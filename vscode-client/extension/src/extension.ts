@@ -42,7 +42,8 @@ export function activate(context: vscode.ExtensionContext): SessionDataService {
   );
   void view.reload();
   service = new SessionDataService(sidecar);
-  return service;
+  // All extensions share the sidecar, so none of them may end it.
+  return Object.assign(service, { dispose: () => Promise.resolve() });
 }
 
 export async function deactivate(): Promise<void> {

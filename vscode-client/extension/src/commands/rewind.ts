@@ -1,5 +1,7 @@
 /** Rewinds a session and undoes a rewind, each after a preview. */
 
+import { isDeepStrictEqual } from "node:util";
+
 import * as vscode from "vscode";
 
 import type { wire } from "../../../src";
@@ -81,6 +83,10 @@ async function previewAndApply(app: App, info: wire.SessionInfo, step: Step): Pr
     force ? `${step.verb} Anyway` : step.verb,
   );
   if (!chosen) return;
+  // Force overrides every conflict, so those that arose while the dialog was open are shown first.
+  if (force && !isDeepStrictEqual(plan, await run("Checking again", { dryRun: true }))) {
+    return previewAndApply(app, info, step);
+  }
   const { changes, undoId } = await run("Applying the changes", { force });
   const message = `${step.done}: ${count(changes.length, "file")} changed.`;
   if (undoId) offer(message, "Undo", () => undo(app, info, undoId));

@@ -8,6 +8,9 @@ import { messageOf, oneLine, plain } from "./core/text";
 import type { LabelledTurn } from "./core/turns";
 import { type Node, summaryOf, titleOf } from "./view/nodes";
 
+/** Quick work shows nothing: it would flicker, and the editor hides the last of a burst of notices. */
+const PROGRESS_AFTER_MS = 500;
+
 interface Work {
   signal: AbortSignal;
   onProgress: (progress: { message?: string }) => void;
@@ -31,24 +34,38 @@ export function showError(error: unknown): void {
     .then((chosen) => chosen && vscode.commands.executeCommand("agentSidecar.showLog"));
 }
 
-/** Shows progress with a Cancel button. Work that finishes regardless still gives its result. */
+/** Shows slow work with a Cancel button. Work that finishes regardless still gives its result. */
 export async function withProgress<T>(title: string, work: (work: Work) => Promise<T>): Promise<T> {
-  const location = vscode.ProgressLocation.Notification;
-  return vscode.window.withProgress(
-    { location, title: plain(title), cancellable: true },
-    async (progress, token) => {
-      const abort = new AbortController();
-      token.onCancellationRequested(() => abort.abort());
-      try {
-        return await work({
-          signal: abort.signal,
-          onProgress: ({ message }) => progress.report({ message: oneLine(message ?? "") }),
-        });
-      } catch (error) {
-        throw abort.signal.aborted ? new vscode.CancellationError() : error;
-      }
+  const abort = new AbortController();
+  let message = "";
+  let shown: vscode.Progress<{ message: string }> | undefined;
+  const result = work({
+    signal: abort.signal,
+    onProgress: (progress) => {
+      message = oneLine(progress.message ?? "");
+      shown?.report({ message });
     },
-  );
+  });
+  const timer = setTimeout(() => {
+    const options = {
+      location: vscode.ProgressLocation.Notification,
+      title: plain(title),
+      cancellable: true,
+    };
+    void vscode.window.withProgress(options, (progress, token) => {
+      token.onCancellationRequested(() => abort.abort());
+      shown = progress;
+      shown.report({ message });
+      return Promise.allSettled([result]);
+    });
+  }, PROGRESS_AFTER_MS);
+  try {
+    return await result;
+  } catch (error) {
+    throw abort.signal.aborted ? new vscode.CancellationError() : error;
+  } finally {
+    clearTimeout(timer);
+  }
 }
 
 /** Dismissing the picker ends the command quietly. */

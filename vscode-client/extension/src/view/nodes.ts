@@ -44,15 +44,16 @@ export function titleOf(info: wire.SessionInfo): string {
   return oneLine(info.title ?? "") || oneLine(info.agent ?? info.session);
 }
 
+/** What sets a session apart, or else when it was last written: a side bar has no room for both. */
 export function summaryOf(info: wire.SessionInfo): string {
-  const updated = new Date(info.updatedAt);
-  const today = updated.toDateString() === new Date().toDateString();
-  return joined(" · ", [
+  const marks = joined(" · ", [
     info.interrupted && "interrupted",
     info.running && "running",
     SESSION_KINDS[info.kind ?? "ordinary"].word,
-    updated.toLocaleString(undefined, today ? { timeStyle: "short" } : { dateStyle: "medium" }),
   ]);
+  const updated = new Date(info.updatedAt);
+  const today = updated.toDateString() === new Date().toDateString();
+  return marks || updated.toLocaleString(undefined, today ? { timeStyle: "short" } : { dateStyle: "medium" });
 }
 
 export function itemOf(node: Node): vscode.TreeItem {
@@ -81,6 +82,7 @@ function sessionItem(node: SessionNode): vscode.TreeItem {
       info.interrupted && "Its host stopped before the last turn was finished.",
       info.model && `Model: ${info.model}`,
       info.cwd && `Folder: ${info.cwd}`,
+      `Last written: ${new Date(info.updatedAt).toLocaleString()}`,
       `Id: ${info.session}`,
     ]),
     iconPath: sessionIcon(info),
@@ -99,6 +101,7 @@ function turnItem({ info, turn }: TurnNode): vscode.TreeItem {
   return {
     id: JSON.stringify([info.session, turn.turnId]),
     label: turn.label,
+    description: turn.label !== `Turn ${turn.number}` && `turn ${turn.number}`,
     tooltip: joined("\n", [turn.label, `Turn ${turn.number}, id ${turn.turnId}`]),
     iconPath: new vscode.ThemeIcon("comment"),
     collapsibleState: vscode.TreeItemCollapsibleState.Collapsed,

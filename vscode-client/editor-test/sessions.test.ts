@@ -1,0 +1,157 @@
+/** The packaged extension, used as a person would. `UPDATE_SCREENSHOT=1` renews docs/extension.png. */
+
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { editorTest } from "./harness";
+import { CLIENT_WITH_RETRIES, type Project, RETRY, RETRY_WITH_BACKOFF, TEST } from "./project";
+
+const SESSION = "Make the client reliable";
+const FIRST_TURN = "Retry failed requests";
+const SECOND_TURN = "Back off, and add a test";
+const MARKUP = "<b>Bold</b> $(bug) [run](command:workbench.action.quit)";
+
+async function turnCount({ host }: Project, session: string): Promise<number> {
+  await host.call("session/open", { session, create: false });
+  return (await host.call("turn/list", { session })).length;
+}
+
+editorTest("the extension in VS Code", {
+  async "lists this workspace's sessions, and marks the interrupted one"({ editor }) {
+    await editor.openView("Agent Sessions");
+    assert.match(await editor.row("Cache the forecasts").innerText(), /interrupted/);
+    assert.doesNotMatch(await editor.row(SESSION).innerText(), /interrupted/);
+    assert.equal(await editor.row("Work on another project").count(), 0);
+  },
+
+  async "shows a session's fork, subagent, turns and files"({ editor }) {
+    await editor.expand(editor.row(SESSION));
+    assert.match(await editor.row("Try a circuit breaker").innerText(), /fork/);
+    assert.match(await editor.row("Review the change").innerText(), /subagent/);
+    await editor.expand(editor.row(FIRST_TURN));
+    assert.match(await editor.row("client.py").innerText(), /\+4 −1/);
+    await editor.expand(editor.row(SECOND_TURN));
+    await editor.row("test_retry.py").waitFor();
+  },
+
+  async "follows what another sidecar writes"({ editor, project }) {
+    await project.start("docs", "Document the API");
+    await editor.row("Document the API").waitFor();
+  },
+
+  async "opens a file's diff"({ editor }) {
+    await editor.row("client.py").click();
+    await editor.line("requests.get(url)", "original").waitFor();
+    await editor.line("requests.get(url, timeout=5)", "modified").waitFor();
+    if (process.env.UPDATE_SCREENSHOT) {
+      await editor.photograph(join(__dirname, "..", "..", "docs", "extension.png"));
+    }
+  },
+
+  async "marks a file as reviewed"({ editor, project }) {
+    await editor.rowButton(editor.row("client.py"), "Toggle Reviewed");
+    await editor.row("client.py").filter({ hasText: "reviewed" }).waitFor();
+    assert.equal((await project.host.call("review/list", { session: "retries" })).length, 1);
+  },
+
+  async "opens a transcript"({ editor }) {
+    await editor.row(SESSION).click();
+    await editor.line(FIRST_TURN).waitFor();
+    await editor.line("path: client.py").waitFor();
+  },
+
+  async "forks from a turn"({ editor, project }) {
+    await editor.rowButton(editor.row(FIRST_TURN), "Fork Session");
+    await editor.notification("Forked").waitFor();
+    const { sessions } = await project.host.call("session/tree", { session: "retries" });
+    const forks = sessions.filter(({ kind }) => kind === "fork").map(({ session }) => session);
+    assert.equal(forks.length, 2);
+    assert.equal(await turnCount(project, forks[1]!), 1);
+    await editor.row(`${SESSION} (fork)`).waitFor();
+    await editor.clearNotifications();
+  },
+
+  async "previews a rewind, and changes nothing if it is cancelled"({ editor, project }) {
+    await editor.rowButton(editor.row(FIRST_TURN), "Rewind to Turn");
+    await editor.pick("Files and conversation");
+    const preview = await editor.dialog.innerText();
+    assert.match(preview, /1 turn will be removed/);
+    assert.match(preview, /retry\.py \(restore\)/);
+    assert.match(preview, /tests\/test_retry\.py \(delete\)/);
+    await editor.confirm("Cancel");
+    assert.equal(project.read("retry.py"), RETRY_WITH_BACKOFF);
+    assert.deepEqual(await project.host.call("session/listUndos", { session: "retries" }), []);
+  },
+
+  async "rewinds the session's files, and leaves the user's own"({ editor, project }) {
+    project.write("notes.txt", "Mine.");
+    await editor.rowButton(editor.row(FIRST_TURN), "Rewind to Turn");
+    await editor.pick("Files and conversation");
+    await editor.confirm("Rewind");
+    await editor.notification("Rewound").waitFor();
+    assert.equal(project.read("retry.py"), RETRY);
+    assert.equal(project.read("tests/test_retry.py"), undefined);
+    assert.equal(project.read("client.py"), CLIENT_WITH_RETRIES);
+    assert.equal(project.read("notes.txt"), "Mine.");
+    await editor.row(SECOND_TURN).waitFor({ state: "detached" });
+  },
+
+  async "undoes the rewind"({ editor, project }) {
+    await editor.command("Agent Sessions: Undo Rewind");
+    await editor.pick(SESSION, { without: "fork" });
+    await editor.pick("Rewind");
+    await editor.confirm("Undo");
+    await editor.notification("Undone").waitFor();
+    assert.equal(project.read("retry.py"), RETRY_WITH_BACKOFF);
+    assert.equal(project.read("tests/test_retry.py"), TEST);
+    assert.equal(project.read("notes.txt"), "Mine.");
+    await editor.row(SECOND_TURN).waitFor();
+    await editor.clearNotifications();
+  },
+
+  async "goes on after its sidecar is killed"({ editor, project, sidecarPid }) {
+    const killed = sidecarPid();
+    process.kill(killed, "SIGKILL");
+    await project.start("late", "Written during the restart");
+    await editor.contextMenu(editor.row("Written during the restart"), "Rename Session");
+    await editor.answer("Renamed afterwards");
+    await editor.row("Renamed afterwards").waitFor();
+    const info = await project.host.call("session/info", { session: "late" });
+    assert.equal(info?.title, "Renamed afterwards");
+    assert.notEqual(sidecarPid(), killed);
+  },
+
+  async "shows markup in a title as text"({ editor, project }) {
+    await project.start("markup", MARKUP);
+    await project.host.call("session/close", { session: "markup" });
+    const row = editor.rows.filter({ hasText: "Bold" });
+    await editor.assertLiteral(row.locator(".label-name"), MARKUP);
+    await editor.contextMenu(row, "Delete Session");
+    await editor.assertLiteral(editor.dialog.locator(".dialog-message-text"), MARKUP);
+    await editor.confirm("Delete");
+    await editor.assertLiteral(
+      editor.notification("Deleted").locator(".notification-list-item-message"),
+      MARKUP,
+    );
+    await row.waitFor({ state: "detached" });
+    await editor.clearNotifications();
+  },
+
+  async "shows progress for slow work, and cancels it"({ editor, project, sidecarPid }) {
+    await editor.rowButton(editor.row(FIRST_TURN), "Rewind to Turn");
+    await editor.quickInput.waitFor();
+    process.kill(sidecarPid(), "SIGSTOP");
+    try {
+      await editor.pick("Files only");
+      await editor.notification("Working out").getByRole("button", { name: "Cancel" }).click();
+      // Once the log is there, the extension has heard of the earlier click too.
+      await editor.command("Agent Sessions: Show Log");
+      await editor.output.waitFor();
+    } finally {
+      process.kill(sidecarPid(), "SIGCONT");
+    }
+    await project.start("resumed", "Written after the pause");
+    await editor.row("Written after the pause").waitFor();
+    assert.equal(await editor.dialog.count(), 0);
+    assert.equal(await editor.notification("cancel").count(), 0);
+  },
+});

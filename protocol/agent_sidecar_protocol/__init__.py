@@ -16,7 +16,10 @@ from .methods.records import *
 from .methods.restore import *
 from .methods.rewind import *
 from .methods.runs import *
+from .methods.search import *
 from .methods.sessions import *
+from .methods.transfer import *
 from .methods.turns import *
+from .methods.upkeep import *
 from .names import *
 from .table import *

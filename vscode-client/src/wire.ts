@@ -264,6 +264,22 @@ export interface Calls {
     params: GetSessionTree;
     result: SessionTree;
   };
+  "session/search": {
+    params: SearchSessions;
+    result: SearchResult;
+  };
+  "session/import": {
+    params: ImportSessions;
+    result: Imported;
+  };
+  "session/findSources": {
+    params: FindSources;
+    result: Source[];
+  };
+  "session/export": {
+    params: ExportSession;
+    result: null;
+  };
   "turn/create": {
     params: CreateTurn;
     result: null;
@@ -331,6 +347,22 @@ export interface Calls {
   "turn/remapIds": {
     params: RemapTurnIds;
     result: null;
+  };
+  "session/move": {
+    params: MoveSessions;
+    result: Moved;
+  };
+  "storage/usage": {
+    params: GetDiskUse;
+    result: StorageUse;
+  };
+  "storage/prune": {
+    params: PruneStorage;
+    result: Pruned;
+  };
+  "storage/check": {
+    params: CheckStorage;
+    result: CheckedStorage;
   };
 }
 /**
@@ -754,8 +786,8 @@ export interface Appended {
 /**
  * Events in order, from the one after sequence number `after`.
  *
- * What the newest compaction covers is left out, unless `raw` is set. A page ends early once it
- * holds 8 MiB.
+ * What the newest compaction covers and abandoned branches are left out, unless `raw` is set. A
+ * page ends early once it holds 8 MiB.
  */
 export interface ListEvents {
   /**
@@ -776,6 +808,8 @@ export interface EventPage {
 }
 /**
  * `at` is milliseconds since 1970. A result made up by `session/messages` has number 0.
+ *
+ * An `abandoned` event is on a branch that an imported session left. Only a `raw` list has them.
  */
 export interface Event {
   sequence: number;
@@ -784,6 +818,7 @@ export interface Event {
   turnId?: string | null;
   id?: string | null;
   at: number;
+  abandoned?: boolean;
 }
 /**
  * A short digest of the history, with secrets redacted, followed by `prompt`.
@@ -1418,6 +1453,98 @@ export interface SessionTree {
   unreadable: UnreadableSession[];
 }
 /**
+ * The sessions with a title, message or edited path that has every word, the best first.
+ *
+ * Any text is a valid query. Case and accents are ignored, words in double quotes must stand
+ * together, and a word of four letters or more also matches the start of a longer one. It finds
+ * all that was sent before it.
+ *
+ * `cwd` keeps the sessions of a folder and those below it. `file` keeps those that edited a path
+ * ending so, and needs no query. `after` and `before` bound the match's time, in milliseconds.
+ */
+export interface SearchSessions {
+  query: string;
+  limit?: number;
+  cwd?: string | null;
+  file?: string | null;
+  after?: number | null;
+  before?: number | null;
+  workDoneToken?: number | string | null;
+}
+export interface SearchResult {
+  hits: Hit[];
+}
+/**
+ * A session's best match. `snippet` is one line of plain text; `at` is milliseconds since 1970.
+ *
+ * `sequence` and `turnId` are those of a message.
+ */
+export interface Hit {
+  session: string;
+  title?: string | null;
+  cwd?: string | null;
+  kind: "title" | "message" | "path";
+  snippet: string;
+  sequence?: number | null;
+  turnId?: string | null;
+  at: number;
+}
+/**
+ * Imports a file, with the subagent files beside it, or every such file in a folder.
+ *
+ * It reads VS Code's `session.db`, exported JSONL, and the transcripts of Claude Code, Codex, pi
+ * and Copilot. Sources are only read, and importing again adds only what is new. A single file of
+ * no known format is `foreignFormat`. The sessions are not yet open.
+ */
+export interface ImportSessions {
+  /**
+   * absolute path
+   */
+  path: string;
+  workDoneToken?: number | string | null;
+}
+/**
+ * `sessions` has each main session before its subagents, changed or not.
+ *
+ * `addedEvents` counts what was new. `refused` has the files of a folder that could not be
+ * imported, each of which also has a warning.
+ */
+export interface Imported {
+  sessions: string[];
+  warnings: string[];
+  addedEvents?: number;
+  refused?: string[];
+}
+/**
+ * The places on this machine that hold other tools' sessions, each a path to import.
+ */
+export interface FindSources {}
+/**
+ * A folder where `tool` keeps its sessions, and how many files it has there.
+ */
+export interface Source {
+  tool: string;
+  path: string;
+  files: number;
+}
+/**
+ * Writes a session, open or not, to a new file. It never overwrites.
+ *
+ * `jsonl` imports again, `markdown` is for reading, and `vscode` is a `session.db` for VS Code.
+ */
+export interface ExportSession {
+  /**
+   * session id or URI
+   */
+  session: string;
+  format: "jsonl" | "markdown" | "vscode";
+  /**
+   * absolute path
+   */
+  targetPath: string;
+  workDoneToken?: number | string | null;
+}
+/**
  * Appends a turn. One that exists keeps its place.
  */
 export interface CreateTurn {
@@ -1602,6 +1729,96 @@ export interface RemapTurnIds {
   mapping: {
     [k: string]: string;
   };
+}
+/**
+ * Makes history follow a project folder that was moved. No file of the project is touched.
+ *
+ * In each session of `fromPath` or a folder below it, the working directory, edited paths, review
+ * marks, checkpoints and saved states then name `toPath`. Events stay as they were recorded.
+ */
+export interface MoveSessions {
+  /**
+   * absolute path
+   */
+  fromPath: string;
+  /**
+   * absolute path
+   */
+  toPath: string;
+  dryRun?: boolean;
+  workDoneToken?: number | string | null;
+}
+export interface Moved {
+  sessions: string[];
+}
+/**
+ * What takes up the data directory.
+ */
+export interface GetDiskUse {}
+/**
+ * All sizes are bytes. `sessions` has the largest first.
+ */
+export interface StorageUse {
+  dataDir: string;
+  total: number;
+  sessions: SessionSize[];
+  trash: number;
+  checkpoints: number;
+  catalogue: number;
+}
+/**
+ * `updatedAt` is milliseconds since 1970.
+ */
+export interface SessionSize {
+  session: string;
+  title?: string | null;
+  updatedAt: number;
+  size: number;
+}
+/**
+ * Moves old sessions of any host to the trash, each with its children.
+ *
+ * It takes those last written over `olderThanDays` ago, then the oldest until the rest fit in
+ * `maxBytes`. With neither it takes none. Sessions that a process has open or owns are spared.
+ * `permanent` skips the trash, and `emptyTrash` removes what is there for good.
+ */
+export interface PruneStorage {
+  olderThanDays?: number | null;
+  maxBytes?: number | null;
+  permanent?: boolean;
+  emptyTrash?: boolean;
+  dryRun?: boolean;
+  workDoneToken?: number | string | null;
+}
+/**
+ * `size` is the bytes of what was taken; they are free once it has left the trash.
+ */
+export interface Pruned {
+  sessions: SessionSize[];
+  size: number;
+}
+/**
+ * Checks every page and stored content of every session, and rebuilds the catalogue.
+ *
+ * With `salvage`, what can be read of a damaged session goes into a new one. The damaged file is
+ * left as it is.
+ */
+export interface CheckStorage {
+  salvage?: boolean;
+  workDoneToken?: number | string | null;
+}
+export interface CheckedStorage {
+  checked: number;
+  problems: Problem[];
+}
+/**
+ * `kind` is an error kind. `salvagedAs` is the new session that holds what could be read.
+ */
+export interface Problem {
+  folder: string;
+  kind: string;
+  message: string;
+  salvagedAs?: string | null;
 }
 export interface Hooks {
   "session/willDelete": {

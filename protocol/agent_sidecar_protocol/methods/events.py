@@ -55,7 +55,10 @@ class AppendEvents(Write[Appended]):
 
 @attrs.frozen(kw_only=True)
 class Event:
-    """`at` is milliseconds since 1970. A result made up by `session/messages` has number 0."""
+    """`at` is milliseconds since 1970. A result made up by `session/messages` has number 0.
+
+    An `abandoned` event is on a branch that an imported session left. Only a `raw` list has them.
+    """
 
     sequence: int
     type: str
@@ -63,6 +66,7 @@ class Event:
     turn_id: str | None = None
     id: str | None = None
     at: int
+    abandoned: bool = False
 
 
 @attrs.frozen(kw_only=True)
@@ -78,8 +82,8 @@ class EventPage:
 class ListEvents(Read[EventPage]):
     """Events in order, from the one after sequence number `after`.
 
-    What the newest compaction covers is left out, unless `raw` is set. A page ends early once it
-    holds 8 MiB.
+    What the newest compaction covers and abandoned branches are left out, unless `raw` is set. A
+    page ends early once it holds 8 MiB.
     """
 
     method = "event/list"

@@ -47,6 +47,8 @@ def page(db: Database, after: int, limit: int, *, raw: bool) -> EventPage:
     size = 0
     with closing(events.forward(db, max(after, live.after))) as later:
         for event, event_size in later:
+            if event.abandoned and not raw:
+                continue
             if len(found) >= min(limit, MAX_PAGE_SIZE) or size >= _MAX_PAGE_BYTES:
                 return EventPage(
                     events=found, next_cursor=found[-1].sequence, warnings=live.warnings

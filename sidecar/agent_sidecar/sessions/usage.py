@@ -21,7 +21,7 @@ _LARGEST = 1e12  # no real figure comes near it, and sums of such stay within 64
 def totals(db: Database) -> SessionUsage:
     total: Counter[str] = Counter()
     by_turn: defaultdict[str | None, Counter[str]] = defaultdict(Counter)
-    for event in events.backward(db, [events.USAGE]):
+    for event in events.every(db, events.USAGE):
         amounts = {name: _amount(event, keys) for name, keys in _KEYS.items()}
         total.update(amounts)
         by_turn[event.turn_id].update(amounts)

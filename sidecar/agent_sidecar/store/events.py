@@ -23,16 +23,16 @@ WHITE_SPACE = (
 )
 
 _SELECT = """
-    SELECT sequence, type, turns.id, events.id, at, payload
+    SELECT sequence, type, turns.id, events.id, at, abandoned, payload
     FROM events LEFT JOIN turns ON turns.position = turn
 """
 _FROM_LATER_TURNS = "sequence >= (SELECT min(+sequence) FROM events WHERE turn > ?1)"
 _SCAN_STEP = 256
 
 
-def append(db: Database, new: Iterable[NewEvent]) -> list[int]:
+def append(db: Database, new: Iterable[NewEvent], at: int | None = None) -> list[int]:
     last = first = last_sequence(db)
-    at = clock.now()
+    at = clock.now() if at is None else at
     sequences = []
     for event in new:
         known = None
@@ -84,9 +84,13 @@ def forward(db: Database, after: int) -> Generator[tuple[Event, int], None, None
 def newest(
     db: Database, types: Iterable[str] | None, limit: int, after: int = 0, before: int = END
 ) -> list[int]:
-    """The sequence numbers of the last events of some types, or of any, in order."""
+    """The sequence numbers of the last events of some types, or of any, in order.
+
+    Those on abandoned branches are passed over.
+    """
     query = (
-        "SELECT sequence FROM events WHERE sequence > ? AND sequence < ? {} ORDER BY 1 DESC LIMIT ?"
+        "SELECT sequence FROM events WHERE sequence > ? AND sequence < ? AND NOT abandoned {}"
+        " ORDER BY 1 DESC LIMIT ?"
     )
     if types is None:
         return db.column(query.format(""), after, before, limit)[::-1]
@@ -107,7 +111,8 @@ def last_of(db: Database, *types: str) -> int:
 
 def last_message_by(db: Database, role: str) -> int:
     """0 if there is none. The role is `user` or `assistant`."""
-    return db.value("SELECT max(sequence) FROM events WHERE role = ?", role) or 0
+    query = "SELECT sequence FROM events WHERE role = ? AND NOT abandoned ORDER BY 1 DESC LIMIT 1"
+    return db.value(query, role) or 0
 
 
 def backward(db: Database, types: Iterable[str], after: int = 0) -> Iterator[Event]:
@@ -115,6 +120,12 @@ def backward(db: Database, types: Iterable[str], after: int = 0) -> Iterator[Eve
     while found := newest(db, types, _SCAN_STEP, after, before):
         yield from (read(db, sequence) for sequence in reversed(found))
         before = found[0]
+
+
+def every(db: Database, type: str) -> Iterator[Event]:
+    """In order, abandoned or not."""
+    for sequence in db.column("SELECT sequence FROM events WHERE type = ? ORDER BY 1", type):
+        yield read(db, sequence)
 
 
 def field(event: Event, name: str) -> Any:
@@ -141,7 +152,7 @@ def renumber_for_fork(db: Database) -> None:
     """Drop usage, close every gap, and make each compaction cover the same events as before."""
     db.run("DELETE FROM events WHERE type = ?", USAGE)
     old = db.column("SELECT sequence FROM events ORDER BY sequence")
-    for compaction in backward(db, [COMPACTION]):
+    for compaction in every(db, COMPACTION):
         if (cutoff := cutoff_of(compaction)) and (
             new := bisect.bisect_right(old, cutoff)
         ) != cutoff:
@@ -191,7 +202,7 @@ def _role(event: NewEvent) -> str | None:
 
 
 def _event(db: Database, row: Row) -> tuple[Event, int]:
-    sequence, type, turn_id, event_id, at, data = row
+    sequence, type, turn_id, event_id, at, abandoned, data = row
     payload, size = payloads.unpack(db, sequence, data)
     event = Event(
         sequence=sequence,
@@ -200,5 +211,6 @@ def _event(db: Database, row: Row) -> tuple[Event, int]:
         turn_id=text(turn_id),
         id=text(event_id),
         at=clock.milliseconds(at),
+        abandoned=bool(abandoned),
     )
     return event, size

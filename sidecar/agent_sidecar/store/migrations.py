@@ -150,6 +150,9 @@ MIGRATIONS = [
     );
     CREATE INDEX checkpoints_by_turn ON checkpoints (turn);
     """,
+    """
+    ALTER TABLE events ADD abandoned INTEGER NOT NULL DEFAULT 0; -- on a branch that was left
+    """,
 ]
 
 VERSION = len(MIGRATIONS)

@@ -1,0 +1,71 @@
+"""Bringing sessions in from other tools, and taking them out. See [Import](import.md)."""
+
+from typing import Literal, TypeAlias
+
+import attrs
+
+from ..table import Path, Read, SessionRef, Write
+
+__all__ = ["ExportFormat", "ExportSession", "FindSources", "ImportSessions", "Imported", "Source"]
+
+ExportFormat: TypeAlias = Literal["jsonl", "markdown", "vscode"]
+
+
+@attrs.frozen(kw_only=True)
+class Imported:
+    """`sessions` has each main session before its subagents, changed or not.
+
+    `addedEvents` counts what was new. `refused` has the files of a folder that could not be
+    imported, each of which also has a warning.
+    """
+
+    sessions: list[str]
+    warnings: list[str]
+    added_events: int = 0
+    refused: list[str] = attrs.Factory(list)
+
+
+@attrs.frozen(kw_only=True)
+class ImportSessions(Write[Imported]):
+    """Imports a file, with the subagent files beside it, or every such file in a folder.
+
+    It reads VS Code's `session.db`, exported JSONL, and the transcripts of Claude Code, Codex, pi
+    and Copilot. Sources are only read, and importing again adds only what is new. A single file of
+    no known format is `foreignFormat`. The sessions are not yet open.
+    """
+
+    method = "session/import"
+
+    path: Path
+    work_done_token: int | str | None = None
+
+
+@attrs.frozen(kw_only=True)
+class Source:
+    """A folder where `tool` keeps its sessions, and how many files it has there."""
+
+    tool: str
+    path: str
+    files: int
+
+
+@attrs.frozen(kw_only=True)
+class FindSources(Read[list[Source]]):
+    """The places on this machine that hold other tools' sessions, each a path to import."""
+
+    method = "session/findSources"
+
+
+@attrs.frozen(kw_only=True)
+class ExportSession(Write[None]):
+    """Writes a session, open or not, to a new file. It never overwrites.
+
+    `jsonl` imports again, `markdown` is for reading, and `vscode` is a `session.db` for VS Code.
+    """
+
+    method = "session/export"
+
+    session: SessionRef
+    format: ExportFormat
+    target_path: Path
+    work_done_token: int | str | None = None

@@ -1,0 +1,1 @@
+"""Session storage for agent SDKs. Each module needs the extra of its name."""

@@ -1,0 +1,60 @@
+"""Keeps an SDK's items in a session's log: each one whole, followed by the events that it means."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from .. import CloseSession, Event, ListEvents, NewEvent, OpenSession
+from ..client import AsyncSidecar
+
+_ITEM = "sdk_item"
+
+Meaning = tuple[str, dict[str, Any]]
+"""The type and payload of an event that search, transcripts and the digest understand."""
+
+
+def message(role: str, content: Any, *, calls_tools: bool = False) -> Meaning:
+    stop = {"stopReason": "tool_use"} if calls_tools else {}
+    return "message", {"role": role, "content": content, **stop}
+
+
+def tool_call(call_id: Any, name: Any, arguments: Any) -> Meaning:
+    return "tool_call", {"id": call_id, "name": name, "arguments": arguments}
+
+
+def tool_result(call_id: Any, output: Any, *, failed: bool = False) -> Meaning:
+    status = "error" if failed else "ok"
+    return "tool_result", {"toolCallId": call_id, "status": status, "output": output}
+
+
+def events_of(
+    item: Any, meanings: list[Meaning], turn_id: str | None, item_id: str | None = None
+) -> list[NewEvent]:
+    """With an `item_id`, appending them a second time stores nothing."""
+    return [
+        NewEvent(type=type, payload=payload, turn_id=turn_id, id=item_id and f"{item_id}#{index}")
+        for index, (type, payload) in enumerate([(_ITEM, item), *meanings])
+    ]
+
+
+@asynccontextmanager
+async def opened(sidecar: AsyncSidecar, opening: OpenSession) -> AsyncIterator[bool]:
+    """Says whether the session exists. No SDK closes its storage, so nothing is kept open."""
+    exists = await sidecar.call(opening) is not None
+    try:
+        yield exists
+    finally:
+        if exists:
+            await sidecar.call(CloseSession(session=opening.session))
+
+
+async def read(sidecar: AsyncSidecar, session: str, after: int = 0) -> list[Event]:
+    """The events whose payloads are items. An absent session has none, and is not made."""
+    items: list[Event] = []
+    async with opened(sidecar, OpenSession(session=session, create=False)) as exists:
+        cursor = after if exists else None
+        while cursor is not None:
+            page = await sidecar.call(ListEvents(session=session, after=cursor, raw=True))
+            items += (event for event in page.events if event.type == _ITEM)
+            cursor = page.next_cursor
+    return items

@@ -10,6 +10,7 @@ import attrs
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
 from ..store import records, session_file, summary, vscode
+from ..store.database import Database
 from ..store.summary import Summary
 from ..support import files
 from .data_dir import DATABASE, DataDir, is_foreign
@@ -29,14 +30,19 @@ def adopt(data_dir: DataDir, folder: Path, wanted: Summary) -> None:
         files.move(scratch / DATABASE, home / DATABASE)
 
 
+def read_vscode(db: Database, original: Path, wanted: Summary) -> None:
+    """Fill a draft from VS Code's file, which is opened for writing."""
+    vscode.copy_into(db, original)
+    written_at = original.stat().st_mtime_ns // 1000
+    title = records.metadata(db, vscode.TITLE_KEY) or wanted.title
+    summary.write(
+        db, attrs.evolve(wanted, title=title, created_at=written_at, updated_at=written_at)
+    )
+
+
 def _convert(original: Path, target: Path, wanted: Summary) -> None:
     with session_file.draft(target) as db:
-        vscode.copy_into(db, original)
-        written_at = original.stat().st_mtime_ns // 1000
-        title = records.metadata(db, vscode.TITLE_KEY) or wanted.title
-        summary.write(
-            db, attrs.evolve(wanted, title=title, created_at=written_at, updated_at=written_at)
-        )
+        read_vscode(db, original, wanted)
     files.sync(target)
     # Reading rolled back what a crash had left, so a journal that is still there is a live one.
     for suffix in ("-journal", "-wal"):

@@ -51,7 +51,7 @@ def fork(
 
                 give_to_fork(host.data_dir.root, db, wanted.id, on_failure)
         task.step("copying attachments", 0.7)
-        _copy_attachments(host.data_dir.folder(source) / ATTACHMENTS, folder / ATTACHMENTS)
+        copy_attachments(host.data_dir.folder(source) / ATTACHMENTS, folder / ATTACHMENTS)
         task.step("syncing", 0.9)
     return Forked(session=wanted.id, turn_id_mapping=mapping)
 
@@ -79,6 +79,15 @@ def _record_origin(db: Database, source: str, wanted: Summary, source_events: in
 
 
 def vacuum_into(host: Host, task: Task, session: str, target: Path) -> None:
+    with copy_file(host, task, session, target) as draft:
+        task.step("copying the database", 0)
+        with host.sessions.connection(session) as db:
+            session_file.vacuum_into(db, draft)
+
+
+@contextmanager
+def copy_file(host: Host, task: Task, session: str, target: Path) -> Iterator[Path]:
+    """Yield an empty file to fill while the session is open. It becomes `target`, a new file."""
     exists = SidecarError(ErrorKind.ALREADY_EXISTS, f"{target} already exists")
     if os.path.lexists(target):
         raise exists
@@ -86,15 +95,13 @@ def vacuum_into(host: Host, task: Task, session: str, target: Path) -> None:
         raise SidecarError(ErrorKind.IO_ERROR, f"there is no folder {target.parent}")
     try:
         with host.sessions.borrowed(session), files.new_file(target) as draft:
-            task.step("copying the database", 0)
-            with host.sessions.connection(session) as db:
-                session_file.vacuum_into(db, draft)
+            yield draft
             task.step("syncing", 0.9)
     except FileExistsError:
         raise exists from None
 
 
-def _copy_attachments(source: Path, target: Path) -> None:
+def copy_attachments(source: Path, target: Path) -> None:
     for path in files.files_under(source):
         copy = target / path.relative_to(source)
         files.make_folder(copy.parent, durable=False)

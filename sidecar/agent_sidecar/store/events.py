@@ -40,7 +40,7 @@ def append(db: Database, new: Iterable[NewEvent], at: int | None = None) -> list
             known = db.value("SELECT sequence FROM events WHERE id = ?", event.id)
         if known is None:
             known = last = last + 1
-            _insert(db, last, event, at)
+            insert(db, last, event, at)
         sequences.append(known)
     if last != first:
         db.run("UPDATE session SET last_sequence = ?", last)
@@ -122,6 +122,15 @@ def backward(db: Database, types: Iterable[str], after: int = 0) -> Iterator[Eve
         before = found[0]
 
 
+def exists(db: Database, sequence: int) -> bool:
+    return bool(db.value("SELECT 1 FROM events WHERE sequence = ?", sequence))
+
+
+def times(db: Database, type: str) -> list[Row]:
+    """The number and time of each event of a type."""
+    return db.rows("SELECT sequence, at FROM events WHERE type = ?", type)
+
+
 def every(db: Database, type: str) -> Iterator[Event]:
     """In order, abandoned or not."""
     for sequence in db.column("SELECT sequence FROM events WHERE type = ? ORDER BY 1", type):
@@ -177,7 +186,7 @@ def cutoff_of(compaction: Event) -> int | None:
     return None
 
 
-def _insert(db: Database, sequence: int, event: NewEvent, at: int) -> None:
+def insert(db: Database, sequence: int, event: NewEvent, at: int) -> None:
     data, strings = payloads.pack(db, event.payload)
     db.run(
         "INSERT INTO events (sequence, type, role, id, turn, at, payload)"

@@ -1,0 +1,44 @@
+"""Writing one snapshot of a session to a new file."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from agent_sidecar_protocol import ExportSession
+
+from ..sessions import attachments, copies
+from ..sessions.host import Host
+from ..store import dump, summary, vscode_writer
+from ..support.task import Task
+from . import markdown, own_jsonl
+
+T = TypeVar("T")
+_PARTS_PER_STEP = 1000
+
+
+def export(host: Host, task: Task, params: ExportSession) -> None:
+    with copies.copy_file(host, task, params.session, Path(params.target_path)) as draft:
+        attached = attachments.by_name(host, params.session)
+        with host.sessions.transaction(params.session, write=False) as db:
+            match params.format:
+                case "vscode":
+                    items = _in_steps(task, dump.items_but_events(db))
+                    vscode_writer.write(draft, items, summary.read(db).title)
+                case "jsonl":
+                    _write_lines(draft, _in_steps(task, own_jsonl.lines(db, attached)))
+                case "markdown":
+                    blocks = _in_steps(task, markdown.blocks(db))
+                    _write_lines(draft, (f"{block}\n" for block in blocks))
+
+
+def _in_steps(task: Task, parts: Iterable[T]) -> Iterator[T]:
+    for number, part in enumerate(parts):
+        if number % _PARTS_PER_STEP == 0:
+            task.step("exporting", 0)
+        yield part
+
+
+def _write_lines(path: Path, lines: Iterable[str]) -> None:
+    # A lone surrogate is only ever inside a JSON string, where Python's escape for it is JSON's.
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
+        file.writelines(f"{line}\n" for line in lines)

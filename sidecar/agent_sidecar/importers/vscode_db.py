@@ -1,0 +1,91 @@
+"""A `session.db`: VS Code's at any schema, or a copy of one of ours."""
+
+import os
+import shutil
+from pathlib import Path
+
+from agent_sidecar_protocol import ErrorKind, Imported, SidecarError
+
+from ..sessions.adoption import read_vscode
+from ..sessions.data_dir import ATTACHMENTS, DATABASE, read_summary
+from ..sessions.host import Host
+from ..store import dump, events, records, session_file, summary
+from ..store.database import Database
+from ..store.failures import explained
+from ..store.summary import Summary
+from ..support import files
+from ..support.task import Task
+from .whole_session import Stage, read_attachments, take_in
+
+
+def recognizes(path: Path) -> bool:
+    try:
+        with explained():
+            header = session_file.read_header(path)
+    except SidecarError:
+        return path.name == DATABASE  # importing it will say what is wrong
+    return header.is_ours or (not header.application_id and header.version > 0)
+
+
+def import_file(host: Host, task: Task, path: Path) -> Imported:
+    is_ours = session_file.read_header(path).is_ours
+    folder = path.resolve().parent
+    # Copying a live file of this process would drop its locks.
+    if is_ours and path.resolve() == host.data_dir.sessions.resolve() / folder.name / DATABASE:
+        with host.data_dir.presence.guard(folder.name):
+            found = read_summary(folder, folder.name)
+        return Imported(sessions=[found.id] if found else [], warnings=[])
+
+    def fill(stage: Stage) -> None:
+        names: dict[str, str] = {}
+        with host.data_dir.presence.scratch() as scratch:
+            task.step(f"reading {path}", 0)
+            copy = _copy(path.resolve(), scratch / DATABASE)
+            try:
+                with explained():
+                    if is_ours:
+                        names = _read_ours(stage.db, copy)
+                    else:
+                        name = folder.name if path.name == DATABASE else path.stem
+                        read_vscode(stage.db, copy, Summary(id=name or path.stem))
+            except SidecarError as error:
+                raise SidecarError(error.kind, str(error).replace(str(copy), str(path))) from None
+        if path.name == DATABASE:
+            for attachment in read_attachments(_attached(folder / ATTACHMENTS, names)):
+                stage.attach(attachment)
+
+    return take_in(host, task, path, fill)
+
+
+def _copy(path: Path, copy: Path) -> Path:
+    """With its journal or log, so that SQLite recovers the copy and never touches the source."""
+    before = _states(path)
+    for suffix, (_, modified) in before.items():
+        shutil.copyfile(f"{path}{suffix}", f"{copy}{suffix}")
+        os.utime(f"{copy}{suffix}", ns=(modified, modified))
+    if _states(path) != before:
+        raise SidecarError(ErrorKind.BUSY, f"another program is writing to {path}")
+    return copy
+
+
+def _states(path: Path) -> dict[str, tuple[int, int]]:
+    parts = {suffix: Path(f"{path}{suffix}") for suffix in ("", "-journal", "-wal")}
+    found = {suffix: part.stat() for suffix, part in parts.items() if files.is_regular_file(part)}
+    return {suffix: (stat.st_size, stat.st_mtime_ns) for suffix, stat in found.items()}
+
+
+def _read_ours(db: Database, copy: Path) -> dict[str, str]:
+    """Returns the names of its attachments."""
+    with session_file.connect(copy) as source:
+        summary.write(db, summary.read(source))
+        dump.reserve_sequences(db, events.last_sequence(source), events.inherited_through(source))
+        for item in dump.items(source):
+            dump.put(db, item)
+        return records.attachment_names(source)
+
+
+def _attached(folder: Path, names: dict[str, str]) -> dict[str, Path]:
+    if folder.is_symlink():  # it could lead to anything of the user's
+        return {}
+    paths = {path.relative_to(folder).as_posix(): path for path in files.files_under(folder)}
+    return {names.get(file, file): path for file, path in paths.items()}

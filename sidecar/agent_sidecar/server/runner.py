@@ -1,17 +1,19 @@
 """Running jobs: group commit, the guard that turns any exception into a reply, and the reply."""
 
 from contextlib import closing
+from functools import partial
 from itertools import takewhile
 from typing import Any
 
-from agent_sidecar_protocol import ErrorKind
+from agent_sidecar_protocol import ErrorKind, Notice
 from agent_sidecar_protocol.converter import converter
 
 from ..sessions.host import Host
 from ..store.database import Database, WouldWait
-from .context import Context, Notify
+from .context import Context
 from .jobs import Job
 from .outbox import Outbox
+from .progress import Notify, Progress
 from .replies import Replies, as_sidecar_error
 
 _MAX_BATCH_REPLY_BYTES = 4 * 1024 * 1024
@@ -44,10 +46,17 @@ class Runner:
 
     def _run_alone(self, job: Job) -> bytes | Exception:
         try:
-            with closing(Context(self._host, job, self._replies, self._notify)) as context:
+            with closing(Progress(job, self._notify)) as progress:
+                take_failures = partial(self._replies.take_failures, job.session, job.number)
+                context = Context(
+                    self._host, job.number, progress.step, self._announce, take_failures
+                )
                 return self._encode(job, job.handler.function(context, job.params))
         except Exception as error:
             return error
+
+    def _announce(self, notice: Notice) -> None:
+        self._outbox.send(self._replies.notice(notice))
 
     def _run_together(self, jobs: list[Job], may_block: bool) -> list[bytes | Exception]:
         """One transaction for them all. Nothing is answered until it has committed."""

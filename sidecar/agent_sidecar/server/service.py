@@ -11,11 +11,11 @@ from agent_sidecar_protocol import Call, DeleteSession, WillDelete
 
 from ..sessions import data_dir
 from ..sessions.host import Host
-from .context import Notify, cancelled
 from .handlers import handler_for
 from .handshake import Hello
 from .jobs import Job, MessageId
 from .outbox import Outbox
+from .progress import Notify, cancelled
 from .questions import Questions
 from .replies import Replies
 from .runner import Runner

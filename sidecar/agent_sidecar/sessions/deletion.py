@@ -7,6 +7,7 @@ from agent_sidecar_protocol import ErrorKind, SidecarError, disk_name
 
 from ..store import session_file
 from ..store.failures import explained
+from ..store.summary import Summary
 from . import family, trash
 from .data_dir import DATABASE, DataDir, read_summary, vscode_name
 from .host import Host
@@ -32,6 +33,18 @@ def delete(host: Host, session: str, *, permanent: bool) -> None:
     host.claims.pop(session, None)
 
 
+def delete_unused(
+    host: Host, seen: Summary, is_newer: Callable[[str], bool], *, permanent: bool
+) -> bool:
+    """Unless it has been opened or written since it was `seen`."""
+    data_dir, folder = host.data_dir, host.data_dir.folder(seen.id)
+    with trash.shredder(data_dir) as shredder, data_dir.presence.changing(folder.name):
+        if _is_open(host, folder) or is_newer(seen.id) or read_summary(folder, folder.name) != seen:
+            return False
+        _remove(data_dir, folder, shredder, permanent)
+    return True
+
+
 def clean_up(
     host: Host, known: Collection[str], is_newer: Callable[[str], bool], *, permanent: bool
 ) -> list[str]:
@@ -55,8 +68,7 @@ def clean_up(
 
 def _orphan_in(host: Host, folder: Path, vscode_names: set[str]) -> str | None:
     """The id of what the folder holds, if this host's clean-up may take it."""
-    presence = host.data_dir.presence
-    if presence.is_open_here(folder.name) or presence.is_open_elsewhere(folder.name):
+    if _is_open(host, folder):
         return None
     if not (folder / DATABASE).exists():
         is_vscodes = folder.name in vscode_names or folder.name.startswith(_WORKTREE_PREFIX)
@@ -68,6 +80,11 @@ def _orphan_in(host: Host, folder: Path, vscode_names: set[str]) -> str | None:
     except SidecarError:  # there is no telling whose it is
         return None
     return found.id if found and found.host == host.name else None
+
+
+def _is_open(host: Host, folder: Path) -> bool:
+    presence = host.data_dir.presence
+    return presence.is_open_here(folder.name) or presence.is_open_elsewhere(folder.name)
 
 
 def _remove(data_dir: DataDir, folder: Path, shredder: Path, permanent: bool) -> None:

@@ -50,6 +50,11 @@ def purge(data_dir: DataDir, session: str) -> None:
             _purge(data_dir, entry)
 
 
+def empty(data_dir: DataDir) -> None:
+    for entry in _entries(data_dir):
+        _purge(data_dir, entry)
+
+
 def expire(data_dir: DataDir) -> None:
     for entry in _entries(data_dir):
         if entry.deleted_at + RETENTION < clock.now():

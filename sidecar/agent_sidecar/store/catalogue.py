@@ -1,4 +1,4 @@
-"""The index behind listing. All of it is derived from the session files."""
+"""The index behind listing and search. All of it is derived from the session files."""
 
 import json
 import os
@@ -16,14 +16,15 @@ from .database import Database, Row
 from .summary import Summary
 
 # A new layout takes a new name, and is built afresh.
-FILE_NAME = "catalogue-2.db"
-_OLDER_NAMES = ("catalogue-1.db",)
+FILE_NAME = "catalogue-3.db"
+_OLDER_NAMES = ("catalogue-1.db", "catalogue-2.db")
 
 _SCHEMA = f"""
     CREATE TABLE sessions (
         folder TEXT NOT NULL PRIMARY KEY,
         fingerprint TEXT,
         problem TEXT, -- the error kind, where the file cannot be read
+        indexed INTEGER, -- null until its documents are current
         cwd_key TEXT,
         unfinished INTEGER,
         last_sequence INTEGER,
@@ -35,6 +36,16 @@ _SCHEMA = f"""
     CREATE INDEX by_parent ON sessions (parent) WHERE parent IS NOT NULL;
     CREATE INDEX with_unfinished_turn ON sessions (folder) WHERE unfinished;
     CREATE INDEX problems ON sessions (folder) WHERE problem IS NOT NULL;
+    CREATE INDEX to_index ON sessions (folder) WHERE indexed IS NULL AND problem IS NULL;
+
+    CREATE TABLE documents (id INTEGER PRIMARY KEY, folder TEXT, kind TEXT, key TEXT, at INTEGER);
+    CREATE INDEX documents_by_folder ON documents (folder, kind);
+    CREATE VIRTUAL TABLE words USING fts5(
+        text, content = '', contentless_delete = 1, tokenize = 'unicode61 remove_diacritics 2'
+    );
+    CREATE TRIGGER documents_unindex AFTER DELETE ON documents BEGIN
+        DELETE FROM words WHERE rowid = old.id;
+    END;
     PRAGMA user_version = 1;
 """
 
@@ -82,7 +93,7 @@ def fingerprint(db: Database, folder: str) -> str | None:
 
 def put(db: Database, folder: str, fingerprint: str | None, entry: Entry) -> None:
     db.run(
-        f"REPLACE INTO sessions VALUES (?, ?, NULL, ?, ?, ?, ?, {summary.PLACES})",
+        f"REPLACE INTO sessions VALUES (?, ?, NULL, NULL, ?, ?, ?, ?, {summary.PLACES})",
         folder,
         fingerprint,
         None if entry.summary.cwd is None else cwd_key(entry.summary.cwd),
@@ -100,6 +111,7 @@ def put_problem(db: Database, folder: str, problem: str) -> None:
 
 def remove(db: Database, folder: str) -> None:
     db.run("DELETE FROM sessions WHERE folder = ?", folder)
+    db.run("DELETE FROM documents WHERE folder = ?", folder)
 
 
 def problems(db: Database) -> dict[str, str]:

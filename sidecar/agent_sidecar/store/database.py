@@ -68,6 +68,10 @@ class Database:
         return self.connection.in_transaction
 
     @property
+    def is_in_memory(self) -> bool:
+        return not self.connection.filename
+
+    @property
     def changes(self) -> int:
         """How many rows this connection has ever written."""
         return self.connection.total_changes()

@@ -46,15 +46,29 @@ def log_of(path: Path) -> Path:
     return path.with_name(f"{path.name}-wal")
 
 
-def read_header(path: Path) -> Header:
-    """Tell whose file this is without opening it as a database, which could write to it."""
-    # Through SQLite's own file layer: a plain close() would drop this process's locks on it.
+@contextmanager
+def _raw(path: Path) -> Iterator[apsw.VFSFile]:
+    """Through SQLite's own file layer: a plain close() would drop this process's locks on it."""
     file = apsw.VFSFile("", str(path), [apsw.SQLITE_OPEN_MAIN_DB | apsw.SQLITE_OPEN_READONLY, 0])
     try:
-        size = file.xFileSize()
-        data = file.xRead(_HEADER.size, 0) if size >= _HEADER.size else bytes(_HEADER.size)
+        yield file
     finally:
         file.xClose()
+
+
+def copy_bytes(source: Path, target: Path) -> None:
+    """For a file too damaged to be copied as a database."""
+    with _raw(source) as file, target.open("xb") as copy:
+        size = file.xFileSize()
+        for offset in range(0, size, 2**20):
+            copy.write(file.xRead(min(2**20, size - offset), offset))
+
+
+def read_header(path: Path) -> Header:
+    """Tell whose file this is without opening it as a database, which could write to it."""
+    with _raw(path) as file:
+        size = file.xFileSize()
+        data = file.xRead(_HEADER.size, 0) if size >= _HEADER.size else bytes(_HEADER.size)
     magic, page_size, version, application_id = _HEADER.unpack(data)
     if magic != _MAGIC or not page_size:
         raise SidecarError(ErrorKind.CORRUPT, f"{path} is empty or is not an SQLite database")

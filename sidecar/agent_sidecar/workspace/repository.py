@@ -26,18 +26,23 @@ class Repository:
     """The user's git folder; for a linked worktree, the one that all worktrees share."""
     prefix: str = ""
     object_format: str = "sha1"
+    recorded_home: Path | None = None
+    """Where our own repository is, which stays put when the workspace moves."""
 
     @classmethod
     def recorded(cls, root: Path, workspace: str, location: str, prefix: str) -> "Repository":
-        return cls(
-            root, Path(workspace), Path(location) if os.path.isabs(location) else None, prefix
-        )
+        if os.path.isabs(location):
+            return cls(root, Path(workspace), Path(location), prefix)
+        home = root / "checkpoints" / Path(location).parent.name
+        return cls(root, Path(workspace), None, prefix, recorded_home=home)
 
     @property
     def home(self) -> Path:
         """Our folder for this workspace, which its sessions share."""
         key = os.fsencode(f"{self.workspace}\0{self.users or ''}\0{self.prefix}")
-        return self.root / "checkpoints" / hashlib.sha256(key).hexdigest()[:32]
+        return (
+            self.recorded_home or self.root / "checkpoints" / hashlib.sha256(key).hexdigest()[:32]
+        )
 
     @property
     def capture_dir(self) -> Path:

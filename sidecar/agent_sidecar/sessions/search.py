@@ -1,0 +1,122 @@
+"""Searching all sessions. A search first indexes what has changed, so a write never has to."""
+
+import re
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from agent_sidecar_protocol import ErrorKind, Event, Hit, SearchResult, SearchSessions, SidecarError
+from agent_sidecar_protocol.framing import well_formed
+from agent_sidecar_protocol.limits import MAX_PAGE_SIZE
+
+from ..store import events, file_edits, search_index
+from ..store.database import Database
+from ..store.failures import explained
+from ..store.search_index import Document, Filters
+from ..store.summary import Summary
+from ..support import clock
+from ..support.task import Task
+from . import listing
+from .data_dir import read_folder
+from .host import Host
+from .message_text import message_text
+
+# How long the catalogue is kept locked at a time, while others may want to list.
+_INDEXING_SECONDS = 1
+_SNIPPET_BEFORE, _SNIPPET_LENGTH = 50, 200
+
+
+def search(host: Host, task: Task, request: SearchSessions) -> SearchResult:
+    terms = search_index.terms_of(request.query)
+    if not terms and not request.file:
+        return SearchResult(hits=[])
+    filters = Filters(request.cwd, request.file, request.after, request.before)
+    most_stale = 1
+
+    def index_then_find(db: Database) -> list[tuple[str, Document]] | int:
+        """Gives the number of sessions still to index, if its time runs out."""
+        stale = search_index.stale_folders(db)
+        deadline = time.monotonic() + _INDEXING_SECONDS
+        for done, folder in enumerate(stale):
+            if done and time.monotonic() > deadline and not db.is_in_memory:
+                return len(stale) - done
+            _index(host, db, folder)
+        return search_index.best(db, terms, filters, min(request.limit, MAX_PAGE_SIZE))
+
+    while isinstance(found := listing.query(host, index_then_find), int):
+        most_stale = max(most_stale, found)
+        task.step("indexing sessions", 1 - found / most_stale)
+        time.sleep(0.005)  # longer than a waiting process sleeps between its tries
+    hits = (_hit(host, session, document, terms) for session, document in found)
+    return SearchResult(hits=[hit for hit in hits if hit])
+
+
+def _index(host: Host, catalogue: Database, folder: str) -> None:
+    indexed = search_index.documents(catalogue, folder)
+    for document, text in _new_documents(host, folder, indexed):
+        search_index.add(catalogue, folder, document, text)
+    for document_id in indexed.values():
+        search_index.remove(catalogue, document_id)
+    search_index.mark_indexed(catalogue, folder)
+
+
+def _new_documents(
+    host: Host, folder: str, indexed: dict[Document, int]
+) -> Iterator[tuple[Document, str]]:
+    """Takes those that are still there out of `indexed`. A damaged session gives what it can."""
+    with (
+        suppress(SidecarError),
+        explained(),
+        host.data_dir.presence.guard(folder),
+        read_folder(host.data_dir.sessions / folder, folder) as found,
+    ):
+        if found:
+            for document in _documents(*found):
+                if indexed.pop(document, None) is None:
+                    yield document, _read(found[0], document)[0]
+
+
+def _documents(db: Database, session: Summary) -> Iterator[Document]:
+    if session.title:
+        yield Document("title", session.title, 0)
+    for path, at in file_edits.paths_since(db, None).items():
+        yield Document("path", path, at or session.created_at)
+    for sequence, at in events.times(db, events.MESSAGE):
+        yield Document("message", str(sequence), at)
+
+
+def _read(db: Database, document: Document) -> tuple[str, Event | None]:
+    if document.kind != "message":
+        return document.key, None
+    if not events.exists(db, int(document.key)):
+        raise SidecarError(ErrorKind.CONFLICT, "the message was deleted just now")
+    message = events.read(db, int(document.key))
+    return message_text(message), message
+
+
+def _hit(host: Host, session_id: str, document: Document, terms: list[str]) -> Hit | None:
+    with suppress(SidecarError), explained(), host.data_dir.reading(session_id) as (db, session):
+        text, message = _read(db, document)
+        kind: Any = document.kind
+        return Hit(
+            session=session_id,
+            title=session.title,
+            cwd=session.cwd,
+            kind=kind,
+            snippet=_snippet(text, terms),
+            sequence=message.sequence if message else None,
+            turn_id=message.turn_id if message else None,
+            at=clock.milliseconds(document.at),
+        )
+    return None
+
+
+def _snippet(text: str, terms: list[str]) -> str:
+    """Around the first place where a term stands as typed, or else one of its words."""
+    words = [word for term in terms for word in re.findall(r"\w+", term)]
+    places = (re.search(re.escape(sought), text, re.IGNORECASE) for sought in (*terms, *words))
+    start = max(next((place.start() for place in places if place), 0) - _SNIPPET_BEFORE, 0)
+    end = start + _SNIPPET_LENGTH
+    line = " ".join(well_formed(text[start:end]).split())
+    return f"{'…' if start else ''}{line}{'…' if end < len(text) else ''}"

@@ -142,6 +142,16 @@ def field(event: Event, name: str) -> Any:
     return event.payload.get(name) if isinstance(event.payload, dict) else None
 
 
+def set_abandoned(db: Database, first: int, last: int, abandoned: bool) -> None:
+    query = "UPDATE events SET abandoned = ?3 WHERE sequence BETWEEN ?1 AND ?2 AND abandoned != ?3"
+    db.run(query, first, last, abandoned)
+
+
+def move_to_turn(db: Database, first: int, last: int, turn_id: str) -> None:
+    query = "UPDATE events SET turn = ?3 WHERE sequence BETWEEN ?1 AND ?2 AND turn IS NOT ?3"
+    db.run(query, first, last, turns.ensure(db, turn_id))
+
+
 def cut_at_turns_after(db: Database, position: int) -> None:
     db.run(f"DELETE FROM events WHERE {_FROM_LATER_TURNS}", position)
 

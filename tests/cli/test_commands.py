@@ -38,5 +38,7 @@ def test_serve_takes_a_language_client_s_flags_and_imports_no_other_command(tmp_
     )
     modules = set(done.stderr.splitlines())
     assert "agent_sidecar.server" in modules
-    assert not modules & {"rich", "agent_sidecar_protocol.client", "agent_sidecar.cli.schema"}
+    assert not modules & {"rich", "agent_sidecar_protocol.client", "agent_sidecar.server.local"}
+    loaded = {name for name in modules if name.startswith("agent_sidecar.cli.")}
+    assert loaded == {"agent_sidecar.cli.serve", "agent_sidecar.cli._options"}
     assert done.stdout == ""

@@ -1,4 +1,4 @@
-"""The commands a person types. Each is a module, loaded only when it is run, with no rules."""
+"""The commands a person types. They hold no rules, and each is loaded only when it is run."""
 
 import importlib
 from typing import Any
@@ -7,8 +7,27 @@ import click
 
 __all__ = ["main"]
 
-# Each is the function of that name in the module of that name.
-_COMMANDS = ("serve", "demo", "schema")
+_COMMANDS = {
+    "import": "transfer.import_sessions",
+    "list": "listing.list_sessions",
+    "search": "search.search",
+    "show": "show.show",
+    "diff": "diff.diff",
+    "context": "resume.context",
+    "fork": "resume.fork",
+    "rewind": "rewind.rewind",
+    "export": "transfer.export",
+    "delete": "trash.delete",
+    "undelete": "trash.undelete",
+    "move": "upkeep.move",
+    "gc": "upkeep.gc",
+    "doctor": "upkeep.doctor",
+    "call": "call.call",
+    "serve": "serve.serve",
+    "demo": "demo.demo",
+    "schema": "schema.schema",
+}
+_INTERRUPTED = 130  # as a shell reports Ctrl-C
 
 
 class _LazyGroup(click.Group):
@@ -18,20 +37,23 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        module = importlib.import_module(f".{cmd_name}", __name__)
-        command: click.Command = getattr(module, cmd_name)
+        module, function = _COMMANDS[cmd_name].split(".")
+        command: click.Command = getattr(importlib.import_module(f".{module}", __name__), function)
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
-        """Report an expected failure in one line, without a traceback."""
-        from agent_sidecar_protocol import SidecarError
-
+        """Report any failure in a few words, without a traceback."""
         try:
             return super().invoke(ctx)
-        except BrokenPipeError:
+        except (click.exceptions.Exit, click.Abort, BrokenPipeError):
             raise  # click ends quietly when the reader, such as `head`, has had enough
-        except (SidecarError, OSError) as error:
-            raise click.ClickException(str(error)) from error
+        except KeyboardInterrupt:
+            click.echo("\nInterrupted.", err=True)
+            ctx.exit(_INTERRUPTED)
+        except Exception as error:
+            from ._failures import explained
+
+            raise explained(error) from error
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

@@ -1,0 +1,52 @@
+"""Stored values as words for a person."""
+
+import re
+from collections.abc import Iterable
+from datetime import datetime
+from itertools import pairwise, takewhile
+from pathlib import Path
+
+# Control characters but tab and newline, line separators, direction overrides, lone surrogates.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_LONGEST_WHOLE_ID = 20
+_SHORTEST_PREFIX = 8
+
+
+def printable(text: str) -> str:
+    """Spell out whatever could steer a terminal: the escape character becomes `\\x1b`."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str | None) -> str:
+    return re.sub(r"\s*[\n\t]\s*", " ", printable(text or ""))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def words(name: str) -> str:
+    """A name from the wire, such as `tooLarge`, as `too large`."""
+    return re.sub(r"(?=[A-Z])", " ", name).lower()
+
+
+def when(milliseconds: int) -> str:
+    try:
+        return f"{datetime.fromtimestamp(milliseconds / 1000):%Y-%m-%d %H:%M}"
+    except (OverflowError, OSError, ValueError):  # an imported file may hold any number
+        return "?"
+
+
+def folder_name(path: str | None) -> str:
+    return Path(path or "").name
+
+
+def short_ids(ids: Iterable[str]) -> dict[str, str]:
+    """For each long id, a prefix that tells it from the others."""
+    ordered = sorted(set(ids))
+    lengths = {one: len(one) if len(one) <= _LONGEST_WHOLE_ID else 0 for one in ordered}
+    for pair in pairwise(ordered):
+        shared = sum(takewhile(bool, map(str.__eq__, *pair)))
+        for one in pair:
+            lengths[one] = max(lengths[one], shared + 1)
+    return {one: one[: max(length, _SHORTEST_PREFIX)] for one, length in lengths.items()}

@@ -1,0 +1,48 @@
+"""`agent-sidecar context` and `fork`: two ways to go on from a session."""
+
+import click
+
+import agent_sidecar_protocol as wire
+
+from ._command import Calls, command
+from ._lookup import find_optional_turn, open_session
+from ._output import Output
+from ._text import one_line
+
+
+@command()
+@click.argument("session")
+@click.argument("prompt", default="")
+@click.option("--text", is_flag=True, help="Print the plain text in a pipe.")
+def context(sidecar: Calls, out: Output, session: str, prompt: str, text: bool) -> None:
+    """Print a digest for a model to resume from.
+
+    Secrets are redacted, and PROMPT follows the digest.
+
+    Example: agent-sidecar context 3f2a "Now add tests" --text
+    """
+    if text and out.json_asked:
+        raise click.UsageError("--text does not go with --json")
+    session = open_session(sidecar, session)
+    digest = sidecar.call(wire.GetResumeContext(session=session, prompt=prompt))
+    if text:
+        out.say(digest.text)
+    else:
+        out.result(digest, lambda: out.say(digest.text or "The session has no history."))
+    for warning in digest.warnings:
+        out.warn(warning)
+
+
+@command()
+@click.argument("session")
+@click.argument("turn", required=False)
+@click.option("--as", "new_id", metavar="ID", help="The fork's id. Default: a fresh one.")
+def fork(sidecar: Calls, out: Output, session: str, turn: str | None, new_id: str | None) -> None:
+    """Copy a session, whole or up to the end of TURN.
+
+    Example: agent-sidecar fork 3f2a 91c0 --as second-try
+    """
+    session = open_session(sidecar, session)
+    turn = find_optional_turn(sidecar, session, turn)
+    made = sidecar.call(wire.ForkSession(session=session, new_session=new_id, through_turn_id=turn))
+    out.result(made, lambda: out.say(one_line(f"Forked {session} as {made.session}")))

@@ -28,6 +28,9 @@ def test_a_fixture_reads_back_and_takes_new_writes(shared_sidecar, fixture):
 
     session = shared_sidecar.open(folder.name, create=False)
     reads = json.loads(fixture.with_suffix(".json").read_bytes())
+    for method, _, page in reads:
+        if method == "event/list":  # answers recorded before format 4 lack this field
+            page["events"] = [{"abandoned": False} | one for one in page["events"]]
     check(session, reads)
     fork = session.fork(turnIdMapping={turn: turn for turn in session.turn_ids()})
     check(fork, [row for row in reads if row[0] not in CHANGED_BY_A_FORK])

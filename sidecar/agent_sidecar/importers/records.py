@@ -1,0 +1,81 @@
+"""The records of a transcript, a line at a time, and tolerant ways to look into them."""
+
+import json
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, timedelta
+from typing import Any, BinaryIO, NamedTuple
+
+Record = dict[str, Any]
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_TEXT_BLOCKS = ("text", "input_text", "output_text", "summary_text")
+
+
+class Line(NamedTuple):
+    number: int
+    offset: int
+    record: Record
+
+
+def read_lines(file: BinaryIO, skipped: Callable[[int], None]) -> Iterator[Line]:
+    """`skipped` hears the number of each line that is neither blank nor a JSON object."""
+    offset = 0
+    for number, data in enumerate(file, 1):
+        if (record := parse(data)) is not None:
+            yield Line(number, offset, record)
+        elif data.strip():
+            skipped(number)
+        offset += len(data)
+
+
+def parse(data: bytes) -> Record | None:
+    try:
+        record = json.loads(data, parse_constant=lambda _: None)
+    except (ValueError, RecursionError):
+        return None
+    return record if isinstance(record, dict) else None
+
+
+def part(value: Any, *keys: str) -> Record:
+    """The object at the end of some keys, or an empty one."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def string(record: Record, key: str) -> str | None:
+    value = record.get(key)
+    return value if isinstance(value, str) else None
+
+
+def number(record: Record, key: str) -> float:
+    value = record.get(key)
+    return value if isinstance(value, int | float) and abs(value) < 10**12 else 0
+
+
+def blocks(content: Any) -> list[Record]:
+    """A message's content as a list of objects, where a bare string is a text block."""
+    items = content if isinstance(content, list) else [content]
+    return [
+        {"type": "text", "text": item} if isinstance(item, str) else item
+        for item in items
+        if isinstance(item, str | dict)
+    ]
+
+
+def text_of(content: Any) -> str:
+    texts = (string(one, "text") for one in blocks(content) if one.get("type") in _TEXT_BLOCKS)
+    return "\n".join(filter(None, texts))
+
+
+def attachments_of(content: Any) -> list[Record]:
+    return [one for one in blocks(content) if one.get("type") not in _TEXT_BLOCKS]
+
+
+def time_of(record: Record) -> int | None:
+    """In microseconds. A time without a zone is UTC."""
+    try:
+        time = datetime.fromisoformat(string(record, "timestamp") or "")
+    except ValueError:
+        return None
+    return (time.replace(tzinfo=time.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)

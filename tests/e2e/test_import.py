@@ -1,0 +1,186 @@
+"""Importing other tools' transcripts: the real ones, grown ones and damaged ones."""
+
+import json
+import uuid
+from collections import Counter
+
+import pytest
+
+from tests.harness import Refused
+
+
+def run(sidecar, path):
+    return sidecar.call("session/import", path=str(path))
+
+
+def stored(sidecar, session_id, raw=True):
+    session, found, after = sidecar.open(session_id, create=False), [], 0
+    while after is not None:
+        page = session.call("event/list", raw=raw, after=after)
+        found += page["events"]
+        after = page.get("nextCursor")
+    return found
+
+
+def prompts(events):
+    said = [one["payload"] for one in events if one["type"] == "message"]
+    return [message["content"] for message in said if message["role"] == "user"]
+
+
+def write(path, *records):
+    path.write_text("".join(f"{json.dumps(record)}\n" for record in records))
+    return path
+
+
+def claude(session, name, parent, content, role="user", **message):
+    return {
+        "type": role,
+        "sessionId": session,
+        "uuid": name,
+        "parentUuid": parent,
+        "timestamp": "2025-01-02T03:04:05Z",
+        "message": {"role": role, "content": content, **message},
+    }
+
+
+@pytest.fixture
+def real(shared_data):
+    return shared_data / "transcripts"
+
+
+@pytest.fixture
+def name():
+    return str(uuid.uuid4())
+
+
+def test_real_transcripts_give_their_counts_once(shared_sidecar, real):
+    for file, expected in json.loads((real / "expected.json").read_text()).items():
+        imported = run(shared_sidecar, real / file)
+        assert imported["warnings"] == [], file
+        main = imported["sessions"][0]
+        own = imported["sessions"] if file.startswith("copilot") else [main]
+        events = [one for session in own for one in stored(shared_sidecar, session)]
+        types = Counter(one["type"] for one in events)
+        assert (len(prompts(events)), types["tool_call"], types["tool_result"]) == (
+            expected["prompts"],
+            expected["toolCalls"],
+            expected["toolResults"],
+        ), file
+        assert any(one.get("abandoned") for one in events) == (file == "pi/branched.jsonl"), file
+        session = shared_sidecar.open(main, create=False)
+        commands = file == "claude-code/edits-interrupt.jsonl"
+        assert len(session.turn_ids()) == expected["prompts"] + commands, file
+        assert session.call("session/resumeContext", prompt="go on")["lines"], file
+        info = session.call("session/info")
+        assert info["title"] and info["cwd"] and info["model"] and not info["interrupted"], file
+        assert info["updatedAt"] == max(one["at"] for one in stored(shared_sidecar, main)), file
+        assert run(shared_sidecar, real / file) == {**imported, "addedEvents": 0}, file
+
+
+def test_real_transcripts_are_found_by_their_phrases(shared_sidecar, real):
+    for file, expected in json.loads((real / "expected.json").read_text()).items():
+        main = run(shared_sidecar, real / file)["sessions"][0]
+        found = shared_sidecar.call("session/search", query=expected["aPhrase"])
+        assert json.dumps(main) in json.dumps(found), file
+
+
+def test_a_subagent_imported_alone_joins_its_parent(sidecar, real):
+    folder = real / "claude-code" / "29ccd257-68b1-427f-ae5f-6524b7cb6f20"
+    [child] = run(sidecar, folder)["sessions"]
+    parent, again = run(sidecar, folder.with_suffix(".jsonl"))["sessions"]
+    tree = sidecar.call("session/tree", session=parent)["sessions"]
+    assert [one["session"] for one in tree] == [parent, child] == [parent, again]
+    assert (tree[1]["kind"], tree[1]["agent"]) == ("child", "Explore")
+
+
+def test_edits_are_stored_only_where_the_source_holds_them(shared_sidecar, real):
+    def edits(file):
+        session = shared_sidecar.open(run(shared_sidecar, real / file)["sessions"][0])
+        return session, session.call("fileEdit/list")
+
+    assert {edit["kind"] for edit in edits("codex/edits.jsonl")[1]} == {"create"}
+    session, found = edits("claude-code/edits-interrupt.jsonl")
+    lines = (real / "claude-code/edits-interrupt.jsonl").read_bytes().splitlines()
+    results = [json.loads(line).get("toolUseResult") for line in lines]
+    held = [one for one in results if isinstance(one, dict) and "structuredPatch" in one]
+    for edit, source in zip(found, held, strict=True):
+        after = session.content_after(edit["toolCallId"], source["filePath"]).decode()
+        assert source.get("newString", source.get("content")) in after
+
+
+def test_a_grown_file_adds_what_is_new_and_follows_the_final_branch(shared_sidecar, tmp_path, name):
+    records = [
+        claude(name, "a", None, "first"),
+        claude(name, "b", "a", "yes", "assistant"),
+        claude(name, "c", "b", "left"),
+        claude(name, "d", "c", "went left", "assistant"),
+    ]
+    [session] = run(shared_sidecar, write(tmp_path / "t.jsonl", *records))["sessions"]
+    for more, live in [
+        (claude(name, "e", "b", "right"), ["first", "right"]),
+        (claude(name, "f", "d", "back"), ["first", "left", "back"]),
+    ]:
+        records.append(more)
+        imported = run(shared_sidecar, write(tmp_path / "t.jsonl", *records))
+        assert (imported["sessions"], imported["addedEvents"]) == ([session], 2)  # and an exit
+        assert prompts(stored(shared_sidecar, session, raw=False)) == live
+        assert not shared_sidecar.call("session/info", session=session)["interrupted"]
+        listed = shared_sidecar.call("session/search", query=more["message"]["content"])
+        assert session in json.dumps(listed)
+    assert prompts(stored(shared_sidecar, session)) == ["first", "left", "right", "back"]
+
+
+def test_a_reply_in_several_records_is_counted_once(shared_sidecar, tmp_path, name):
+    parts = [
+        claude(name, own, None, "x", "assistant", id="m", usage={"input_tokens": 7, **more})
+        for own, more in [("a", {"output_tokens": 1}), ("b", {"output_tokens": 30})]
+    ]
+    [session] = run(shared_sidecar, write(tmp_path / "t.jsonl", *parts))["sessions"]
+    usage = Counter()
+    for one in stored(shared_sidecar, session):
+        usage.update(one["payload"] if one["type"] == "provider_usage" else {})
+    assert usage == {"inputTokens": 7, "outputTokens": 30}
+
+
+def test_a_compaction_spares_what_the_tool_kept(shared_sidecar, tmp_path, name):
+    said = [{"type": "message", "id": x, "message": {"role": "user", "content": x}} for x in "abc"]
+    compaction = {"type": "compaction", "summary": "so far", "firstKeptEntryId": "b"}
+    path = write(
+        tmp_path / "t.jsonl", {"type": "session", "id": name, "cwd": "/w"}, *said, compaction
+    )
+    [session] = run(shared_sidecar, path)["sessions"]
+    assert prompts(stored(shared_sidecar, session, raw=False)) == ["b", "c"]
+
+
+def test_a_bad_line_costs_only_itself(shared_sidecar, tmp_path, name):
+    first, last = claude(name, "a", None, "lone \ud83d"), claude(name, "c", "lost", "last")
+    lines = ["\ufeff" + json.dumps(first), "", "{oops", "[1]", json.dumps(last), '{"type": "us']
+    path = tmp_path / "t.jsonl"
+    path.write_bytes("\r\n".join(lines).encode())
+    imported = run(shared_sidecar, path)
+    assert [warning.split(": line ")[1][0] for warning in imported["warnings"]] == ["3", "4", "6"]
+    live = stored(shared_sidecar, imported["sessions"][0], raw=False)
+    assert prompts(live) == ["lone \ud83d", "last"]
+
+
+def test_an_unknown_file_is_refused_and_the_rest_imported(shared_sidecar, tmp_path, name):
+    unknown = write(tmp_path / "a.jsonl", {"hello": 1})
+    write(tmp_path / "b.jsonl", claude(name, "a", None, "hi"))
+    assert shared_sidecar.attempt("session/import", path=str(unknown)) == Refused("foreignFormat")
+    imported = run(shared_sidecar, tmp_path)
+    assert (imported["sessions"], imported["refused"]) == ([f"{name}.claude-code"], [str(unknown)])
+    assert str(unknown) in imported["warnings"][0]
+
+
+def test_sources_are_found_where_the_environment_says(spawn, tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE", "XDG_CONFIG_HOME", "CODEX_HOME"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    for variable in ("CLAUDE_CONFIG_DIR", "PI_CODING_AGENT_DIR", "COPILOT_HOME"):
+        monkeypatch.delenv(variable, raising=False)
+    places = {"claude-code": tmp_path / ".claude" / "projects", "codex": tmp_path / "sessions"}
+    for folder in places.values():
+        (folder / "deep").mkdir(parents=True)
+        write(folder / "deep" / "a.jsonl")
+    assert spawn().initialize().call("session/findSources") == [
+        {"tool": tool, "path": str(folder), "files": 1} for tool, folder in places.items()
+    ]

@@ -1,6 +1,5 @@
 """Our own JSONL, out and in. Each line stands alone: `{"agentSidecar": kind, ...fields}`."""
 
-import json
 import re
 from collections.abc import Iterator
 from itertools import chain
@@ -27,6 +26,7 @@ from ..store import dump, events, summary
 from ..store.database import Database
 from ..store.summary import Summary
 from ..support.task import Task
+from .records import Record, read_lines
 from .whole_session import Attachment, Stage, read_attachments, take_in
 
 _VERSION = 1
@@ -101,21 +101,23 @@ def import_file(host: Host, task: Task, path: Path) -> Imported:
 
 
 def _items(task: Task, path: Path, warnings: list[str]) -> Iterator[tuple[int, Any]]:
+    def skip(number: int, reason: object = "it is no JSON object") -> None:
+        warnings.append(f"{path}: line {number} is skipped: {reason}")
+
     size = path.stat().st_size or 1
     with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            if number % _LINES_PER_STEP == 1:
-                task.step(f"reading {path}", 0.8 * min(file.tell() / size, 1))
+        for line in read_lines(file, skip):
+            if line.number % _LINES_PER_STEP == 1:
+                task.step(f"reading {path}", 0.8 * min(line.offset / size, 1))
             try:
-                if text := line.decode("utf-8-sig").strip():
-                    yield number, _item(path, json.loads(text))
-            except (ValueError, RecursionError) as error:
-                warnings.append(f"{path}: line {number} is skipped: {error}")
+                yield line.number, _item(path, line.record)
+            except ValueError as error:
+                skip(line.number, error)
 
 
-def _item(path: Path, record: Any) -> Any:
+def _item(path: Path, record: Record) -> Any:
     """Raises ValueError for a line that is to be skipped."""
-    if not isinstance(record, dict) or (cls := _CLASSES.get(str(record.get(_TAG)))) is None:
+    if (cls := _CLASSES.get(str(record.get(_TAG)))) is None:
         raise ValueError("it is no known record")
     if cls is _Header and type(version := record.get("version")) is int and version > _VERSION:
         message = f"{path} was exported by a newer release: upgrade agent-sidecar"

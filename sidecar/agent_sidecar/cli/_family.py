@@ -39,5 +39,5 @@ def label(info: SessionInfo) -> str:
         "interrupted": info.interrupted,
     }
     applying = ", ".join(mark for mark, applies in marks.items() if applies)
-    title = info.title or info.agent or ""
+    title = info.title or info.agent or "Untitled"
     return f"({applying}) {title}" if applying else title

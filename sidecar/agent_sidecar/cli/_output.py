@@ -11,6 +11,7 @@ from typing import Any
 import click
 from rich.cells import cell_len
 from rich.console import Console
+from rich.padding import Padding
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from rich.table import Table
 from rich.text import Text
@@ -86,10 +87,11 @@ class Output:
         if kept:
             self._out.print(table)
 
-    def highlighted(self, text: str, terms: Iterable[str]) -> None:
-        line = Text(printable(text))
-        line.highlight_words(terms, "bold yellow", case_sensitive=False)
-        self._out.print(line, soft_wrap=True)
+    def prose(self, text: str, terms: Sequence[str] = ()) -> None:
+        """Indented and wrapped between words, with `terms` highlighted."""
+        paragraph = Text(printable(text))
+        paragraph.highlight_words(terms, "bold yellow", case_sensitive=False)
+        self._out.print(Padding.indent(paragraph, _COLUMN_GAP))
 
     @contextmanager
     def progress(self) -> Iterator[Callable[[str, float], None]]:

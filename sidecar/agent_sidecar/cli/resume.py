@@ -7,7 +7,7 @@ import agent_sidecar_protocol as wire
 from ._command import Calls, command
 from ._lookup import find_optional_turn, open_session
 from ._output import Output
-from ._text import one_line
+from ._text import one_line, printable
 
 
 @command()
@@ -26,7 +26,7 @@ def context(sidecar: Calls, out: Output, session: str, prompt: str, text: bool) 
     session = open_session(sidecar, session)
     digest = sidecar.call(wire.GetResumeContext(session=session, prompt=prompt))
     if text:
-        out.say(digest.text)
+        click.echo(printable(digest.text))
     else:
         out.result(digest, lambda: out.say(digest.text or "The session has no history."))
     for warning in digest.warnings:

@@ -72,7 +72,7 @@ def rewind(
             force=force,
         )
     done = _attempt(sidecar, request)
-    out.result(done, lambda: _draw(out, session, done))
+    out.result(done, lambda: _draw(out, session, done, dry_run))
     warn_left_out(out, done.left_out)
     blocked = any(conflict.reason == "blocked" for conflict in done.conflicts)
     if not done.undo_id and not force and (blocked if undo else done.conflicts):
@@ -103,16 +103,16 @@ def _attempt(sidecar: Calls, request: wire.Rewind | wire.UndoRewind) -> wire.Rew
         return from_wire({"leftOut": [], "removedTurns": [], **error.details}, wire.Rewound)
 
 
-def _draw(out: Output, session: str, done: wire.Rewound) -> None:
+def _draw(out: Output, session: str, done: wire.Rewound, dry_run: bool) -> None:
     kinds = {change.path: change.kind for change in done.changes}
     reasons = {one.path: _REASONS[one.reason].format(session=one.session) for one in done.conflicts}
     rows = ((kinds.get(path), path, reasons.get(path)) for path in sorted({*kinds, *reasons}))
     out.table(("Change", "File", "Conflict"), rows)
-    files = count(len(done.changes), "file") + (f" in {done.workspace}" if done.changes else "")
+    files = count(len(done.changes), "file") + (f" in {done.workspace}" if done.workspace else "")
     turns = count(len(done.removed_turns), "turn") if done.removed_turns else ""
     if done.undo_id:
         out.say(one_line(f"Changed {files}{turns and f' and removed {turns}'}."))
         again = f"agent-sidecar rewind {shlex.quote(session)} --undo {done.undo_id}"
         out.say(one_line(f"To undo: {again}"), "dim")
-    else:
+    elif dry_run:
         out.say(one_line(f"Would change {files}{turns and f' and remove {turns}'}."))

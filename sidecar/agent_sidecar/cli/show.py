@@ -84,7 +84,7 @@ def _draw(
         "Tokens": (usage.input_tokens or usage.output_tokens) and tokens,
         "Cost": usage.cost and f"{usage.cost:,.4f}",
     }
-    out.say(one_line(_family.label(info)) or "Untitled", "bold")
+    out.say(one_line(_family.label(info)), "bold")
     for name, fact in facts.items():
         if fact:
             out.say(f"{name:<8} {one_line(str(fact))}")
@@ -104,6 +104,7 @@ def _draw_conversation(out: Output, events: list[wire.Event]) -> None:
         elif text := message_text(event).strip():
             role = one_line(_field(event, "role")) or "message"
             out.say(f"{role}  {when(event.at)}", "bold cyan" if role == "user" else "bold green")
-            out.say(f"{text}\n")
+            out.prose(text)
+            out.say()
     if not events:
         out.say("No messages.")

@@ -1,7 +1,7 @@
 /** The packaged extension, used as a person would. `UPDATE_SCREENSHOT=1` renews docs/extension.png. */
 
 import assert from "node:assert/strict";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { editorTest } from "./harness";
 import { CLIENT_WITH_RETRIES, type Project, RETRY, RETRY_WITH_BACKOFF, TEST } from "./project";
 
@@ -13,6 +13,19 @@ const MARKUP = "<b>Bold</b> $(bug) [run](command:workbench.action.quit)";
 async function turnCount({ host }: Project, session: string): Promise<number> {
   await host.call("session/open", { session, create: false });
   return (await host.call("turn/list", { session })).length;
+}
+
+/** One exchange, as Claude Code records it. */
+function transcript(sessionId: string, cwd: string, prompt: string, answer: string): string {
+  const common = { sessionId, cwd, isSidechain: false, timestamp: "2025-03-01T09:00:00.000Z" };
+  const asked = { role: "user", content: prompt };
+  const answered = { role: "assistant", content: [{ type: "text", text: answer }], stop_reason: "end_turn" };
+  return [
+    { ...common, type: "user", uuid: "u1", parentUuid: null, message: asked },
+    { ...common, type: "assistant", uuid: "a1", parentUuid: "u1", message: answered },
+  ]
+    .map((record) => `${JSON.stringify(record)}\n`)
+    .join("");
 }
 
 editorTest("the extension in VS Code", {
@@ -134,6 +147,31 @@ editorTest("the extension in VS Code", {
     );
     await row.waitFor({ state: "detached" });
     await editor.clearNotifications();
+  },
+
+  async "imports a folder, and says what is not shown"({ editor, project }) {
+    const here = transcript("here", project.folder, "Add the wind speed", "It is in knots.");
+    const away = transcript("away", dirname(project.folder), "Plan the garden", "Sow parsnips in March.");
+    project.write("old/here.jsonl", `${here}{"torn`);
+    project.write("old/away.jsonl", away);
+    await editor.command("Agent Sessions: Import Sessions");
+    await editor.pick("Choose a folder");
+    await editor.chooseFolder(join(project.folder, "old"), "Import");
+    const report = await editor.notification("Imported 2 sessions").innerText();
+    assert.match(report, /1 from other folders/);
+    assert.match(report, /1 warning/);
+    await editor.row("Add the wind speed").waitFor();
+    assert.equal(await editor.row("Plan the garden").count(), 0);
+    await editor.clearNotifications();
+  },
+
+  async "searches as the user types, and opens a transcript"({ editor }) {
+    await editor.command("Agent Sessions: Search Sessions");
+    await editor.type("Search the titles", "turnips");
+    await editor.quickInput.getByText("No session matches.").waitFor();
+    await editor.type("Search the titles", "parsn");
+    await editor.pick("Plan the garden");
+    await editor.line("Sow parsnips in March.").waitFor();
   },
 
   async "shows progress for slow work, and cancels it"({ editor, project, sidecarPid }) {

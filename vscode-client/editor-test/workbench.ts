@@ -46,9 +46,20 @@ export class Workbench {
     await this.quickInput.getByRole("option").filter({ hasText: text, hasNotText: without }).first().click();
   }
 
+  /** Waits for the picker that has this placeholder, and types in it. */
+  async type(picker: string, text: string): Promise<void> {
+    await this.quickInput.locator(`input[placeholder^="${picker}"]`).fill(text);
+  }
+
   async answer(text: string): Promise<void> {
     await this.quickInput.locator("input[type=text]").fill(text);
     await this.page.keyboard.press("Enter");
+  }
+
+  async chooseFolder(path: string, button: string): Promise<void> {
+    await this.quickInput.getByRole("option", { name: ".." }).first().waitFor();
+    await this.quickInput.locator("input[type=text]").fill(`${path}/`);
+    await this.quickInput.getByRole("button", { name: button, exact: true }).click();
   }
 
   async command(title: string): Promise<void> {

@@ -44,4 +44,7 @@ test("the wheel installs, is found again and serves", async (t) => {
   assert.equal(await installation.find(), command);
   const opened = await start(t, { command }).sidecar.call("session/open", { session: "s" });
   assert.equal(opened?.created, true);
+
+  writeFileSync(path.join(wheels, wheel), "another build of the same version");
+  assert.equal(await installation.find(), undefined);
 });

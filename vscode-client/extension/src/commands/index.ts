@@ -8,21 +8,25 @@ import { openDiff } from "../documents/diffs";
 import { showTranscript } from "../documents/transcripts";
 import { showError } from "../prompts";
 import type { Node } from "../view/nodes";
+import { importSessions } from "./import";
 import { install } from "./install";
 import { markReviewed } from "./review";
 import { rewind, undoRewind } from "./rewind";
+import { search } from "./search";
 import { copyResumeContext, deleteSession, fork, rename } from "./sessions";
 
 const COMMANDS: Record<string, Command> = {
   copyResumeContext,
   delete: deleteSession,
   fork,
+  import: importSessions,
   install,
   markReviewed,
   openDiff,
   refresh: ({ view }) => view.reload(),
   rename,
   rewind,
+  search,
   showLog: ({ log }) => log.show(),
   showTranscript,
   undoRewind,

@@ -1,6 +1,7 @@
 /** The extension's own copy of the sidecar: a wheel, installed in a virtual environment. */
 
 import { execFile } from "node:child_process";
+import { createHash } from "node:crypto";
 import { mkdir, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
 import path from "node:path";
 import { promisify } from "node:util";
@@ -22,19 +23,14 @@ export interface InstallOptions {
 type Command = [program: string, ...args: string[]];
 
 export class Installation {
-  /** Names the environment that holds this wheel. It is written last, so that one is whole. */
-  private readonly receipt: string;
-
   constructor(
     private readonly wheel: string,
     private readonly storage: string,
-  ) {
-    this.receipt = path.join(storage, `${path.basename(wheel, ".whl")}.txt`);
-  }
+  ) {}
 
   /** The executable, if this wheel is installed. */
   async find(): Promise<string | undefined> {
-    const name = await readFile(this.receipt, "utf8").catch(() => "");
+    const name = await readFile(await this.receipt(), "utf8").catch(() => "");
     const file = programIn(path.join(this.storage, name), PROGRAM);
     return name && (await isExecutable(file)) ? file : undefined;
   }
@@ -59,12 +55,21 @@ export class Installation {
       await run("Making a Python environment", create);
       await run("Downloading its dependencies", [...add, this.wheel]);
       await run("Checking that it starts", [executable, "--version"]);
-      await writeFile(this.receipt, path.basename(environment));
+      await writeFile(await this.receipt(), path.basename(environment));
       return executable;
     } catch (error) {
       await rm(environment, { recursive: true, force: true, maxRetries: 5 });
       throw error;
     }
+  }
+
+  /**
+   * The file that names this wheel's environment. It is written last, so that one is whole.
+   * Two builds may share a version and a file name, so it goes by the wheel's content.
+   */
+  private async receipt(): Promise<string> {
+    const content = await readFile(this.wheel);
+    return path.join(this.storage, `${createHash("sha256").update(content).digest("hex")}.txt`);
   }
 }
 

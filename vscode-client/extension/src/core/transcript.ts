@@ -51,6 +51,7 @@ function renderEvent({ type, payload }: wire.Event): string | undefined {
     case "turn_restored":
       return "(Restored after an interruption)";
     case "provider_usage":
+    case "sdk_item":
       return undefined;
     default:
       return section(`(${type})`, abridged(textOf(payload)));

@@ -79,7 +79,8 @@ class _Run:
                 self._add(format.import_file(self._host, task, path))
                 return
         if (transcript := Transcript.detect(path)) is None:
-            raise SidecarError(ErrorKind.FOREIGN_FORMAT, f"{path} is of no known format")
+            why = "it does not begin like a transcript" if path.stat().st_size else "it is empty"
+            raise SidecarError(ErrorKind.FOREIGN_FORMAT, f"{path} is of no known format: {why}")
         try:
             transcript.run(self._host, task, subagents.get(transcript.origin.id or "", {}))
         finally:

@@ -30,7 +30,8 @@ export function renderTranscript(title: string, turns: wire.Turn[], events: wire
   return `${blocks.join("\n\n")}\n`;
 }
 
-function renderEvent({ type, payload }: wire.Event): string | undefined {
+function renderEvent({ type, payload, abandoned }: wire.Event): string | undefined {
+  if (abandoned) return undefined;
   const fields = fieldsOf(payload);
   const field = (name: string) => textOf(fields[name]);
   switch (type) {
@@ -52,6 +53,8 @@ function renderEvent({ type, payload }: wire.Event): string | undefined {
       return "(Restored after an interruption)";
     case "provider_usage":
     case "sdk_item":
+    case "session_exit":
+    case "source_record":
       return undefined;
     default:
       return section(`(${type})`, abridged(textOf(payload)));

@@ -184,3 +184,21 @@ def test_sources_are_found_where_the_environment_says(spawn, tmp_path, monkeypat
     assert spawn().initialize().call("session/findSources") == [
         {"tool": tool, "path": str(folder), "files": 1} for tool, folder in places.items()
     ]
+
+
+def test_importing_a_folder_again_respects_a_move_and_the_trash(sidecar, shared_data, tmp_path):
+    (folder := tmp_path / "history").mkdir()
+    (folder / "empty.jsonl").touch()
+    source = shared_data / "transcripts" / "claude-code" / "edits-interrupt.jsonl"
+    (folder / source.name).write_bytes(source.read_bytes())
+    imported = sidecar.call("session/import", path=str(folder))
+    assert imported["refused"] == []
+    session = sidecar.open(imported["sessions"][0])
+    cwd = session.call("session/info")["cwd"]
+    sidecar.call("session/move", fromPath=cwd, toPath=str(tmp_path / "moved"))
+    edits = session.call("fileEdit/list")
+    sidecar.call("session/import", path=str(folder))
+    assert session.call("fileEdit/list") == edits != []
+    session.call("session/delete")
+    assert sidecar.call("session/import", path=str(folder))["sessions"] == []
+    session.call("session/undelete")

@@ -73,7 +73,7 @@ def warn_left_out(out: Output, left_out: Iterable[wire.LeftOut]) -> None:
 
 def _draw(out: Output, found: wire.Diff) -> None:
     if not found.files:
-        out.say("No changes.")
+        out.say("Nothing to compare: all was left out." if found.left_out else "No changes.")
         return
     if found.patch:
         for style, lines in groupby(_styled(found.patch), key=lambda pair: pair[0]):

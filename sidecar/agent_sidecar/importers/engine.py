@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from agent_sidecar_protocol import ErrorKind, Imported, SidecarError
 
+from ..sessions import trash
 from ..sessions.host import Host
 from ..store.failures import explained
 from ..support.task import Task
@@ -19,6 +20,7 @@ _FATAL = (ErrorKind.CANCELLED, ErrorKind.DISK_FULL)
 def import_path(host: Host, task: Task, path: Path) -> Imported:
     run = _Run(host)
     if os.path.isdir(path):
+        run.deleted = trash.folder_names(host.data_dir)
         found = sources.files_in(host, path, lambda error: run.refuse(error.filename, error))
         files = sorted(found, key=lambda file: file.name.startswith("agent-"))  # parents first
         for index, file in enumerate(files):
@@ -52,6 +54,8 @@ class _Run:
         self.warnings: list[str] = []
         self.refused: list[str] = []
         self.added_events = 0
+        self.deleted: set[str] = set()
+        """A sweep of a folder does not bring these back."""
         self._host = host
         self._seen: set[Path] = set()
 
@@ -81,6 +85,11 @@ class _Run:
         if (transcript := Transcript.detect(path)) is None:
             why = "it does not begin like a transcript" if path.stat().st_size else "it is empty"
             raise SidecarError(ErrorKind.FOREIGN_FORMAT, f"{path} is of no known format: {why}")
+        if transcript.session in self.deleted and not self._host.data_dir.exists(
+            transcript.session
+        ):
+            self.warnings.append(f"{path} is passed over: its session is in the trash")
+            return
         try:
             transcript.run(self._host, task, subagents.get(transcript.origin.id or "", {}))
         finally:

@@ -30,6 +30,7 @@ class Log:
         self.first_time: int | None = None
         self.last_time: int | None = None
         self._at = fallback_time
+        self._imported_through = events.last_sequence(db)
         self._twins: Counter[str] = Counter()
         self._open_calls: dict[str | None, Record] = {}
         self._reply: str | None = None
@@ -123,6 +124,9 @@ class Log:
     ) -> None:
         """A side that the source does not hold is None."""
         if not call or not path or (before is None and after is None):
+            return
+        # An earlier import has stored it, perhaps under a path that has since been moved.
+        if (events.sequence_of(self.db, f"{self.key}/0") or events.END) <= self._imported_through:
             return
         if any(edit.file_path == path for edit in file_edits.list_matching(self.db, [call])):
             return

@@ -35,6 +35,8 @@ def files_in(
         if os.path.realpath(folder) in ours:
             folders.clear()
             continue
+        if _COPILOT_LOG in files:  # the rest is the agent's own work
+            folders.clear()
         is_session = _COPILOT_LOG in files or DATABASE in files or UUID.fullmatch(folder.name)
         if is_session or folder.parent in of_tools or folder.name in _CLAUDE_CODE_EXTRAS:
             of_tools.add(folder)
@@ -44,7 +46,11 @@ def files_in(
         )
         for path in (folder / file for file in sorted(files) if file not in passed_over):
             is_extra = folder in of_tools or path.name.startswith(".")
-            if (_is_likely(path) or not is_extra) and os.path.isfile(path):
+            if (
+                (_is_likely(path) or not is_extra)
+                and os.path.isfile(path)
+                and os.path.getsize(path)
+            ):
                 yield path
 
 

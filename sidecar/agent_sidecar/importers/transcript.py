@@ -63,10 +63,14 @@ class Transcript:
             own = named[-1] if named else fingerprint(head[0])
         return cls(path, format, Origin(own, parent))
 
+    @property
+    def session(self) -> str:
+        return self._session_id(self.origin.id)
+
     def run(self, host: Host, task: Task, facts: Facts) -> None:
         """Inline subagents are read afterwards, so that one database is open at a time."""
         own, parent = self.origin
-        session = self._session_id(own)
+        session = self.session
         with self.path.open("rb") as file:
             lines = self._with_progress(task, records.read_lines(file, self._skipped))
             reader = self._write(host, session, parent and self._session_id(parent), facts, lines)

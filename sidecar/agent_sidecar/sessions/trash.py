@@ -44,6 +44,10 @@ def list_all(data_dir: DataDir) -> list[TrashedSession]:
     return [_describe(data_dir, entry) for entry in _entries(data_dir)]
 
 
+def folder_names(data_dir: DataDir) -> set[str]:
+    return {entry.folder for entry in _entries(data_dir)}
+
+
 def purge(data_dir: DataDir, session: str) -> None:
     for entry in _entries(data_dir):
         if entry.folder == disk_name(session):

@@ -37,7 +37,7 @@ def append(db: Database, new: Iterable[NewEvent], at: int | None = None) -> list
     for event in new:
         known = None
         if event.id:
-            known = db.value("SELECT sequence FROM events WHERE id = ?", event.id)
+            known = sequence_of(db, event.id)
         if known is None:
             known = last = last + 1
             insert(db, last, event, at)
@@ -120,6 +120,11 @@ def backward(db: Database, types: Iterable[str], after: int = 0) -> Iterator[Eve
     while found := newest(db, types, _SCAN_STEP, after, before):
         yield from (read(db, sequence) for sequence in reversed(found))
         before = found[0]
+
+
+def sequence_of(db: Database, event_id: str) -> int | None:
+    sequence: int | None = db.value("SELECT sequence FROM events WHERE id = ?", event_id)
+    return sequence
 
 
 def exists(db: Database, sequence: int) -> bool:

@@ -18,6 +18,7 @@ from .methods.rewind import *
 from .methods.runs import *
 from .methods.search import *
 from .methods.sessions import *
+from .methods.snapshots import *
 from .methods.transfer import *
 from .methods.turns import *
 from .methods.upkeep import *

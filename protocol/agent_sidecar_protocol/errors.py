@@ -47,6 +47,17 @@ class ErrorKind(enum.StrEnum):
     STALE_PLAN = "stalePlan", 1020, "The session has changed since the plan was made."
     NOT_RESTORABLE = "notRestorable", 1021, "There is nothing to restore; `data.reason` says why."
     UNDO_NOT_FOUND = "undoNotFound", 1022, "The session has no such saved state."
+    OVERRIDES_REQUIRED = "overridesRequired", 1023, "Give a value for each of `data.locations`."
+    INVALID_OVERRIDE = "invalidOverride", 1024, "An override matches nothing, or raises a mode."
+    POLICY_REFUSED = "policyRefused", 1025, "The snapshot sets a forbidden variable."
+    CONTENT_DRIFT = "contentDrift", 1026, "A referenced file differs; see `data.drift`."
+    SNAPSHOT_CHANGED = "snapshotChanged", 1027, "Sessions or mounts changed during the save."
+    SANDBOX_NOT_FOUND = "sandboxNotFound", 1028, "The sandbox is unknown or destroyed."
+    SANDBOX_BUSY = "sandboxBusy", 1029, "A run or an action is still using the sandbox."
+    SANDBOX_NOT_RUNNING = "sandboxNotRunning", 1030, "The sandbox is paused."
+    ACTION_NOT_FOUND = "actionNotFound", 1031, "There is no such sandbox action."
+    FILE_NOT_FOUND = "fileNotFound", 1032, "The sandbox has no such file."
+    PROVIDER_FAILED = "providerFailed", 1033, "The sandbox provider failed or did not answer."
 
 
 class SidecarError(Exception):

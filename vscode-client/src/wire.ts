@@ -29,7 +29,18 @@ export type ErrorKind =
   | "alreadyClaimed"
   | "stalePlan"
   | "notRestorable"
-  | "undoNotFound";
+  | "undoNotFound"
+  | "overridesRequired"
+  | "invalidOverride"
+  | "policyRefused"
+  | "contentDrift"
+  | "snapshotChanged"
+  | "sandboxNotFound"
+  | "sandboxBusy"
+  | "sandboxNotRunning"
+  | "actionNotFound"
+  | "fileNotFound"
+  | "providerFailed";
 
 export interface Protocol {
   Calls: Calls;
@@ -267,6 +278,34 @@ export interface Calls {
   "session/search": {
     params: SearchSessions;
     result: SearchResult;
+  };
+  "environment/set": {
+    params: SetEnvironment;
+    result: null;
+  };
+  "environment/get": {
+    params: GetEnvironment;
+    result: Environment;
+  };
+  "snapshot/export": {
+    params: ExportSnapshot;
+    result: Exported;
+  };
+  "snapshot/import": {
+    params: ImportSnapshot;
+    result: Landed;
+  };
+  "snapshot/checkout": {
+    params: CheckoutSnapshot;
+    result: Landed;
+  };
+  "snapshot/undoCheckout": {
+    params: UndoCheckout;
+    result: Landed;
+  };
+  "snapshot/copy": {
+    params: CopySnapshot;
+    result: Landed;
   };
   "session/import": {
     params: ImportSessions;
@@ -1488,6 +1527,189 @@ export interface Hit {
   sequence?: number | null;
   turnId?: string | null;
   at: number;
+}
+/**
+ * Replaces a session's environment. Prefixes are normalised, and must then differ.
+ */
+export interface SetEnvironment {
+  /**
+   * session id or URI
+   */
+  session: string;
+  environment: Environment;
+}
+/**
+ * What a host declares of a session. The sidecar stores restrictions; the host enforces them.
+ *
+ * `mounts` and `restrictions` are by prefix, such as `/data`, and `jobs` by id. `envTemplate` is
+ * for sessions made later, and `profiles` holds the host's other settings.
+ */
+export interface Environment {
+  mounts?: {
+    [k: string]: Mount;
+  };
+  env?: {
+    [k: string]: string;
+  };
+  envTemplate?: {
+    [k: string]: string;
+  };
+  restrictions?: {
+    [k: string]: "read" | "write" | "exec";
+  };
+  profiles?: unknown;
+  jobs?: {
+    [k: string]: FinishedJob;
+  };
+}
+/**
+ * A place that the agent can reach. The sidecar itself knows the kind `folder`, with a `path`.
+ *
+ * A snapshot holds the files of a `captured` one, only the `fingerprints` (relative path to
+ * SHA-256) of a `referenced` one, and nothing of a `live` one.
+ */
+export interface Mount {
+  kind: string;
+  mode: "read" | "write" | "exec";
+  content: "captured" | "referenced" | "live";
+  path?: string | null;
+  config?: unknown;
+  fingerprints?: {
+    [k: string]: string;
+  };
+}
+export interface FinishedJob {
+  status: string;
+  exitCode?: number | null;
+  output?: string;
+}
+/**
+ * A session's environment, which is empty until it is set.
+ */
+export interface GetEnvironment {
+  /**
+   * session id or URI
+   */
+  session: string;
+}
+/**
+ * Saves a session, open or not, with its children, attachments, checkpoints and workspace.
+ *
+ * `target` is an absolute path or an object-store URL, and is whole or as it was. Credentials in
+ * environments are redacted; **events, metadata and files are not**.
+ */
+export interface ExportSnapshot {
+  /**
+   * session id or URI
+   */
+  session: string;
+  target: string;
+  overwrite?: boolean;
+  workDoneToken?: number | string | null;
+}
+/**
+ * `redacted` has the locations that a restore must be given. `warnings` says what is missing.
+ */
+export interface Exported {
+  sessions: string[];
+  redacted: string[];
+  warnings: string[];
+}
+/**
+ * Loads a snapshot as new sessions, all or none. Everything is checked before anything lands.
+ *
+ * With `newSession` or `freshIds`, every session gets a new id. Captured files go to a new folder
+ * in the data directory, or to `destination`, which must be absent or empty; the paths that the
+ * sessions recorded then follow them there.
+ *
+ * `overrides` gives, by location, a value for each redacted one and a mount for each whose kind is
+ * neither `folder` nor in `mountKinds`. `restrictions` can only narrow the saved ones.
+ * `forbiddenEnv` holds patterns such as `LD_*`. `hashes` gives the present SHA-256 of remote
+ * referenced files, by `<prefix>/<path>`. `maxBytes` bounds the size once unpacked.
+ */
+export interface ImportSnapshot {
+  source: string;
+  overrides?: {
+    [k: string]: unknown;
+  };
+  restrictions?: {
+    [k: string]: "read" | "write" | "exec";
+  };
+  mountKinds?: string[];
+  forbiddenEnv?: string[];
+  drift?: "strict" | "off";
+  hashes?: {
+    [k: string]: string;
+  };
+  maxBytes?: number;
+  workDoneToken?: number | string | null;
+  newSession?: string | null;
+  freshIds?: boolean;
+  destination?: string | null;
+}
+/**
+ * `sessions` maps each saved id to its id here, and `folders` each captured folder to its place.
+ *
+ * `unverified` has the mounts whose content was not checked, `skippedMounts` those that a checkout
+ * found no match for, and `untouched` the children that it left alone.
+ */
+export interface Landed {
+  session: string;
+  sessions: {
+    [k: string]: string;
+  };
+  folders: {
+    [k: string]: string;
+  };
+  workspace?: string | null;
+  unverified: string[];
+  skippedMounts?: string[];
+  untouched?: string[];
+  warnings: string[];
+  undoId?: string | null;
+}
+/**
+ * Takes the sessions of the same ids, and their captured folders, back to a snapshot.
+ *
+ * It passes the same checks as `snapshot/import`, and first saves the present state. Secrets that
+ * the live sessions have need no overrides, and each mode becomes the lower of the live and the
+ * saved one. A session that another process has open or owns is `busy`.
+ */
+export interface CheckoutSnapshot {
+  source: string;
+  overrides?: {
+    [k: string]: unknown;
+  };
+  restrictions?: {
+    [k: string]: "read" | "write" | "exec";
+  };
+  mountKinds?: string[];
+  forbiddenEnv?: string[];
+  drift?: "strict" | "off";
+  hashes?: {
+    [k: string]: string;
+  };
+  maxBytes?: number;
+  workDoneToken?: number | string | null;
+}
+/**
+ * Checks out the state that a checkout saved. That too can be undone.
+ */
+export interface UndoCheckout {
+  undoId: string;
+  workDoneToken?: number | string | null;
+}
+/**
+ * Saves and loads in one step, with new ids and with the live secrets.
+ */
+export interface CopySnapshot {
+  /**
+   * session id or URI
+   */
+  session: string;
+  newSession?: string | null;
+  destination?: string | null;
+  workDoneToken?: number | string | null;
 }
 /**
  * Imports a file, with the subagent files beside it, or every such file in a folder.

@@ -153,6 +153,9 @@ MIGRATIONS = [
     """
     ALTER TABLE events ADD abandoned INTEGER NOT NULL DEFAULT 0; -- on a branch that was left
     """,
+    """
+    ALTER TABLE session ADD environment TEXT; -- JSON, as on the wire
+    """,
 ]
 
 VERSION = len(MIGRATIONS)

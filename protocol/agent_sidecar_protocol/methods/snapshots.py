@@ -1,0 +1,195 @@
+"""One portable file with a session, its children and its files. See [Snapshots](snapshots.md)."""
+
+from typing import Literal, TypeAlias
+
+import attrs
+
+from ..table import Count, Json, Path, Read, SessionRef, Write
+
+__all__ = [
+    "CheckoutSnapshot",
+    "CopySnapshot",
+    "Environment",
+    "ExportSnapshot",
+    "Exported",
+    "FinishedJob",
+    "GetEnvironment",
+    "ImportSnapshot",
+    "Landed",
+    "Mode",
+    "Mount",
+    "SetEnvironment",
+    "UndoCheckout",
+]
+
+Mode: TypeAlias = Literal["read", "write", "exec"]
+
+
+@attrs.frozen(kw_only=True)
+class Mount:
+    """A place that the agent can reach. The sidecar itself knows the kind `folder`, with a `path`.
+
+    A snapshot holds the files of a `captured` one, only the `fingerprints` (relative path to
+    SHA-256) of a `referenced` one, and nothing of a `live` one.
+    """
+
+    kind: str
+    mode: Mode
+    content: Literal["captured", "referenced", "live"]
+    path: str | None = None
+    config: Json = None
+    fingerprints: dict[str, str] = attrs.Factory(dict)
+
+
+@attrs.frozen(kw_only=True)
+class FinishedJob:
+    status: str
+    exit_code: int | None = None
+    output: bytes = b""
+
+
+@attrs.frozen(kw_only=True)
+class Environment:
+    """What a host declares of a session. The sidecar stores restrictions; the host enforces them.
+
+    `mounts` and `restrictions` are by prefix, such as `/data`, and `jobs` by id. `envTemplate` is
+    for sessions made later, and `profiles` holds the host's other settings.
+    """
+
+    mounts: dict[str, Mount] = attrs.Factory(dict)
+    env: dict[str, str] = attrs.Factory(dict)
+    env_template: dict[str, str] = attrs.Factory(dict)
+    restrictions: dict[str, Mode] = attrs.Factory(dict)
+    profiles: Json = None
+    jobs: dict[str, FinishedJob] = attrs.Factory(dict)
+
+
+@attrs.frozen(kw_only=True)
+class SetEnvironment(Write[None]):
+    """Replaces a session's environment. Prefixes are normalised, and must then differ."""
+
+    method = "environment/set"
+
+    session: SessionRef
+    environment: Environment
+
+
+@attrs.frozen(kw_only=True)
+class GetEnvironment(Read[Environment]):
+    """A session's environment, which is empty until it is set."""
+
+    method = "environment/get"
+
+    session: SessionRef
+
+
+@attrs.frozen(kw_only=True)
+class Exported:
+    """`redacted` has the locations that a restore must be given. `warnings` says what is missing."""
+
+    sessions: list[str]
+    redacted: list[str]
+    warnings: list[str]
+
+
+@attrs.frozen(kw_only=True)
+class ExportSnapshot(Write[Exported]):
+    """Saves a session, open or not, with its children, attachments, checkpoints and workspace.
+
+    `target` is an absolute path or an object-store URL, and is whole or as it was. Credentials in
+    environments are redacted; **events, metadata and files are not**.
+    """
+
+    method = "snapshot/export"
+
+    session: SessionRef
+    target: str
+    overwrite: bool = False
+    work_done_token: int | str | None = None
+
+
+@attrs.frozen(kw_only=True)
+class Landed:
+    """`sessions` maps each saved id to its id here, and `folders` each captured folder to its place.
+
+    `unverified` has the mounts whose content was not checked, `skippedMounts` those that a checkout
+    found no match for, and `untouched` the children that it left alone.
+    """
+
+    session: str
+    sessions: dict[str, str]
+    folders: dict[str, str]
+    workspace: str | None = None
+    unverified: list[str]
+    skipped_mounts: list[str] = attrs.Factory(list)
+    untouched: list[str] = attrs.Factory(list)
+    warnings: list[str]
+    undo_id: str | None = None
+
+
+@attrs.frozen(kw_only=True)
+class _Gates:
+    source: str
+    overrides: dict[str, Json] = attrs.Factory(dict)
+    restrictions: dict[str, Mode] = attrs.Factory(dict)
+    mount_kinds: list[str] = attrs.Factory(list)
+    forbidden_env: list[str] = attrs.Factory(list)
+    drift: Literal["strict", "off"] = "strict"
+    hashes: dict[str, str] = attrs.Factory(dict)
+    max_bytes: Count = 64 * 1024**3
+    work_done_token: int | str | None = None
+
+
+@attrs.frozen(kw_only=True)
+class ImportSnapshot(_Gates, Write[Landed]):
+    """Loads a snapshot as new sessions, all or none. Everything is checked before anything lands.
+
+    With `newSession` or `freshIds`, every session gets a new id. Captured files go to a new folder
+    in the data directory, or to `destination`, which must be absent or empty; the paths that the
+    sessions recorded then follow them there.
+
+    `overrides` gives, by location, a value for each redacted one and a mount for each whose kind is
+    neither `folder` nor in `mountKinds`. `restrictions` can only narrow the saved ones.
+    `forbiddenEnv` holds patterns such as `LD_*`. `hashes` gives the present SHA-256 of remote
+    referenced files, by `<prefix>/<path>`. `maxBytes` bounds the size once unpacked.
+    """
+
+    method = "snapshot/import"
+
+    new_session: SessionRef | None = None
+    fresh_ids: bool = False
+    destination: Path | None = None
+
+
+@attrs.frozen(kw_only=True)
+class CheckoutSnapshot(_Gates, Write[Landed]):
+    """Takes the sessions of the same ids, and their captured folders, back to a snapshot.
+
+    It passes the same checks as `snapshot/import`, and first saves the present state. Secrets that
+    the live sessions have need no overrides, and each mode becomes the lower of the live and the
+    saved one. A session that another process has open or owns is `busy`.
+    """
+
+    method = "snapshot/checkout"
+
+
+@attrs.frozen(kw_only=True)
+class UndoCheckout(Write[Landed]):
+    """Checks out the state that a checkout saved. That too can be undone."""
+
+    method = "snapshot/undoCheckout"
+
+    undo_id: str
+    work_done_token: int | str | None = None
+
+
+@attrs.frozen(kw_only=True)
+class CopySnapshot(Write[Landed]):
+    """Saves and loads in one step, with new ids and with the live secrets."""
+
+    method = "snapshot/copy"
+
+    session: SessionRef
+    new_session: SessionRef | None = None
+    destination: Path | None = None
+    work_done_token: int | str | None = None

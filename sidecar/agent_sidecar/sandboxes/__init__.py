@@ -1,0 +1,1 @@
+"""The places where an agent's tools work: who owns each, and what becomes of it."""

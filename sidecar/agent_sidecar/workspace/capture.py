@@ -17,8 +17,7 @@ import attrs
 
 from agent_sidecar_protocol import LeftOut, SidecarError
 
-from ..support import files
-from . import git
+from ..support import files, git
 from .repository import Repository
 from .survey import Survey, survey
 

@@ -12,7 +12,7 @@ from agent_sidecar_protocol import ErrorKind, SidecarError
 from ..store import contents
 from ..store.checkpoints import Stored
 from ..store.database import Database
-from . import git
+from ..support import git
 from .states import State
 
 Change = tuple[State | None, State | None]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from . import git
+from ..support import git
 from .objects import Change, Objects
 from .states import FILE
 

@@ -13,8 +13,7 @@ import attrs
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
-from ..support import files, locks
-from . import git
+from ..support import files, git, locks
 
 
 @attrs.frozen

@@ -7,7 +7,7 @@ import attrs
 
 from agent_sidecar_protocol import LeftOut
 
-from . import git
+from ..support import git
 from .repository import Repository
 
 

@@ -16,6 +16,7 @@ from .methods.records import *
 from .methods.restore import *
 from .methods.rewind import *
 from .methods.runs import *
+from .methods.sandboxes import *
 from .methods.search import *
 from .methods.sessions import *
 from .methods.snapshots import *

@@ -275,6 +275,106 @@ export interface Calls {
     params: GetSessionTree;
     result: SessionTree;
   };
+  "sandbox/start": {
+    params: StartSandbox;
+    result: Sandbox;
+  };
+  "sandbox/end": {
+    params: EndSandbox;
+    result: EndedRun;
+  };
+  "sandbox/list": {
+    params: ListSandboxes;
+    result: SandboxList;
+  };
+  "sandbox/actions": {
+    params: ListSandboxActions;
+    result: SandboxAction[];
+  };
+  "sandbox/retry": {
+    params: RetrySandboxAction;
+    result: SandboxAction;
+  };
+  "sandbox/expire": {
+    params: ExpireSandboxes;
+    result: SandboxAction[];
+  };
+  "sandbox/create": {
+    params: CreateSandbox;
+    result: Sandbox;
+  };
+  "sandbox/restore": {
+    params: RestoreSandbox;
+    result: Sandbox;
+  };
+  "sandbox/get": {
+    params: GetSandbox;
+    result: Sandbox;
+  };
+  "sandbox/destroy": {
+    params: DestroySandbox;
+    result: Sandbox;
+  };
+  "sandbox/pause": {
+    params: PauseSandbox;
+    result: Sandbox;
+  };
+  "sandbox/resume": {
+    params: ResumeSandbox;
+    result: Sandbox;
+  };
+  "sandbox/fork": {
+    params: ForkSandbox;
+    result: Sandbox;
+  };
+  "sandbox/snapshot": {
+    params: SnapshotSandbox;
+    result: string;
+  };
+  "sandbox/readFile": {
+    params: ReadSandboxFile;
+    result: string;
+  };
+  "sandbox/writeFile": {
+    params: WriteSandboxFile;
+    result: null;
+  };
+  "sandbox/appendFile": {
+    params: AppendSandboxFile;
+    result: null;
+  };
+  "sandbox/stat": {
+    params: StatSandboxFile;
+    result: SandboxEntry;
+  };
+  "sandbox/listFolder": {
+    params: ListSandboxFolder;
+    result: SandboxEntry[];
+  };
+  "sandbox/makeFolder": {
+    params: MakeSandboxFolder;
+    result: null;
+  };
+  "sandbox/remove": {
+    params: RemoveSandboxFile;
+    result: null;
+  };
+  "sandbox/copy": {
+    params: CopySandboxFile;
+    result: null;
+  };
+  "sandbox/move": {
+    params: MoveSandboxFile;
+    result: null;
+  };
+  "sandbox/readLink": {
+    params: ReadSandboxLink;
+    result: string;
+  };
+  "sandbox/run": {
+    params: RunCommand;
+    result: CommandResult;
+  };
   "session/search": {
     params: SearchSessions;
     result: SearchResult;
@@ -1492,6 +1592,284 @@ export interface SessionTree {
   unreadable: UnreadableSession[];
 }
 /**
+ * Gives a session's run a sandbox, and stores what is to become of it.
+ *
+ * `new` makes one, empty or with the files of `folder`. `continue` takes over `source`, `fork`
+ * copies it, and `inherit` uses it without owning it. The policy is `policy`, else a subagent's
+ * `defaultPolicy`, else `destroy`. If the provider fails, the run is ended.
+ */
+export interface StartSandbox {
+  /**
+   * session id or URI
+   */
+  session: string;
+  provider: string;
+  mode?: "new" | "continue" | "fork" | "inherit";
+  source?: string | null;
+  folder?: string | null;
+  policy?: ("destroy" | "pause" | "keep" | "pause-until-parent-close") | null;
+  defaultPolicy?: ("destroy" | "pause" | "keep" | "pause-until-parent-close") | null;
+  ttlSeconds?: number | null;
+}
+/**
+ * `folder` is where its files lie on this machine, if they do. `source` is what it forked.
+ */
+export interface Sandbox {
+  provider: string;
+  sandbox: string;
+  state: "running" | "paused" | "destroyed";
+  owner?: string | null;
+  policy?: ("destroy" | "pause" | "keep" | "pause-until-parent-close") | null;
+  source?: string | null;
+  folder?: string | null;
+  ttlSeconds?: number | null;
+  expiresAt?: number | null;
+}
+/**
+ * Ends a session's run, however it went, and applies its policy. Twice is the same as once.
+ */
+export interface EndSandbox {
+  /**
+   * session id or URI
+   */
+  session: string;
+}
+/**
+ * An action that failed is listed as such, and does not fail the call.
+ */
+export interface EndedRun {
+  session: string;
+  provider?: string | null;
+  sandbox?: string | null;
+  actions: SandboxAction[];
+}
+/**
+ * Something asked of a provider. `sandbox` is absent while it has yet to be made.
+ */
+export interface SandboxAction {
+  action: string;
+  verb: "create" | "resume" | "fork" | "pause" | "destroy";
+  provider: string;
+  sandbox?: string | null;
+  status: "pending" | "done" | "failed";
+  error?: string | null;
+}
+/**
+ * The sandboxes that are not destroyed and the open runs, oldest first: all, or a session's.
+ */
+export interface ListSandboxes {
+  session?: string | null;
+}
+/**
+ * `orphans` are the `bindings` whose process died or whose session is gone: end them.
+ */
+export interface SandboxList {
+  sandboxes: Sandbox[];
+  bindings: SandboxBinding[];
+  orphans: SandboxBinding[];
+}
+/**
+ * An open run. With no `sandbox`, it was still starting, or only holds its children's.
+ */
+export interface SandboxBinding {
+  session: string;
+  provider?: string | null;
+  sandbox?: string | null;
+  mode?: ("new" | "continue" | "fork" | "inherit") | null;
+  owned?: boolean;
+}
+/**
+ * The actions that are pending or failed, oldest first.
+ */
+export interface ListSandboxActions {}
+/**
+ * Tries again an action that failed, or whose process died. One that is done stays so.
+ */
+export interface RetrySandboxAction {
+  action: string;
+}
+/**
+ * Destroys paused sandboxes that are past their time to live. It also runs once a minute.
+ */
+export interface ExpireSandboxes {}
+/**
+ * Makes a sandbox that no run owns, empty or with the files of `folder`.
+ */
+export interface CreateSandbox {
+  provider: string;
+  folder?: string | null;
+}
+/**
+ * Makes a sandbox that no run owns from what `sandbox/snapshot` saved.
+ */
+export interface RestoreSandbox {
+  provider: string;
+  snapshot: string;
+}
+/**
+ * A sandbox's record, even if it is destroyed.
+ */
+export interface GetSandbox {
+  provider: string;
+  sandbox: string;
+}
+/**
+ * Destroys a sandbox that no open run uses. Twice is the same as once.
+ */
+export interface DestroySandbox {
+  provider: string;
+  sandbox: string;
+}
+/**
+ * Pauses a sandbox that no open run uses. After `ttlSeconds` of pause it is destroyed.
+ */
+export interface PauseSandbox {
+  provider: string;
+  sandbox: string;
+  ttlSeconds?: number | null;
+}
+/**
+ * Lets a paused sandbox run again, without an owner.
+ */
+export interface ResumeSandbox {
+  provider: string;
+  sandbox: string;
+}
+/**
+ * Makes a full, independent copy that no run owns.
+ */
+export interface ForkSandbox {
+  provider: string;
+  sandbox: string;
+}
+/**
+ * Saves a sandbox's files with its provider, and gives an id for `sandbox/restore`.
+ */
+export interface SnapshotSandbox {
+  provider: string;
+  sandbox: string;
+}
+/**
+ * A file's bytes.
+ */
+export interface ReadSandboxFile {
+  provider: string;
+  sandbox: string;
+  path: string;
+}
+/**
+ * Makes or replaces a file, and makes the folders above it.
+ */
+export interface WriteSandboxFile {
+  provider: string;
+  sandbox: string;
+  path: string;
+  content: string;
+}
+/**
+ * Adds to the end of a file, which is made if it is missing.
+ */
+export interface AppendSandboxFile {
+  provider: string;
+  sandbox: string;
+  path: string;
+  content: string;
+}
+/**
+ * What lies at a path.
+ */
+export interface StatSandboxFile {
+  provider: string;
+  sandbox: string;
+  path: string;
+}
+/**
+ * A link is described itself, not followed. `size` is in bytes, and 0 except for a file.
+ */
+export interface SandboxEntry {
+  name: string;
+  kind: "file" | "folder" | "link" | "other";
+  size?: number;
+}
+/**
+ * A folder's entries, sorted by name.
+ */
+export interface ListSandboxFolder {
+  provider: string;
+  sandbox: string;
+  path?: string;
+}
+/**
+ * Makes a folder and those above it, unless they exist.
+ */
+export interface MakeSandboxFolder {
+  provider: string;
+  sandbox: string;
+  path: string;
+}
+/**
+ * Removes a file, a link or an empty folder; with `recursive`, any folder.
+ */
+export interface RemoveSandboxFile {
+  provider: string;
+  sandbox: string;
+  path: string;
+  recursive?: boolean;
+}
+/**
+ * Copies a file or a whole folder to the path `target`.
+ */
+export interface CopySandboxFile {
+  provider: string;
+  sandbox: string;
+  path: string;
+  target: string;
+}
+/**
+ * Moves a file or a folder to the path `target`.
+ */
+export interface MoveSandboxFile {
+  provider: string;
+  sandbox: string;
+  path: string;
+  target: string;
+}
+/**
+ * What a symbolic link says.
+ */
+export interface ReadSandboxLink {
+  provider: string;
+  sandbox: string;
+  path: string;
+}
+/**
+ * Runs a program with its arguments, without a shell, in the sandbox's folder `cwd`.
+ *
+ * Each stream keeps its first `maxOutputBytes`. Cancelling ends the command's process group.
+ */
+export interface RunCommand {
+  provider: string;
+  sandbox: string;
+  command: string[];
+  cwd?: string;
+  env?: {
+    [k: string]: string;
+  };
+  stdin?: string | null;
+  timeoutMs?: number;
+  maxOutputBytes?: number;
+}
+/**
+ * `exitCode` is absent if it was stopped. `truncated` says that output was left out.
+ */
+export interface CommandResult {
+  exitCode?: number | null;
+  stdout?: string;
+  stderr?: string;
+  timedOut?: boolean;
+  truncated?: boolean;
+}
+/**
  * The sessions with a title, message or edited path that has every word, the best first.
  *
  * Any text is a valid query. Case and accents are ignored, words in double quotes must stand
@@ -2047,6 +2425,10 @@ export interface Hooks {
     params: WillDelete;
     result: null;
   };
+  "sandbox/provide": {
+    params: ProvideSandbox;
+    result: Provided | null;
+  };
 }
 /**
  * Asked before a `session/delete`, while the session can still be used.
@@ -2055,6 +2437,57 @@ export interface Hooks {
  */
 export interface WillDelete {
   session: string;
+}
+/**
+ * Asks a host's own provider to do one thing. Only the fields that it needs are set.
+ *
+ * `create`, `fork` and `restore` put `label` on a new `sandbox`, and `find` gives the one with
+ * that label, if any. An error that has one of the sidecar's codes reaches the caller as such.
+ */
+export interface ProvideSandbox {
+  provider: string;
+  operation:
+    | "create"
+    | "find"
+    | "fork"
+    | "pause"
+    | "resume"
+    | "destroy"
+    | "snapshot"
+    | "restore"
+    | "readFile"
+    | "writeFile"
+    | "appendFile"
+    | "stat"
+    | "listFolder"
+    | "makeFolder"
+    | "remove"
+    | "copy"
+    | "move"
+    | "readLink"
+    | "run";
+  sandbox?: string | null;
+  label?: string | null;
+  folder?: string | null;
+  snapshot?: string | null;
+  ttlSeconds?: number | null;
+  path?: string | null;
+  target?: string | null;
+  content?: string | null;
+  recursive?: boolean | null;
+  run?: RunCommand | null;
+}
+/**
+ * The one field that the operation gives, if any.
+ */
+export interface Provided {
+  sandbox?: string | null;
+  snapshot?: string | null;
+  content?: string | null;
+  entry?: SandboxEntry | null;
+  entries?: SandboxEntry[] | null;
+  target?: string | null;
+  result?: CommandResult | null;
 }
 export interface Notices {
   "session/changed": SessionChanged;

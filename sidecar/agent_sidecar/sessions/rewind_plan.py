@@ -54,11 +54,18 @@ class Plan:
 
 
 def for_turns(
-    host: Host, session: str, objects: Objects, workspace: Path, taken_back: range, only: str | None
+    host: Host,
+    session: str,
+    objects: Objects,
+    workspace: Path,
+    taken_back: range,
+    only: str | None = None,
+    *,
+    copy: Path | None = None,
 ) -> Plan:
-    """Take back what some turns did, to every file or to `only` one."""
+    """Take back what some turns did, to every file or `only` one, in the workspace or a `copy`."""
     steps = Steps(objects, workspace, taken_back, "both", thorough=True)
-    disk, plan = Disk(workspace), Plan()
+    disk, plan = Disk(copy or workspace), Plan()
     if steps.by_path and not workspace.is_dir():
         raise undo.missing_workspace(workspace)
     for path, run in sorted(steps.by_path.items()):

@@ -23,5 +23,6 @@ from .methods.snapshots import *
 from .methods.transfer import *
 from .methods.turns import *
 from .methods.upkeep import *
+from .methods.worktrees import *
 from .names import *
 from .table import *

@@ -503,6 +503,10 @@ export interface Calls {
     params: CheckStorage;
     result: CheckedStorage;
   };
+  "session/forkWorktree": {
+    params: ForkWorktree;
+    result: ForkedWorktree;
+  };
 }
 /**
  * Opens a session for calls. Opens are counted: send one `session/close` for each.
@@ -2419,6 +2423,36 @@ export interface Problem {
   kind: string;
   message: string;
   salvagedAs?: string | null;
+}
+/**
+ * Forks a session as `session/fork` does, and gives the fork a copy of its workspace.
+ *
+ * The copy is a `local` sandbox with the policy `keep`: a git worktree, where the workspace is in
+ * a repository. The paths that the fork recorded follow it there. With `throughTurnId`, each file
+ * that later turns changed is put back in the copy, as a rewind with `force` would do it.
+ *
+ * The source's folder is never changed, and a failure leaves neither fork nor sandbox.
+ */
+export interface ForkWorktree {
+  /**
+   * session id or URI
+   */
+  session: string;
+  newSession?: string | null;
+  throughTurnId?: string | null;
+  workDoneToken?: number | string | null;
+}
+/**
+ * `folder` is the fork's workspace. `leftOut` has the files that could not be put back.
+ */
+export interface ForkedWorktree {
+  session: string;
+  turnIdMapping: {
+    [k: string]: string;
+  };
+  folder: string;
+  sandboxId: string;
+  leftOut: LeftOut[];
 }
 export interface Hooks {
   "session/willDelete": {

@@ -2,8 +2,8 @@
 
 import errno
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from datetime import timedelta
 from pathlib import Path
 
 import obstore
@@ -14,7 +14,7 @@ from agent_sidecar_protocol import ErrorKind, SidecarError
 
 from ..support.task import Task
 
-_PART_BYTES = 8 * 1024**2
+_PART_BYTES = 5 * 1024**2
 _MOST_PARTS = 10_000
 """S3 takes no more in one upload."""
 
@@ -25,11 +25,8 @@ class RemoteFile:
     def __init__(self, bucket: str, key: str) -> None:
         self._url, self._key = f"{bucket}/{key}", key
         with self._explained():
-            self._store = from_url(
-                bucket,
-                client_options={"timeout": timedelta(minutes=2)},
-                retry_config={"max_retries": 4, "retry_timeout": timedelta(minutes=3)},
-            )
+            # No `client_options`: any at all would displace those set in the environment.
+            self._store = from_url(bucket, retry_config={"max_retries": 4})
 
     def require_absent(self) -> None:
         with self._explained():
@@ -68,10 +65,11 @@ class RemoteFile:
                     yield part
                     task.step("Uploading", file.tell() / size)
             if not overwrite:  # The library has no conditional upload in parts, so look again.
-                self.require_absent()
+                with ThreadPoolExecutor(1) as other_thread:  # its calls cannot nest in one thread
+                    other_thread.submit(self.require_absent).result()
 
         with self._explained():
-            obstore.put(self._store, self._key, parts(), chunk_size=part_bytes, max_concurrency=3)
+            obstore.put(self._store, self._key, parts(), chunk_size=part_bytes, max_concurrency=2)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

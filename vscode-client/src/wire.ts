@@ -1990,7 +1990,7 @@ export interface ExportSnapshot {
   workDoneToken?: number | string | null;
 }
 /**
- * `redacted` has the locations that a restore must be given. `warnings` says what is missing.
+ * `redacted` has the locations that a restore must fill. `warnings` says what is missing.
  */
 export interface Exported {
   sessions: string[];
@@ -2030,7 +2030,7 @@ export interface ImportSnapshot {
   destination?: string | null;
 }
 /**
- * `sessions` maps each saved id to its id here, and `folders` each captured folder to its place.
+ * `sessions` maps each saved id to its id here, and `folders` each prefix to its place.
  *
  * `unverified` has the mounts whose content was not checked, `skippedMounts` those that a checkout
  * found no match for, and `untouched` the children that it left alone.

@@ -85,7 +85,7 @@ class GetEnvironment(Read[Environment]):
 
 @attrs.frozen(kw_only=True)
 class Exported:
-    """`redacted` has the locations that a restore must be given. `warnings` says what is missing."""
+    """`redacted` has the locations that a restore must fill. `warnings` says what is missing."""
 
     sessions: list[str]
     redacted: list[str]
@@ -110,7 +110,7 @@ class ExportSnapshot(Write[Exported]):
 
 @attrs.frozen(kw_only=True)
 class Landed:
-    """`sessions` maps each saved id to its id here, and `folders` each captured folder to its place.
+    """`sessions` maps each saved id to its id here, and `folders` each prefix to its place.
 
     `unverified` has the mounts whose content was not checked, `skippedMounts` those that a checkout
     found no match for, and `untouched` the children that it left alone.

@@ -22,7 +22,9 @@ def import_path(host: Host, task: Task, path: Path) -> Imported:
     if os.path.isdir(path):
         run.deleted = trash.folder_names(host.data_dir)
         found = sources.files_in(host, path, lambda error: run.refuse(error.filename, error))
-        files = sorted(found, key=lambda file: file.name.startswith("agent-"))  # parents first
+        files = sorted(
+            filter(_has_content, found), key=lambda file: file.name.startswith("agent-")
+        )  # parents first
         for index, file in enumerate(files):
             run.attempt(_Share(task, index, len(files)), file, {})
     elif os.path.isfile(path):
@@ -35,6 +37,11 @@ def import_path(host: Host, task: Task, path: Path) -> Imported:
         added_events=run.added_events,
         refused=run.refused,
     )
+
+
+def _has_content(file: Path) -> bool:
+    """Tools leave empty transcripts behind. One that has vanished is for `attempt` to report."""
+    return not file.exists() or file.stat().st_size > 0
 
 
 class _Share(NamedTuple):

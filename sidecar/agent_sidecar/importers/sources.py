@@ -46,11 +46,7 @@ def files_in(
         )
         for path in (folder / file for file in sorted(files) if file not in passed_over):
             is_extra = folder in of_tools or path.name.startswith(".")
-            if (
-                (_is_likely(path) or not is_extra)
-                and os.path.isfile(path)
-                and os.path.getsize(path)
-            ):
+            if (_is_likely(path) or not is_extra) and os.path.isfile(path):
                 yield path
 
 

@@ -19,11 +19,15 @@ class Progress:
         self._notify = notify
         self._token: int | str | None = getattr(job.params, "work_done_token", None)
         self._has_begun = False
+        self._last = ("", -1)
 
     def step(self, message: str, fraction: float) -> None:
         if self._job.cancelled:
             raise cancelled()
         percentage = int(fraction * 100)
+        if (message, percentage) == self._last:
+            return
+        self._last = message, percentage
         if self._has_begun:
             self._report(types.WorkDoneProgressReport(message=message, percentage=percentage))
         else:

@@ -10,7 +10,6 @@ from typing import Any
 from agent_sidecar_protocol import Call, DeleteSession, WillDelete
 
 from ..sessions import data_dir
-from ..sessions.host import Host
 from .handlers import handler_for
 from .handshake import Hello
 from .jobs import Job, MessageId
@@ -20,6 +19,7 @@ from .questions import Questions
 from .replies import Replies
 from .runner import Runner
 from .scheduler import Scheduler
+from .startup import open_host
 
 _SMALL_CALL_BYTES = 256 * 1024
 _JOB_OVERHEAD_BYTES = 512
@@ -39,7 +39,7 @@ class Service:
         workers: Executor,
     ) -> None:
         root = data_dir.resolve(data_dir_flag, hello.initialization_options.data_dir)
-        self._host = Host(root, hello.host_name)
+        self._host = open_host(root, hello.host_name)
         self._hello = hello
         self._outbox = outbox
         self._replies = replies

@@ -21,6 +21,7 @@ from ..support.presence import Presence
 DATABASE = "session.db"
 ATTACHMENTS = "attachments"
 UNDO = "undo"
+JOURNAL = "journal"
 
 
 def resolve(*choices: str | None) -> Path:
@@ -93,8 +94,11 @@ class DataDir:
                 folder.rmdir()
             files.move(source, folder)
 
+    def is_taken(self, session: str) -> bool:
+        return bool(files.names_in(self.folder(session)) or self.foreign_folder(session))
+
     def refuse_existing(self, session: str) -> None:
-        if files.names_in(self.folder(session)) or self.foreign_folder(session):
+        if self.is_taken(session):
             raise already_exists(session)
 
 

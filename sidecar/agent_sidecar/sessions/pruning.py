@@ -1,8 +1,6 @@
 """What takes up the data directory, and letting old sessions go."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 
 from agent_sidecar_protocol import (
     ErrorKind,
@@ -30,13 +28,13 @@ def disk_use(host: Host) -> StorageUse:
     sessions = [_sized(host, entry.summary) for entry in listing.query(host, catalogue.everything)]
     index = root / catalogue.FILE_NAME
     parts = {
-        "trash": _size(host.data_dir.trash),
-        "checkpoints": _size(root / "checkpoints"),
+        "trash": files.size_under(host.data_dir.trash),
+        "checkpoints": files.size_under(root / "checkpoints"),
         "catalogue": index.stat().st_size if index.exists() else 0,
     }
     return StorageUse(
         data_dir=str(root),
-        total=_size(host.data_dir.sessions) + sum(parts.values()),
+        total=files.size_under(host.data_dir.sessions) + sum(parts.values()),
         sessions=sorted(sessions, key=lambda session: -session.size),
         **parts,
     )
@@ -90,13 +88,5 @@ def _sized(host: Host, session: Summary) -> SessionSize:
         session=session.id,
         title=session.title,
         updated_at=clock.milliseconds(session.updated_at),
-        size=_size(host.data_dir.folder(session.id)),
+        size=files.size_under(host.data_dir.folder(session.id)),
     )
-
-
-def _size(folder: Path) -> int:
-    total = 0
-    for path in files.files_under(folder):
-        with suppress(FileNotFoundError):  # a log goes when its last connection does
-            total += path.stat().st_size
-    return total

@@ -48,6 +48,8 @@ def require_workspace(db: Database, given: str | None) -> Path | None:
 def objects_of(host: Host, db: Database, workspace: Path) -> Iterator[Objects]:
     every = checkpoints.of_turns(db)
     captured = [found for found in every if found.workspace == str(workspace)]
+    if every and not captured and _has_left(host, Path(every[-1].workspace)):
+        captured = [found for found in every if found.workspace == every[-1].workspace]
     if every and not captured:
         message = f"params.workspace: the session's checkpoints are of {every[-1].workspace}"
         raise SidecarError(ErrorKind.INVALID_PARAMS, message)
@@ -56,3 +58,8 @@ def objects_of(host: Host, db: Database, workspace: Path) -> Iterator[Objects]:
         closing(Objects(db, captured, host.data_dir.root, scratch)) as objects,
     ):
         yield objects
+
+
+def _has_left(host: Host, workspace: Path) -> bool:
+    """Whether another folder may stand in: this one has gone, or is a snapshot's unpacked copy."""
+    return not workspace.exists() or workspace.is_relative_to(host.data_dir.root.resolve())

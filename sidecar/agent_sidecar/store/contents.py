@@ -18,6 +18,7 @@ MAX_CHAIN = 32
 _MAX_CHAIN_BYTES = 256 * 1024 * 1024
 _MIN_PREFIX_BYTES = 64
 _MAX_WINDOW_LOG = 30
+_MAX_CONTENT_BYTES = 1_000_000_000  # the longest value that SQLite itself stores
 
 _CHAIN = """
     WITH RECURSIVE chain (id, base, step) AS (
@@ -123,6 +124,11 @@ def decompress(packed: bytes, base: bytes | None) -> bytes:
     prefix = None if base is None else zstd.ZstdDict(base, is_raw=True).as_prefix
     options = {zstd.DecompressionParameter.window_log_max.value: _MAX_WINDOW_LOG}
     try:
-        return zstd.decompress(packed, prefix, options)
+        # Bounded, since a file from elsewhere may hold a few bytes that unpack to terabytes.
+        unpacker = zstd.ZstdDecompressor(prefix, options)
+        data = unpacker.decompress(packed, _MAX_CONTENT_BYTES)
+        if unpacker.eof:
+            return data
     except zstd.ZstdError:
-        raise SidecarError(ErrorKind.CORRUPT, "a stored content cannot be unpacked") from None
+        pass
+    raise SidecarError(ErrorKind.CORRUPT, "a stored content cannot be unpacked")

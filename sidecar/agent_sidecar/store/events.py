@@ -57,6 +57,11 @@ def last_sequence(db: Database) -> int:
     return sequence
 
 
+def reserve_through(db: Database, sequence: int) -> None:
+    """Numbers up to this one have been given out, and will not be again."""
+    db.run("UPDATE session SET last_sequence = max(last_sequence, ?)", sequence)
+
+
 def inherited_through(db: Database) -> int:
     """Events up to this one came from the parent of a fork."""
     sequence: int = db.value("SELECT inherited_through FROM session")

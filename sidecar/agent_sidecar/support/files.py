@@ -40,6 +40,14 @@ def files_under(folder: Path) -> Iterator[Path]:
         yield from (path for path in paths if is_regular_file(path))
 
 
+def size_under(folder: Path) -> int:
+    total = 0
+    for path in files_under(folder):
+        with suppress(FileNotFoundError):  # such as a log, which goes with its last connection
+            total += path.stat().st_size
+    return total
+
+
 def is_regular_file(path: Path) -> bool:
     try:
         return stat.S_ISREG(path.lstat().st_mode)

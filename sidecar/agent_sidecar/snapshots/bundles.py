@@ -1,0 +1,76 @@
+"""A session's checkpoints as a git bundle, and back into a repository of their own."""
+
+import re
+from contextlib import closing
+from pathlib import Path
+
+import attrs
+
+from agent_sidecar_protocol import ErrorKind, SidecarError, disk_name
+
+from ..sessions.host import Host
+from ..store import checkpoints, turns
+from ..store.database import Database
+from ..support import git
+from ..workspace import refs
+from ..workspace.objects import Objects
+from .blobs import Blobs
+from .manifest import Blob, corrupt
+
+
+def save(host: Host, db: Database, blobs: Blobs, warnings: list[str]) -> Blob | None:
+    if not (rows := checkpoints.of_turns(db)):
+        return None
+    with (
+        host.data_dir.presence.scratch() as scratch,
+        closing(Objects(db, rows, host.data_dir.root, scratch)) as objects,
+    ):
+        asked = "".join(f"{row.commit}\n" for row in rows).encode()
+        answers = objects.git("cat-file", "--batch-check", data=asked).splitlines()
+        kept = [row for row, answer in zip(rows, answers, strict=True) if b" commit " in answer]
+        warnings += (
+            f"checkpoint {row.ref} is no longer in its repository"
+            for row in rows
+            if row not in kept
+        )
+        if not kept:
+            return None
+        commands = "".join(f"create refs/saved/{row.number} {row.commit}\n" for row in kept)
+        objects.git("-c", "core.fsync=none", "update-ref", "--stdin", data=commands.encode())
+        objects.git("bundle", "create", "--quiet", "checkpoints.bundle", "--glob=refs/saved")
+        return blobs.add_file(scratch / "checkpoints.bundle")
+
+
+def load(db: Database, session: str, bundle: Path | None, git_dir: Path, location: str) -> None:
+    """Fill `git_dir`, which will be at `location`. No row may go on naming a path from outside."""
+    namespace = refs.namespace(disk_name(session))
+    rows = checkpoints.list_all(db)
+    renamed = {row.ref: f"{namespace}{row.number}" for row in rows}
+    for row in rows:
+        if not re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", row.commit):
+            raise corrupt(f"checkpoint {row.number} names no commit")
+        checkpoints.put(db, attrs.evolve(row, ref=renamed[row.ref], repository=location))
+    for turn in turns.list_all(db):
+        if turn.checkpoint_ref in renamed:
+            turns.set_checkpoint_ref(db, turn.turn_id, renamed[turn.checkpoint_ref])
+    if bundle is None or not rows:
+        return
+    git_dir.mkdir(parents=True)
+    env = {**git.NO_USER_CONFIG, "GIT_DIR": str(git_dir)}
+    algorithm = "sha256" if len(rows[-1].commit) == 64 else "sha1"
+    git.run("init", "--bare", "--template=", f"--object-format={algorithm}", cwd=git_dir, env=env)
+    try:
+        heads = set(
+            git.run("bundle", "unbundle", str(bundle), cwd=git_dir, env=env)
+            .decode(errors="replace")
+            .split()
+        )
+        commands = (
+            f"create {renamed[row.ref]} {row.commit}\n" for row in rows if row.commit in heads
+        )
+        git.run("update-ref", "--stdin", cwd=git_dir, env=env, data="".join(commands).encode())
+        git.run("rev-list", "--objects", "--all", "--quiet", cwd=git_dir, env=env)
+    except SidecarError as error:
+        if error.kind is ErrorKind.IO_ERROR:
+            raise corrupt(f"its checkpoints cannot be read: {error}") from None
+        raise

@@ -1,0 +1,39 @@
+"""Checking an environment as a host declares it."""
+
+import os
+import posixpath
+from collections.abc import Mapping
+from typing import TypeVar
+
+import attrs
+
+from agent_sidecar_protocol import Environment, ErrorKind, SidecarError
+
+from ..workspace.states import is_inside
+
+T = TypeVar("T")
+
+
+def normalised(environment: Environment) -> Environment:
+    for mount in environment.mounts.values():
+        has_folder = mount.path is not None and os.path.isabs(mount.path) and "\0" not in mount.path
+        if not has_folder and (mount.content == "captured" or mount.kind == "folder"):
+            raise _invalid("mounts", "a folder, and whatever is captured, needs an absolute path")
+        if not all(map(is_inside, mount.fingerprints)):
+            raise _invalid("mounts", "a fingerprint's path must lie inside its mount")
+    return attrs.evolve(
+        environment,
+        mounts=by_plain_prefix(environment.mounts, "mounts"),
+        restrictions=by_plain_prefix(environment.restrictions, "restrictions"),
+    )
+
+
+def by_plain_prefix(given: Mapping[str, T], field: str) -> dict[str, T]:
+    plain = {posixpath.normpath(f"/{prefix.lstrip('/')}"): value for prefix, value in given.items()}
+    if len(plain) < len(given):
+        raise _invalid(field, "two prefixes name the same place")
+    return plain
+
+
+def _invalid(field: str, problem: str) -> SidecarError:
+    return SidecarError(ErrorKind.INVALID_PARAMS, f"params.environment.{field}: {problem}")

@@ -1,0 +1,67 @@
+"""Capturing a folder's files. Links are never followed."""
+
+import os
+import stat
+from pathlib import Path
+
+from ..sessions.host import Host
+from ..workspace import repository
+from ..workspace.states import is_inside
+from ..workspace.survey import survey
+from .blobs import Blobs
+from .manifest import SavedFile, Tree
+
+
+def capture_workspace(host: Host, root: Path, blobs: Blobs, warnings: list[str]) -> Tree:
+    """What a checkpoint would take: ignored files and nested repositories stay behind."""
+    found = repository.find(host.data_dir.root, str(root))
+    with found.locked():
+        found.create_if_missing()
+        surveyed = survey(found)
+    warnings += (f"{root / one.path} is skipped: {one.reason}" for one in surveyed.left_out)
+    return Tree(_save(root, sorted(filter(is_inside, surveyed.files)), blobs, warnings), [])
+
+
+def capture_all(host: Host, root: Path, blobs: Blobs, warnings: list[str]) -> Tree:
+    """Everything, with empty folders, except repositories' own files and the data directory."""
+    paths: list[str] = []
+    directories: list[str] = []
+    data_dir = host.data_dir.root.resolve()
+    may_name_git = root.is_relative_to(host.data_dir.sessions)
+    for parent, folders, names in os.walk(root, onerror=lambda error: warnings.append(str(error))):
+        for name in (*folders, *names):
+            path = Path(parent, name)
+            relative = path.relative_to(root).as_posix()
+            is_folder = name in folders and not path.is_symlink()
+            if path == data_dir or not (may_name_git or is_inside(relative)):
+                warnings.append(f"{path} is skipped")
+                if is_folder:
+                    folders.remove(name)
+            else:
+                (directories if is_folder else paths).append(relative)
+    return Tree(_save(root, sorted(paths), blobs, warnings), sorted(directories))
+
+
+def _save(root: Path, paths: list[str], blobs: Blobs, warnings: list[str]) -> list[SavedFile]:
+    saved = []
+    for name in paths:
+        path = root / name
+        try:
+            before = path.lstat()
+            if not stat.S_ISREG(before.st_mode):
+                warnings.append(f"{path} is skipped: it is a link or a special file")
+                continue
+            with open(path, "rb", opener=_without_following) as stream:
+                blob = blobs.add(stream, before.st_size)
+            after = path.lstat()
+        except (FileNotFoundError, PermissionError) as error:
+            warnings.append(f"{path} is skipped: {error.strerror}")
+            continue
+        if (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns):
+            warnings.append(f"{path} changed while it was being saved")
+        saved.append(SavedFile(name, before.st_mode & 0o777, blob))
+    return saved
+
+
+def _without_following(path: str, flags: int) -> int:
+    return os.open(path, flags | getattr(os, "O_NOFOLLOW", 0))

@@ -1,0 +1,152 @@
+"""What a sound snapshot must still pass on this machine. Each gate names every offender."""
+
+import copy
+import fnmatch
+import hashlib
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+import attrs
+
+from agent_sidecar_protocol import (
+    CheckoutSnapshot,
+    Environment,
+    ErrorKind,
+    ImportSnapshot,
+    Mode,
+    Mount,
+    SidecarError,
+)
+from agent_sidecar_protocol.converter import converter, from_wire
+
+from ..support import files
+from . import secrets
+from .declaring import by_plain_prefix
+from .manifest import Manifest
+
+Request = ImportSnapshot | CheckoutSnapshot
+
+
+def environments(
+    manifest: Manifest, request: Request, live: Mapping[str, Environment]
+) -> dict[str, Environment]:
+    """The saved ones with their secrets put back, no wider than the request's or the live ones."""
+    unused, missing, invalid, filled = dict(request.overrides), [], [], {}
+    for session in manifest.sessions:
+        fields = copy.deepcopy(converter.unstructure(session.environment))
+        present = live.get(session.id, Environment())
+        for prefix, mount in fields["mounts"].items():
+            where = secrets.location(session.id, "mounts", prefix)
+            if isinstance(override := unused.get(where), dict):
+                del unused[where]
+                if override.get("mode", mount["mode"]) not in _up_to(mount["mode"]):
+                    invalid.append(where)
+                mount |= {key: value for key, value in override.items() if key != "content"}
+            elif (
+                mount["kind"] not in ("folder", *request.mount_kinds)
+                and prefix not in present.mounts
+            ):
+                missing.append(where)
+        known = {
+            where: holder[key]
+            for where, (holder, key) in secrets.values(session.id, converter.unstructure(present))
+        }
+        for where, (holder, key) in secrets.gaps(session.id, fields).items():
+            holder[key] = unused.pop(where, known.get(where, holder[key]))
+        missing += secrets.gaps(session.id, fields)
+        filled[session.id] = fields
+    refuse(ErrorKind.OVERRIDES_REQUIRED, "give overrides for", "locations", missing)
+    refuse(
+        ErrorKind.INVALID_OVERRIDE,
+        "these match nothing or raise a mode",
+        "locations",
+        [*invalid, *unused],
+    )
+    found = {
+        session: _narrowed(
+            _checked(fields),
+            by_plain_prefix(request.restrictions, "restrictions"),
+            live.get(session, Environment()),
+        )
+        for session, fields in filled.items()
+    }
+    forbidden = [
+        secrets.location(session, part, name)
+        for session, one in found.items()
+        for part, names in (("env", one.env), ("envTemplate", one.env_template))
+        for name in names
+        if any(
+            fnmatch.fnmatchcase(name.upper(), pattern.upper()) for pattern in request.forbidden_env
+        )
+    ]
+    refuse(ErrorKind.POLICY_REFUSED, "these variables are forbidden here", "locations", forbidden)
+    return found
+
+
+def check_drift(found: Iterable[Environment], request: Request, warnings: list[str]) -> list[str]:
+    """Returns the mounts whose content is not verified."""
+    unverified, drift = set(), {}
+    for prefix, mount in (pair for one in found for pair in one.mounts.items()):
+        if mount.content == "live" or (mount.content == "referenced" and request.drift == "off"):
+            unverified.add(prefix)
+        elif mount.content == "referenced":
+            for name, expected in mount.fingerprints.items():
+                path = f"{prefix.rstrip('/')}/{name}"
+                actual = _hash(mount, name) if _is_local(mount) else request.hashes.get(path)
+                if actual != expected.lower():
+                    drift[path] = {"path": path, "expected": expected, "actual": actual}
+    if request.drift == "off":
+        warnings.append("referenced files were not checked for drift")
+    if drift:
+        message = f"referenced files have changed: {', '.join(sorted(drift)[:10])}"
+        raise SidecarError(
+            ErrorKind.CONTENT_DRIFT, message, drift=[drift[p] for p in sorted(drift)]
+        )
+    return sorted(unverified)
+
+
+def refuse(kind: ErrorKind, problem: str, field: str, offenders: Collection[str]) -> None:
+    if named := sorted(set(offenders)):
+        raise SidecarError(kind, f"{problem}: {', '.join(named)}", **{field: named})
+
+
+def _checked(fields: dict[str, Any]) -> Environment:
+    try:
+        return from_wire(fields, Environment)
+    except SidecarError as error:
+        raise SidecarError(
+            ErrorKind.INVALID_OVERRIDE, error.message.replace("params.", "")
+        ) from None
+
+
+def _narrowed(saved: Environment, asked: Mapping[str, Mode], live: Environment) -> Environment:
+    restrictions = dict(saved.restrictions)
+    for prefix, mode in (*asked.items(), *live.restrictions.items()):
+        restrictions[prefix] = _lowest(mode, restrictions.get(prefix, mode))
+    mounts = {}
+    for prefix, mount in saved.mounts.items():
+        mode = _lowest(
+            mount.mode, asked.get(prefix, mount.mode), live.mounts.get(prefix, mount).mode
+        )
+        mounts[prefix] = attrs.evolve(mount, mode=mode)
+    return attrs.evolve(saved, restrictions=restrictions, mounts=mounts)
+
+
+def _up_to(mode: Mode) -> tuple[Mode, ...]:
+    return get_args(Mode)[: get_args(Mode).index(mode) + 1]
+
+
+def _lowest(*modes: Mode) -> Mode:
+    return min(modes, key=get_args(Mode).index)
+
+
+def _is_local(mount: Mount) -> bool:
+    return mount.kind == "folder" and mount.path is not None
+
+
+def _hash(mount: Mount, name: str) -> str | None:
+    if not files.is_regular_file(path := Path(mount.path or "", name)):
+        return None
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

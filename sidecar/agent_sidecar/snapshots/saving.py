@@ -1,0 +1,98 @@
+"""Gathering a session, its children and their folders into blobs and a manifest."""
+
+import os
+from pathlib import Path
+
+from agent_sidecar_protocol import Environment, ErrorKind, SidecarError
+
+from .. import __version__
+from ..sessions import family, listing
+from ..sessions.data_dir import ATTACHMENTS, DATABASE
+from ..sessions.host import Host
+from ..store import checkpoints, environment, session_file, summary
+from ..support import clock, files
+from . import bundles, folders, secrets
+from .blobs import Blobs
+from .manifest import VERSION, WORKSPACE, Manifest, SavedFolder, SavedSession, Tree
+
+
+def save(host: Host, session: str, blobs: Blobs, warnings: list[str], *, redact: bool) -> Manifest:
+    with host.sessions.borrowed(session):
+        members = _members(host, session)
+        warnings += (f"child {child!r} cannot be read" for child, ok in members.items() if not ok)
+        ids = [member for member, is_readable in members.items() if is_readable]
+        places = _captured_places(host, ids)
+        blobs.begin("saving sessions", 0, 0.1, 0)
+        sessions = [_save_session(host, member, blobs, warnings, redact) for member in ids]
+        saved = {}
+        for prefix, place in places.items():
+            if prefix == WORKSPACE and not place.is_dir():
+                warnings.append(f"the workspace {place} is missing")
+            elif not place.is_dir():  # an empty folder must not pass for it
+                raise SidecarError(ErrorKind.IO_ERROR, f"mount {prefix} is missing: {place}")
+            else:
+                blobs.begin(
+                    f"saving {place.name}", 0.1, 0.5, files.size_under(place) if prefix else 2**30
+                )
+                capture = folders.capture_all if prefix else folders.capture_workspace
+                saved[prefix] = SavedFolder(str(place), capture(host, place, blobs, warnings))
+        if _members(host, session) != members or _captured_places(host, ids) != places:
+            raise SidecarError(
+                ErrorKind.SNAPSHOT_CHANGED, "its children or mounts changed: try again"
+            )
+    warnings += sorted(
+        {
+            f"mount {prefix} is {mount.content}: its files are not in the snapshot"
+            for one in sessions
+            for prefix, mount in one.environment.mounts.items()
+            if mount.content != "captured"
+        }
+    )
+    now = clock.milliseconds(clock.now())
+    return Manifest(VERSION, f"agent-sidecar {__version__}", now, session, sessions, saved)
+
+
+def _members(host: Host, session: str) -> dict[str, bool]:
+    """Parents first, each with whether it can be read."""
+    found = listing.query(host, lambda db: family.members(db, [session], with_forks=False))
+    return {member.id: member.entry is not None or not member.level for member in found}
+
+
+def _captured_places(host: Host, ids: list[str]) -> dict[str, Path]:
+    places: dict[str, Path] = {}
+    for session in ids:
+        with host.data_dir.reading(session) as (db, _):
+            for row in checkpoints.of_turns(db)[-1:]:
+                places.setdefault(WORKSPACE, Path(row.workspace))
+            mounts = environment.read(db).mounts
+        for prefix, mount in mounts.items():
+            if mount.content == "captured":
+                if mount.path is None:
+                    raise SidecarError(ErrorKind.IO_ERROR, f"mount {prefix} has no folder")
+                place = Path(os.path.realpath(mount.path))
+                if places.setdefault(prefix, place) != place:
+                    message = f"its sessions capture different folders as {prefix}"
+                    raise SidecarError(ErrorKind.CONFLICT, message)
+    return places
+
+
+def _save_session(
+    host: Host, session: str, blobs: Blobs, warnings: list[str], redact: bool
+) -> SavedSession:
+    with host.sessions.borrowed(session), host.data_dir.presence.scratch() as scratch:
+        with (
+            host.sessions.connection(session) as original,
+            session_file.draft(scratch / DATABASE, original) as db,
+        ):
+            # The manifest has the environment, so the copy holds no credential at all.
+            declared, about = environment.read(db), summary.read(db)
+            environment.write(db, Environment())
+            summary.set_owner(db, None)
+            bundle = bundles.save(host, db, blobs, warnings)
+        database = blobs.add_file(scratch / DATABASE)
+    place = host.data_dir.folder(session) / ATTACHMENTS
+    attachments = (
+        folders.capture_all(host, place, blobs, warnings) if place.is_dir() else Tree([], [])
+    )
+    declared = secrets.redacted(declared) if redact else declared
+    return SavedSession(session, declared, database, attachments, about.title, about.cwd, bundle)

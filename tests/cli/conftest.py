@@ -43,7 +43,7 @@ def run(data_dir, tmp_path, monkeypatch):
             patch.setattr(sys, "stdin", _Stream(False, stdin.encode()))
             patch.setattr(sys, "stdout", out)
             patch.setattr(sys, "stderr", err)
-            cli.main([name, "--data-dir", str(data_dir), *map(str, arguments)])
+            cli.main([*name.split(), "--data-dir", str(data_dir), *map(str, arguments)])
         ran = Ran(exit.value.code, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
         assert ran.code == code, ran
         assert "a fault in agent-sidecar" not in ran.err

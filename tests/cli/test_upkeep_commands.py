@@ -43,7 +43,10 @@ def test_an_export_imports_again_although_another_file_is_refused(run, project, 
 
 def test_move(run, project, tmp_path):
     assert "Would move" in run("move", "project", "new", "--dry-run", terminal=True).out
-    assert run("move", "project", "new").json["sessions"] == ["alpha-1"]
+    assert run("move", "project", tmp_path, "--dry-run").err == ""
+    moved = run("move", "project", "new")
+    assert moved.json["sessions"] == ["alpha-1"]
+    assert f"there is no folder {tmp_path / 'new'}" in moved.err
     assert run("show", "al").json["info"]["cwd"] == str(tmp_path / "new")
     run("move", "project", "new", code=1)
 
@@ -61,6 +64,9 @@ def test_doctor_fails_on_a_damaged_session_which_can_still_be_deleted(run, proje
     (database,) = data_dir.rglob("session.db")
     database.write_bytes(database.read_bytes()[:5000])
     assert "1 problem" in run("doctor", "--no-salvage", terminal=True, code=1).out
+    assert "without --no-salvage" in run("doctor", "--no-salvage", terminal=True, code=1).out
+    database.write_bytes(b"no database" * 500)
+    assert "`agent-sidecar delete`" in run("doctor", terminal=True, code=1).out
     assert "doctor" in run("list").err
     run("show", "alpha-1", code=1)
     run("delete", "alpha-1")

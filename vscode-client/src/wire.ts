@@ -2427,7 +2427,7 @@ export interface Problem {
 /**
  * Forks a session as `session/fork` does, and gives the fork a copy of its workspace.
  *
- * The copy is a `local` sandbox with the policy `keep`: a git worktree, where the workspace is in
+ * The copy is a `local` sandbox with the policy `keep`: a git worktree, where the workspace is
  * a repository. The paths that the fork recorded follow it there. With `throughTurnId`, each file
  * that later turns changed is put back in the copy, as a rewind with `force` would do it.
  *

@@ -17,6 +17,7 @@ _COMMANDS = {
     "fork": "resume.fork",
     "rewind": "rewind.rewind",
     "export": "transfer.export",
+    "snapshot": "snapshot.snapshot",
     "delete": "trash.delete",
     "undelete": "trash.undelete",
     "move": "upkeep.move",

@@ -1,4 +1,4 @@
-"""Paths, dates, ages and sizes, as people type them."""
+"""Paths, assignments, dates, ages and sizes, as people type them."""
 
 import os
 import re
@@ -17,6 +17,17 @@ def absolute_path(text: str) -> str:
     if not text:  # an unset shell variable must not come to mean the current folder
         raise ValueError("the path is empty")
     return os.path.abspath(os.path.expanduser(text))
+
+
+def path_or_url(text: str) -> str:
+    return text if re.match(r"[A-Za-z][\w+.-]+://", text) else absolute_path(text)
+
+
+def assignment(text: str) -> tuple[str, str]:
+    name, sign, value = text.partition("=")
+    if not name or not sign:  # the text may be a secret, so it is not repeated
+        raise ValueError("expected a name, then =, then a value")
+    return name, value
 
 
 def days(text: str) -> float:

@@ -8,6 +8,7 @@ from ._command import Calls, command
 from ._lookup import find_optional_turn, open_session
 from ._output import Output
 from ._text import one_line, printable
+from .diff import warn_left_out
 
 
 @command()
@@ -37,12 +38,23 @@ def context(sidecar: Calls, out: Output, session: str, prompt: str, text: bool) 
 @click.argument("session")
 @click.argument("turn", required=False)
 @click.option("--as", "new_id", metavar="ID", help="The fork's id. Default: a fresh one.")
-def fork(sidecar: Calls, out: Output, session: str, turn: str | None, new_id: str | None) -> None:
+@click.option("--worktree", is_flag=True, help="Give the fork its own copy of the files.")
+def fork(
+    sidecar: Calls, out: Output, session: str, turn: str | None, new_id: str | None, worktree: bool
+) -> None:
     """Copy a session, whole or up to the end of TURN.
 
     Example: agent-sidecar fork 3f2a 91c0 --as second-try
     """
     session = open_session(sidecar, session)
     turn = find_optional_turn(sidecar, session, turn)
-    made = sidecar.call(wire.ForkSession(session=session, new_session=new_id, through_turn_id=turn))
-    out.result(made, lambda: out.say(one_line(f"Forked {session} as {made.session}")))
+    made: wire.Forked
+    if worktree:
+        request = wire.ForkWorktree(session=session, new_session=new_id, through_turn_id=turn)
+        made = own = sidecar.call(request)
+        place = f" in {own.folder}"
+        warn_left_out(out, own.left_out)
+    else:
+        plain = wire.ForkSession(session=session, new_session=new_id, through_turn_id=turn)
+        made, place = sidecar.call(plain), ""
+    out.result(made, lambda: out.say(one_line(f"Forked {session} as {made.session}{place}")))

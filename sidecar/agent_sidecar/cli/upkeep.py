@@ -1,5 +1,7 @@
 """`agent-sidecar move`, `gc` and `doctor`: looking after the data directory."""
 
+import os
+
 import click
 from rich.filesize import decimal
 
@@ -35,6 +37,8 @@ def move(sidecar: Calls, out: Output, old: str, new: str, dry_run: bool) -> None
     out.result(moved, draw)
     if not moved.sessions:
         raise click.ClickException(one_line(f"no session is in {old}"))
+    if not os.path.isdir(new):
+        out.warn(f"there is no folder {new}, so a rewind fails until the project is there")
 
 
 @command()
@@ -125,9 +129,28 @@ def doctor(sidecar: Calls, out: Output, no_salvage: bool) -> None:
             out.say(one_line(f"{problem.folder}: {problem.message}"), "red")
             if problem.salvaged_as:
                 out.say(f"  What could be read is in the session {one_line(problem.salvaged_as)}.")
+            else:
+                out.say(f"  {_next_step(problem, tried=not no_salvage)}")
         found = count(len(report.problems), "problem") if report.problems else "no problems"
         out.say(f"Checked {count(report.checked, 'session')}: {found}.")
 
     out.result(report, draw)
     if report.problems:
         raise click.exceptions.Exit(1)
+
+
+def _next_step(problem: wire.Problem, *, tried: bool) -> str:
+    match wire.ErrorKind(problem.kind):
+        case wire.ErrorKind.CORRUPT if tried:
+            return (
+                "Nothing could be salvaged. Put its folder back from a backup, "
+                "or move it to the trash with `agent-sidecar delete`."
+            )
+        case wire.ErrorKind.CORRUPT:
+            return "Run `agent-sidecar doctor` without --no-salvage to save what can be read."
+        case wire.ErrorKind.NEWER_FORMAT:
+            return "Upgrade agent-sidecar to read it."
+        case wire.ErrorKind.FOREIGN_FORMAT:
+            return "If another tool wrote it, `agent-sidecar import` may read it."
+        case _:
+            return "Remove the cause, then run `agent-sidecar doctor` again."

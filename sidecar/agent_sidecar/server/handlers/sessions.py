@@ -61,11 +61,11 @@ def get_session_info(context: Context, params: wire.GetSessionInfo) -> wire.Sess
     return listing.info(context.host, params.session)
 
 
-def _source_and_fork(fork: wire.ForkSession) -> Queues:
+def source_and_fork(fork: wire.ForkSession | wire.ForkWorktree) -> Queues:
     return fork.session, [fork.new_session] if fork.new_session else []
 
 
-@on_worker(wire.ForkSession, queues=_source_and_fork)
+@on_worker(wire.ForkSession, queues=source_and_fork)
 def fork_session(context: Context, params: wire.ForkSession) -> wire.Forked:
     return copies.fork(
         context.host,

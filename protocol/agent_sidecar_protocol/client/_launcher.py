@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from math import inf
 from typing import TypedDict
 
+from ..converter import converter
+from ..methods.sandboxes import HostProvider
 from ._connection import Connection, SidecarDied
 from ._handlers import Handlers
 from ._holdings import Holdings
@@ -25,6 +27,7 @@ class Options(TypedDict, total=False):
     command: Sequence[str | os.PathLike[str]] | None
     well_formed_text: bool
     will_delete_timeout_ms: int | None
+    sandbox_providers: Sequence[HostProvider]
 
 
 class Launcher:
@@ -46,6 +49,7 @@ class Launcher:
             "dataDir": None if data_dir is None else os.path.abspath(data_dir),
             "wellFormedText": options.get("well_formed_text"),
             "willDeleteTimeoutMs": options.get("will_delete_timeout_ms"),
+            "sandboxProviders": converter.unstructure(options.get("sandbox_providers")),
         }
         self._initialize = {
             # Another command may lead to another machine, where our pid means nothing.

@@ -3,7 +3,7 @@
 import attrs
 from lsprotocol import types
 
-from agent_sidecar_protocol import PROTOCOL_VERSION
+from agent_sidecar_protocol import PROTOCOL_VERSION, HostProvider
 from agent_sidecar_protocol.table import Count, calls
 
 from .. import __version__
@@ -14,6 +14,7 @@ class Options:
     data_dir: str | None = None
     well_formed_text: bool = False
     will_delete_timeout_ms: Count = 10_000
+    sandbox_providers: list[HostProvider] = attrs.Factory(list)
 
 
 @attrs.frozen

@@ -13,17 +13,20 @@ as a hop to another thread costs more than they do; all else goes to a worker.
 import itertools
 import threading
 from collections import deque
-from collections.abc import Callable
-from concurrent.futures import Executor
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
 
 import attrs
 
-from agent_sidecar_protocol import CloseSession, ErrorKind, SidecarError
+from agent_sidecar_protocol import CloseSession, ErrorKind, SidecarError, WhenIdle
 
+from .handlers import Aside
 from .jobs import Job, MessageId
 
 MAX_QUEUED_BYTES = 32 * 1024 * 1024
 _MAX_QUEUED_BYTES_IN_HOOK = 128 * 1024 * 1024
+_MAX_ASIDE_WORKERS = 256
 _MAX_BATCH_CALLS = 2000
 _MAX_BATCH_BYTES = 8 * 1024 * 1024
 
@@ -54,6 +57,7 @@ class Scheduler:
     def __init__(self, run: Run, workers: Executor) -> None:
         self._run = run
         self._workers = workers
+        self._aside_workers = ThreadPoolExecutor(_MAX_ASIDE_WORKERS)
         self._queues: dict[str | None, _Queue] = {}
         self._requests: dict[MessageId, Job] = {}
         self._fresh: list[_Queue] = []
@@ -69,14 +73,21 @@ class Scheduler:
             if self._hooks and self._bytes > _MAX_QUEUED_BYTES_IN_HOOK:
                 raise SidecarError(ErrorKind.BUSY, "too much is queued: answer the sidecar first")
             if job.session is None or job.other_sessions:
-                awaited = {*job.other_sessions, *(self._queues if job.session is None else ())}
+                awaited = {*job.other_sessions, *self._all_before(job)}
                 for session in awaited - {job.session}:
                     job.awaited_queues += 1
-                    self._append(session, _Marker(job, blocks=session in job.other_sessions))
+                    self._append(session, _Marker(job, blocks=_holds_up(job, session)))
             self._append(job.session, job)
             self._bytes += job.size
             if job.id is not None:
                 self._requests[job.id] = job
+
+    def submit_own(self, job: Job) -> None:
+        """From any thread, a job of the sidecar's own that is alone in its queue."""
+        with self._lock:
+            queue = self._queues[job.session] = _Queue(job.session, deque([job]))
+            self._bytes += job.size
+            self._wake(queue)
 
     def run_submitted(self) -> None:
         """On the dispatching thread: run what is small, then wait while too much is queued."""
@@ -106,10 +117,32 @@ class Scheduler:
         queue = self._queues.get(session)
         return queue is not None and queue.held is not None
 
+    @contextmanager
+    def awaiting_host(self) -> Iterator[None]:
+        """For a running job: however much is queued, input is read on until the answer comes."""
+        with self._lock:
+            self._hooks += 1
+            self._changed.notify_all()
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._hooks -= 1
+
     def when_empty(self, callback: Callable[[], None]) -> None:
         with self._lock:
             self._when_empty.append(callback)
             self._report_if_empty()
+
+    def _all_before(self, job: Job) -> list[str | None]:
+        if job.session is not None:
+            return []
+        waits_for_all = isinstance(job.params, WhenIdle)
+        return [name for name in self._queues if waits_for_all or not isinstance(name, Aside)]
+
+    def _hand_to_worker(self, queue: _Queue) -> None:
+        workers = self._aside_workers if isinstance(queue.session, Aside) else self._workers
+        workers.submit(self._work, queue, may_block=True)
 
     def _append(self, session: str | None, entry: Job | _Marker) -> None:
         if (queue := self._queues.get(session)) is None:
@@ -122,7 +155,7 @@ class Scheduler:
     def _wake(self, queue: _Queue) -> None:
         if not queue.taken:
             queue.taken = True
-            self._workers.submit(self._work, queue, may_block=True)
+            self._hand_to_worker(queue)
 
     def _work(self, queue: _Queue, *, may_block: bool) -> None:
         while batch := self._take(queue, may_block):
@@ -135,7 +168,7 @@ class Scheduler:
                     self._changed.notify_all()
                 # A worker too goes to the back of the line, so that a flood starves no session.
                 if queue.entries and (may_block or not count):
-                    self._workers.submit(self._work, queue, may_block=True)
+                    self._hand_to_worker(queue)
                     return
 
     def _take(self, queue: _Queue, may_block: bool) -> list[Job]:
@@ -149,7 +182,7 @@ class Scheduler:
                     self._report_if_empty()
                 return []
             if first.slow and not may_block:
-                self._workers.submit(self._work, queue, may_block=True)
+                self._hand_to_worker(queue)
                 return []
             batch, size = [], 0
             for job in itertools.islice(queue.entries, _MAX_BATCH_CALLS):
@@ -222,6 +255,11 @@ class Scheduler:
     def _report_if_empty(self) -> None:
         while self._when_empty and not self._queues:
             self._workers.submit(self._when_empty.pop(0))
+
+
+def _holds_up(job: Job, session: str | None) -> bool:
+    is_alike = isinstance(job.session, Aside) == isinstance(session, Aside)
+    return is_alike and session in job.other_sessions
 
 
 def _can_join(first: Job, job: Job, may_block: bool) -> bool:

@@ -7,8 +7,9 @@ from concurrent.futures import Executor
 from functools import partial
 from typing import Any
 
-from agent_sidecar_protocol import Call, DeleteSession, WillDelete
+from agent_sidecar_protocol import Call, DeleteSession, ExpireSandboxes, Hook, WillDelete
 
+from ..sandboxes.host_provider import HostedProvider
 from ..sessions import data_dir
 from .handlers import handler_for
 from .handshake import Hello
@@ -24,6 +25,7 @@ from .startup import open_host
 _SMALL_CALL_BYTES = 256 * 1024
 _JOB_OVERHEAD_BYTES = 512
 _SWEEP_SECONDS = 3600
+_EXPIRY_SECONDS = 60
 
 
 class Service:
@@ -40,15 +42,21 @@ class Service:
     ) -> None:
         root = data_dir.resolve(data_dir_flag, hello.initialization_options.data_dir)
         self._host = open_host(root, hello.host_name)
+        for declared in hello.initialization_options.sandbox_providers:
+            self._host.providers[declared.provider] = HostedProvider(declared, self._ask_host)
         self._hello = hello
         self._outbox = outbox
         self._replies = replies
         self._questions = questions
         self._upkeep = threading.Lock()
         self._sweep_at = 0.0
+        self._expire_at = time.monotonic() + _EXPIRY_SECONDS
         self.scheduler = Scheduler(Runner(self._host, outbox, replies, notify).run, workers)
 
     def accept(self, request: MessageId | None, number: int, params: Call[Any], size: int) -> None:
+        self.scheduler.submit(self._job(request, number, params, size))
+
+    def _job(self, request: MessageId | None, number: int, params: Call[Any], size: int) -> Job:
         handler = handler_for(type(params))
         session, others = handler.queues(params)
         slow = handler.slow or size > _SMALL_CALL_BYTES
@@ -57,7 +65,7 @@ class Service:
         if isinstance(params, DeleteSession) and self._hello.answers_will_delete:
             seconds = self._hello.initialization_options.will_delete_timeout_ms / 1000
             job.hook = partial(self._questions.ask, WillDelete(session=params.session), seconds)
-        self.scheduler.submit(job)
+        return job
 
     def cancel(self, request: MessageId) -> None:
         if job := self.scheduler.cancel(request):
@@ -72,6 +80,13 @@ class Service:
                 self._sweep_at = time.monotonic() + _SWEEP_SECONDS
                 self._host.data_dir.presence.sweep()
                 trash.expire(self._host.data_dir)
+            if time.monotonic() >= self._expire_at and self._host.data_dir.sandbox_file.exists():
+                self._expire_at = time.monotonic() + _EXPIRY_SECONDS
+                self.scheduler.submit_own(self._job(None, 0, ExpireSandboxes(), 0))
+
+    def _ask_host(self, hook: Hook[Any], seconds: float, on_wait: Callable[[], None]) -> Any:
+        with self.scheduler.awaiting_host():
+            return self._questions.answer_to(hook, seconds, on_wait)
 
     def finish(self, then: Callable[[], None]) -> None:
         """Once every accepted call is done, close the sessions."""

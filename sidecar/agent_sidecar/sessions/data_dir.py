@@ -41,6 +41,7 @@ class DataDir:
         self.root = root
         self.sessions = root / "agentSessionData"
         self.trash = root / "trash"
+        self.sandbox_file = root / "sandboxes.db"
         self.presence = Presence(root / "run")
 
     def folder(self, session: str) -> Path:

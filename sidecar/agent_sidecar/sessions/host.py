@@ -1,5 +1,6 @@
 """One host's view of a data directory: what every feature starts from."""
 
+import threading
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -7,6 +8,8 @@ from .data_dir import DataDir
 from .open_sessions import OpenSessions
 
 if TYPE_CHECKING:
+    from ..sandboxes.lifecycle import Sandboxes
+    from ..sandboxes.provider import Provider
     from .changes import Watcher
 
 
@@ -22,8 +25,27 @@ class Host:
         self.watcher: Watcher | None = None
         self.scanned_at: int | None = None
         """The sessions folder's modification time when the catalogue was last compared with it."""
+        self.providers: dict[str, Provider] = {}
+        """The host's own sandbox providers."""
+        self._sandboxes: Sandboxes | None = None
+        self._lock = threading.Lock()
+
+    @property
+    def sandboxes(self) -> "Sandboxes":
+        """Loaded when first needed, as most hosts have none."""
+        from ..sandboxes.lifecycle import Sandboxes
+
+        with self._lock:
+            if self._sandboxes is None:
+                place = self.data_dir
+                self._sandboxes = Sandboxes(
+                    place.sandbox_file, place.root, place.presence, self.providers
+                )
+            return self._sandboxes
 
     def close(self) -> None:
+        if self._sandboxes:
+            self._sandboxes.close()
         if self.watcher:
             self.watcher.stop()
         self.sessions.close_all()

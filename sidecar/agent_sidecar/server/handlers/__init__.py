@@ -23,6 +23,14 @@ Queues = tuple[str | None, Sequence[str]]
 """The session whose queue a call joins, and further ones in whose order it takes part."""
 
 
+class Aside(str):
+    """Names a queue that is no session's, for calls that may wait long on something outside.
+
+    Such a call comes after those of its further sessions, but holds up no session, and of the
+    calls without a session only `whenIdle`.
+    """
+
+
 def _own_session(params: Any) -> Queues:
     return getattr(params, "session", None), ()
 

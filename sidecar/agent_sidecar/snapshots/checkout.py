@@ -4,11 +4,14 @@ import secrets
 from functools import partial
 from pathlib import Path
 
+import attrs
+
 from agent_sidecar_protocol import (
     CheckoutSnapshot,
     Environment,
     ErrorKind,
     Landed,
+    Mount,
     SidecarError,
     disk_name,
 )
@@ -43,12 +46,17 @@ def checkout(host: Host, task: Task, request: CheckoutSnapshot) -> Landed:
             undo_id = f"{clock.now()}-{secrets.token_hex(4)}"
             present = _save_present(host, task, manifest.session, staging.folder / "present.tar")
             plan.moves["present.tar"] = f"{_SAVED_STATES}/{undo_id}.tar"
-        places = {}
+        places: dict[str, Path] = {}
         for prefix, now in present.folders.items() if present else ():
             if prefix in manifest.folders:
                 places[prefix] = Path(now.source)
                 wanted = manifest.folders[prefix].tree
                 plan.folders[now.source] = _steps(staging, now.tree, wanted, warnings)
+        skipped = manifest.folders.keys() - places.keys()
+        for session, saved in environments.items():
+            mounts, unmatched = _matched(saved, live.get(session), places)
+            environments[session] = attrs.evolve(saved, mounts=mounts)
+            skipped |= unmatched
         go_on = partial(_continue_numbering, host)
         staging.add_sessions(plan, ids, environments, places, paths_follow=True, finish=go_on)
         with journal.exclusive(host):
@@ -62,7 +70,7 @@ def checkout(host: Host, task: Task, request: CheckoutSnapshot) -> Landed:
         folders={prefix: str(place) for prefix, place in places.items()},
         workspace=str(places[WORKSPACE]) if WORKSPACE in places else None,
         unverified=unverified,
-        skipped_mounts=sorted(manifest.folders.keys() - places.keys()),
+        skipped_mounts=sorted(skipped),
         untouched=sorted({one.id for one in (present.sessions if present else ())} - ids.keys()),
         warnings=warnings,
         undo_id=undo_id,
@@ -90,6 +98,22 @@ def _refuse_busy(host: Host, live: dict[str, Environment]) -> None:
         if is_owned or presence.is_open_elsewhere(disk_name(session)):
             busy.append(session)
     gates.refuse(ErrorKind.BUSY, "another process is using these sessions", "sessions", busy)
+
+
+def _matched(
+    saved: Environment, live: Environment | None, places: dict[str, Path]
+) -> tuple[dict[str, Mount], set[str]]:
+    """The mounts to have, and the saved ones that are skipped. A live session gains none."""
+    mounts, skipped = dict(live.mounts) if live else {}, set()
+    for prefix, mount in saved.mounts.items():
+        has_twin = live is None or (prefix in mounts and mounts[prefix].content == mount.content)
+        if has_twin and (mount.content != "captured" or prefix in places):
+            mounts[prefix] = mount
+        else:
+            skipped.add(prefix)
+            if prefix in mounts:
+                mounts[prefix] = attrs.evolve(mounts[prefix], mode=mount.mode)  # the lower by now
+    return mounts, skipped
 
 
 def _save_present(host: Host, task: Task, session: str, target: Path) -> Manifest:

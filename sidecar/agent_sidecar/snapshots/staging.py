@@ -102,11 +102,9 @@ class Staging:
 
 
 def _mounted(saved: Environment, places: Mapping[str, Path]) -> Environment:
-    """A captured mount never points at the place that it was saved from."""
+    """A captured mount with no place is a live one that a checkout leaves alone."""
     mounts = dict(saved.mounts)
     for prefix, mount in saved.mounts.items():
-        if mount.content == "captured":
-            mounts[prefix] = attrs.evolve(
-                mount, path=str(places[prefix]) if prefix in places else None
-            )
+        if mount.content == "captured" and prefix in places:
+            mounts[prefix] = attrs.evolve(mount, path=str(places[prefix]))
     return attrs.evolve(saved, mounts=mounts)

@@ -2,9 +2,12 @@
 
 import math
 import statistics
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+
+import psutil
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,23 @@ def seconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()
     work()
     return time.perf_counter() - start
+
+
+def seconds_and_memory(work: Callable[[], object], pid: int) -> tuple[float, int]:
+    """With the peak resident bytes of a process meanwhile, sampled every 10 ms."""
+    process, samples, done = psutil.Process(pid), [], threading.Event()
+
+    def sample() -> None:
+        while not done.wait(0.01):
+            samples.append(process.memory_info().rss)
+
+    sampler = threading.Thread(target=sample)
+    sampler.start()
+    try:
+        return seconds(work), max(samples)
+    finally:
+        done.set()
+        sampler.join()
 
 
 def medians(*contenders: Callable[[], float], rounds: int = 7) -> list[float]:

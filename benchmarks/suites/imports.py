@@ -2,16 +2,13 @@
 
 import itertools
 import json
-import threading
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from ..driver import Driver
-from ..measure import Figure, seconds
+from ..measure import Figure, seconds_and_memory
 from ..workloads import small_edits
 
 MB = 1_000_000
@@ -43,23 +40,12 @@ def _measure(folder: Path, size: int) -> tuple[float, int]:
             if file.tell() >= size:
                 break
     with Driver.sidecar(folder / "data") as driver:
-        process, samples, done = psutil.Process(driver.process.pid), [], threading.Event()
-
-        def sample() -> None:
-            while not done.wait(0.01):
-                samples.append(process.memory_info().rss)
 
         def work() -> None:
             if warnings := driver.call("session/import", path=str(path))["warnings"]:
                 raise RuntimeError(f"not all was imported: {warnings}")
 
-        sampler = threading.Thread(target=sample)
-        sampler.start()
-        try:
-            return seconds(work), max(samples)
-        finally:
-            done.set()
-            sampler.join()
+        return seconds_and_memory(work, driver.process.pid)
 
 
 def _records() -> Iterator[dict[str, Any]]:

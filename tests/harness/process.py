@@ -136,11 +136,11 @@ class Sidecar:
     def answer(self, asked, **result_or_error):
         self.write(frame({"jsonrpc": "2.0", "id": asked["id"], **result_or_error}))
 
-    def next_message(self, method):
+    def next_message(self, method, timeout=PATIENCE):
         """The sidecar's next request or notification of a method; with None, a stray reply."""
         with self._lock:
             inbox = self._inbox[method]
-        return inbox.get(timeout=PATIENCE)
+        return inbox.get(timeout=timeout)
 
     def open(self, session=None, **params):
         """Open a session, by default a new one."""

@@ -1,7 +1,5 @@
 """The providers that come with the sidecar."""
 
-import functools
-import threading
 from pathlib import Path
 
 from ..provider import Provider
@@ -11,19 +9,14 @@ from .memory import MemoryProvider
 
 __all__ = ["builtin"]
 
-_making = threading.Lock()
-
-
-@functools.cache
-def _all(root: Path) -> dict[str, Provider]:
-    return {
-        "memory": MemoryProvider(root),
-        "local": LocalProvider(root, "local"),
-        "bubblewrap": BubblewrapProvider(root, "bubblewrap"),
-    }
-
 
 def builtin(provider_id: str, root: Path) -> Provider | None:
-    """`root` is the data directory. The same one always gives the same provider."""
-    with _making:
-        return _all(root.resolve()).get(provider_id)
+    """A new provider, for the caller to keep. `root` is the data directory."""
+    match provider_id:
+        case "memory":
+            return MemoryProvider(root.resolve())
+        case "local":
+            return LocalProvider(root.resolve(), provider_id)
+        case "bubblewrap":
+            return BubblewrapProvider(root.resolve(), provider_id)
+    return None

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Set
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from copy import deepcopy
 from pathlib import Path
-from typing import IO, Self
+from typing import IO, Self, final
 
 from agent_sidecar_protocol import (
     CommandResult,
@@ -23,11 +23,12 @@ from . import trees
 from .confined import ConfinedFiles
 
 
+@final
 class _MemoryFolder:
     def __init__(self) -> None:
         self._files: dict[str, bytes] = {}
         self._links: dict[str, str] = {}
-        self._folders: dict[str, Self] = {}
+        self._folders: dict[str, _MemoryFolder] = {}
 
     def names(self) -> list[str]:
         return [*self._files, *self._links, *self._folders]

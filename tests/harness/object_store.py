@@ -44,7 +44,10 @@ def environment(endpoint, secret=SECRET):
 
 @contextlib.contextmanager
 def serve(folder):
-    """Yield the endpoint and a client of the bucket, once it takes writes."""
+    """Yield the endpoint and a client of the bucket, once it takes writes.
+
+    A server that has just started holds its second write back for about 13 s.
+    """
     if not (weed := shutil.which("weed")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("SeaweedFS's `weed` is not on PATH")
     keys = [{"accessKey": KEY_ID, "secretKey": SECRET}]
@@ -71,10 +74,10 @@ def serve(folder):
     }
     endpoint = f"http://127.0.0.1:{ports['s3.port']}"
     command = [weed, "server", *(f"-{name}={value}" for name, value in options.items())]
-    # One volume is enough, and a master that has just started waits 15 s to make a second.
-    env = environment(endpoint) | {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
     with (folder / "log").open("wb") as log:
-        server = subprocess.Popen(command, cwd=folder, env=env, stdout=log, stderr=log)
+        server = subprocess.Popen(
+            command, cwd=folder, env=environment(endpoint), stdout=log, stderr=log
+        )
     try:
         bucket = S3Store(
             BUCKET,

@@ -22,6 +22,8 @@ from ..store.database import Database
 from ..support import clock, files
 from ..support.git import MAX_FILE_BYTES
 from ..support.task import Task
+from ..workspace.states import parents_of
+from ..workspace.steps import relative_to
 from . import archive, gates, journal, loading, saving
 from .blobs import Blobs
 from .journal import FileStep, FolderSteps
@@ -51,12 +53,19 @@ def checkout(host: Host, task: Task, request: CheckoutSnapshot) -> Landed:
             if prefix in manifest.folders:
                 places[prefix] = Path(now.source)
                 wanted = manifest.folders[prefix].tree
+                if source := relative_to(places[prefix], request.source):
+                    wanted.skipped.append(source)  # the archive may lie in the folder itself
                 plan.folders[now.source] = _steps(staging, now.tree, wanted, warnings)
         skipped = manifest.folders.keys() - places.keys()
         for session, saved in environments.items():
             mounts, unmatched = _matched(saved, live.get(session), places)
             environments[session] = attrs.evolve(saved, mounts=mounts)
             skipped |= unmatched
+        warnings += (
+            f"the files saved from {folder.source} have no live folder here, and did not land"
+            for prefix, folder in manifest.folders.items()
+            if prefix not in places
+        )
         go_on = partial(_continue_numbering, host)
         staging.add_sessions(plan, ids, environments, places, paths_follow=True, finish=go_on)
         with journal.exclusive(host):
@@ -142,7 +151,12 @@ def _steps(staging: Staging, now: Tree, wanted: Tree, warnings: list[str]) -> Fo
         steps.append(
             FileStep(file.path, old.blob.sha256 if old else None, staged.name, file.mode & 0o777)
         )
-    steps += (FileStep(path, old.blob.sha256) for path, old in present.items())
+    spared = set(wanted.skipped)
+    steps += (
+        FileStep(path, old.blob.sha256)
+        for path, old in present.items()
+        if spared.isdisjoint([path, *parents_of(path)])
+    )
     remove = sorted({*now.directories} - {*wanted.directories}, reverse=True)
     return FolderSteps(steps, wanted.directories, remove)
 

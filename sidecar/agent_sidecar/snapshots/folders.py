@@ -19,7 +19,9 @@ def capture_workspace(host: Host, root: Path, blobs: Blobs, warnings: list[str])
         found.create_if_missing()
         surveyed = survey(found)
     warnings += (f"{root / one.path} is skipped: {one.reason}" for one in surveyed.left_out)
-    return Tree(_save(root, sorted(filter(is_inside, surveyed.files)), blobs, warnings), [])
+    tree = _save(root, sorted(filter(is_inside, surveyed.files)), [], blobs, warnings)
+    tree.skipped.extend(sorted({*surveyed.ignored, *(one.path for one in surveyed.left_out)}))
+    return tree
 
 
 def capture_all(host: Host, root: Path, blobs: Blobs, warnings: list[str]) -> Tree:
@@ -39,13 +41,17 @@ def capture_all(host: Host, root: Path, blobs: Blobs, warnings: list[str]) -> Tr
                     folders.remove(name)
             else:
                 (directories if is_folder else paths).append(relative)
-    return Tree(_save(root, sorted(paths), blobs, warnings), sorted(directories))
+    return _save(root, sorted(paths), sorted(directories), blobs, warnings)
 
 
-def _save(root: Path, paths: list[str], blobs: Blobs, warnings: list[str]) -> list[SavedFile]:
+def _save(
+    root: Path, paths: list[str], directories: list[str], blobs: Blobs, warnings: list[str]
+) -> Tree:
     saved = []
     for name in paths:
         path = root / name
+        if path.match(".agent-sidecar-*.tmp"):  # such as this very archive, half written
+            continue
         try:
             before = path.lstat()
             if not stat.S_ISREG(before.st_mode):
@@ -60,7 +66,7 @@ def _save(root: Path, paths: list[str], blobs: Blobs, warnings: list[str]) -> li
         if (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns):
             warnings.append(f"{path} changed while it was being saved")
         saved.append(SavedFile(name, before.st_mode & 0o777, blob))
-    return saved
+    return Tree(saved, directories, sorted({*paths} - {file.path for file in saved}))
 
 
 def _without_following(path: str, flags: int) -> int:

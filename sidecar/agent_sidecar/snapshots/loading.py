@@ -33,6 +33,12 @@ Keep = Callable[[str], str]
 
 def export(host: Host, task: Task, request: ExportSnapshot) -> Exported:
     warnings: list[str] = []
+    if os.path.isfile(request.target) and Path(request.target).resolve().is_relative_to(
+        host.data_dir.root.resolve()
+    ):
+        raise SidecarError(
+            ErrorKind.ALREADY_EXISTS, "a file of the data directory is never replaced"
+        )
     with (
         host.sessions.borrowed(request.session),
         host.data_dir.presence.scratch() as scratch,
@@ -100,6 +106,11 @@ def _land(staging: Staging, request: ImportSnapshot, keep: Keep, warnings: list[
     if request.destination:
         draft = destination.with_name(f".agent-sidecar-{staging.folder.name}.tmp")
     folders = {prefix: destination / place for prefix, place in inside.items()}
+    if folders and not request.destination:
+        warnings.append(
+            f"the files are in {destination}, but recorded paths still name the original folders:"
+            " use session/move, or give a destination"
+        )
     staging.add_sessions(plan, ids, environments, folders, paths_follow=bool(request.destination))
     try:
         # Where a mount is the workspace too, its tree is the fuller one, and comes later.

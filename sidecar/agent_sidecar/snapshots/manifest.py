@@ -36,6 +36,8 @@ class SavedFile:
 class Tree:
     files: list[SavedFile]
     directories: list[str]
+    skipped: list[str] = attrs.Factory(list)
+    """What was there but not saved, which a checkout must not take for absent."""
 
 
 @attrs.frozen

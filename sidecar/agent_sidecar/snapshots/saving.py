@@ -48,6 +48,8 @@ def save(host: Host, session: str, blobs: Blobs, warnings: list[str], *, redact:
             if mount.content != "captured"
         }
     )
+    if not saved and sessions[0].cwd:
+        warnings.append("no workspace files are in it: that takes a checkpoint or a captured mount")
     now = clock.milliseconds(clock.now())
     return Manifest(VERSION, f"agent-sidecar {__version__}", now, session, sessions, saved)
 

@@ -25,7 +25,7 @@ class Sandboxes:
     ) -> None:
         """`root` is the data directory, and `providers` are the host's own."""
         self._file = SandboxFile(file, root / "run" / "locks" / "sandboxes")
-        self._root = root / "sandboxes"
+        self._root = root
         self._presence = presence
         self._providers: dict[str, Provider | None] = dict(providers)
         self._providers_lock = threading.Lock()

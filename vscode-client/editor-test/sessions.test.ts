@@ -1,6 +1,7 @@
 /** The packaged extension, used as a person would. `UPDATE_SCREENSHOT=1` renews docs/extension.png. */
 
 import assert from "node:assert/strict";
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { editorTest } from "./harness";
 import { CLIENT_WITH_RETRIES, type Project, RETRY, RETRY_WITH_BACKOFF, TEST } from "./project";
@@ -172,6 +173,49 @@ editorTest("the extension in VS Code", {
     await editor.type("Search the titles", "parsn");
     await editor.pick("Plan the garden");
     await editor.line("Sow parsnips in March.").waitFor();
+  },
+
+  async "forks a turn into its own worktree"({ editor, project }) {
+    await editor.contextMenu(editor.row(FIRST_TURN), "Fork into Its Own Worktree");
+    await editor.notification("Forked").getByRole("button", { name: "Open Folder" }).waitFor();
+    const { sessions } = await project.host.call("session/tree", { session: "retries" });
+    const folder = sessions.find(({ cwd }) => cwd !== project.folder)!.cwd!;
+    assert.equal(readFileSync(join(folder, "retry.py"), "utf8"), RETRY);
+    assert.equal(project.read("retry.py"), RETRY_WITH_BACKOFF);
+    await editor.clearNotifications();
+  },
+
+  async "exports a snapshot, and asks for its secret to import a copy"({ editor, project }) {
+    const file = join(project.folder, "old", "breaker.snapshot");
+    const destination = join(dirname(project.folder), "copy");
+    mkdirSync(destination);
+    const environment = { env: { API_KEY: "the old key" } };
+    await project.host.call("environment/set", { session: "breaker", environment });
+    await editor.command("Agent Sessions: Export Snapshot");
+    await editor.pick("Try a circuit breaker");
+    await editor.choosePath(file, "OK");
+    await editor.notification("1 credential redacted").waitFor();
+    assert.ok(existsSync(file));
+    await editor.clearNotifications();
+
+    await editor.command("Agent Sessions: Import Snapshot");
+    await editor.choosePath(file, "Import");
+    await editor.pick("An empty folder");
+    await editor.chooseFolder(destination, "Put Them Here");
+    await editor.answerSecretly("API_KEY", "the new key");
+    await editor.confirm("Import a Copy");
+    await editor.notification("Imported 1 session").getByRole("button", { name: "Open Folder" }).waitFor();
+    const { sessions } = await project.host.call("session/list", {});
+    const copy = sessions.find(
+      ({ title, session }) => title === "Try a circuit breaker" && session !== "breaker",
+    )!;
+    await project.host.call("session/open", { session: copy.session });
+    const { env } = await project.host.call("environment/get", { session: copy.session });
+    assert.deepEqual(env, { API_KEY: "the new key" });
+    assert.equal(readFileSync(join(destination, "retry.py"), "utf8"), RETRY_WITH_BACKOFF);
+    assert.equal(copy.cwd, destination);
+    await editor.row("Try a circuit breaker").nth(1).waitFor(); // It moves the rows below it.
+    await editor.clearNotifications();
   },
 
   async "shows progress for slow work, and cancels it"({ editor, project, sidecarPid }) {

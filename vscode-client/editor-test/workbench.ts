@@ -56,9 +56,19 @@ export class Workbench {
     await this.page.keyboard.press("Enter");
   }
 
-  async chooseFolder(path: string, button: string): Promise<void> {
+  async answerSecretly(prompt: string, text: string): Promise<void> {
+    await this.quickInput.getByText(prompt).waitFor();
+    await this.quickInput.locator("input[type=password]").fill(text);
+    await this.page.keyboard.press("Enter");
+  }
+
+  chooseFolder(path: string, button: string): Promise<void> {
+    return this.choosePath(`${path}/`, button);
+  }
+
+  async choosePath(path: string, button: string): Promise<void> {
     await this.quickInput.getByRole("option", { name: ".." }).first().waitFor();
-    await this.quickInput.locator("input[type=text]").fill(`${path}/`);
+    await this.quickInput.locator("input[type=text]").fill(path);
     await this.quickInput.getByRole("button", { name: button, exact: true }).click();
   }
 

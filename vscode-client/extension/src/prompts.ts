@@ -27,6 +27,12 @@ export function offer(message: string, button: string, action: () => PromiseLike
     .catch(showError);
 }
 
+export function offerFolder(message: string, folder: string): void {
+  offer(`${message} The files are in ${oneLine(folder, 200)}`, "Open Folder", () =>
+    vscode.commands.executeCommand("vscode.openFolder", vscode.Uri.file(folder), { forceNewWindow: true }),
+  );
+}
+
 export function showError(error: unknown): void {
   if (error instanceof vscode.CancellationError) return;
   void vscode.window
@@ -76,6 +82,13 @@ export async function pick<T extends vscode.QuickPickItem>(prompt: string, items
   });
   if (!chosen) throw new vscode.CancellationError();
   return chosen;
+}
+
+/** The path of one file or folder. Dismissing the dialog ends the command quietly. */
+export async function browse(options: vscode.OpenDialogOptions): Promise<string> {
+  const [chosen] = (await vscode.window.showOpenDialog(options)) ?? [];
+  if (!chosen) throw new vscode.CancellationError();
+  return chosen.fsPath;
 }
 
 export async function chooseSession({ view }: App, node?: Node): Promise<wire.SessionInfo> {

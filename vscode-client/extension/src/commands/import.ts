@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 
 import type { App, Command } from "../app";
 import { count, oneLine } from "../core/text";
-import { inform, offer, pick, withProgress } from "../prompts";
+import { browse, inform, offer, pick, withProgress } from "../prompts";
 
 export const importSessions: Command = async (app) => {
   const paths = await choosePaths(app);
@@ -42,14 +42,12 @@ async function choosePaths({ sidecar }: App): Promise<string[]> {
   const chosen = await pick("Choose what to import", [
     ...(found.length > 1 ? [all] : []),
     ...found,
-    { label: "Choose a file...", paths: () => browse({ canSelectFiles: true }) },
-    { label: "Choose a folder...", paths: () => browse({ canSelectFiles: false, canSelectFolders: true }) },
+    { label: "Choose a file...", paths: () => choose({ canSelectFiles: true }) },
+    { label: "Choose a folder...", paths: () => choose({ canSelectFiles: false, canSelectFolders: true }) },
   ]);
   return chosen.paths();
 }
 
-async function browse(options: vscode.OpenDialogOptions): Promise<string[]> {
-  const chosen = await vscode.window.showOpenDialog({ ...options, openLabel: "Import" });
-  if (!chosen) throw new vscode.CancellationError();
-  return chosen.map(({ fsPath }) => fsPath);
+async function choose(options: vscode.OpenDialogOptions): Promise<string[]> {
+  return [await browse({ ...options, openLabel: "Import" })];
 }

@@ -13,13 +13,17 @@ import { install } from "./install";
 import { markReviewed } from "./review";
 import { rewind, undoRewind } from "./rewind";
 import { search } from "./search";
-import { copyResumeContext, deleteSession, fork, rename } from "./sessions";
+import { copyResumeContext, deleteSession, fork, forkWorktree, rename } from "./sessions";
+import { exportSnapshot, importSnapshot } from "./snapshots";
 
 const COMMANDS: Record<string, Command> = {
   copyResumeContext,
   delete: deleteSession,
+  exportSnapshot,
   fork,
+  forkWorktree,
   import: importSessions,
+  importSnapshot,
   install,
   markReviewed,
   openDiff,

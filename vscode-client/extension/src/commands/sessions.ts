@@ -2,17 +2,32 @@
 
 import * as vscode from "vscode";
 
-import type { Command } from "../app";
+import type { App, Command } from "../app";
 import { withSession } from "../core/session";
-import { chooseSession, chooseTurn, inform, offer, withProgress } from "../prompts";
-import { titleOf } from "../view/nodes";
+import { count } from "../core/text";
+import { chooseSession, chooseTurn, inform, offer, offerFolder, withProgress } from "../prompts";
+import { type Node, titleOf } from "../view/nodes";
 
-export const fork: Command = async (app, node) => {
+async function chooseFork(app: App, node?: Node) {
   const info = await chooseSession(app, node);
   const turn = await chooseTurn(app, info.session, "Choose the last turn to keep", node);
-  const params = { session: info.session, throughTurnId: turn?.turnId };
+  return { info, params: { session: info.session, throughTurnId: turn?.turnId } };
+}
+
+export const fork: Command = async (app, node) => {
+  const { info, params } = await chooseFork(app, node);
   await withProgress(`Forking "${titleOf(info)}"`, (work) => app.sidecar.call("session/fork", params, work));
   inform(`Forked "${titleOf(info)}". The fork is listed under it.`);
+};
+
+export const forkWorktree: Command = async (app, node) => {
+  const { info, params } = await chooseFork(app, node);
+  const { folder, leftOut } = await withProgress(`Forking "${titleOf(info)}"`, (work) =>
+    app.sidecar.call("session/forkWorktree", params, work),
+  );
+  for (const { path, reason } of leftOut) app.log.warn(`not put back: ${path} (${reason})`);
+  const missed = leftOut.length > 0 ? ` The log lists ${count(leftOut.length, "file")} not put back.` : "";
+  offerFolder(`Forked "${titleOf(info)}".${missed}`, folder);
 };
 
 export const rename: Command = async (app, node) => {

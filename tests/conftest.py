@@ -59,3 +59,20 @@ def shared_sidecar(tmp_path_factory):
 def session(shared_sidecar):
     """A new, open session of the shared sidecar."""
     return shared_sidecar.open()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="run the fault tests at full length")
+
+
+@pytest.fixture(scope="session")
+def long(request):
+    return request.config.getoption("--long")
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if config.getoption("--long"):
+        terminalreporter.section("counts")
+        for report in terminalreporter.getreports("passed"):
+            for name, count in report.user_properties:
+                terminalreporter.line(f"{report.head_line}: {name}: {count}")

@@ -6,8 +6,7 @@ from typing import Any
 
 from ._json_schema import Schemas, docstring
 from .errors import ErrorKind
-from .methods import sessions
-from .table import MESSAGES, PROTOCOL_VERSION, Hook, Message, Notice, Read, Write
+from .table import MESSAGES, PROTOCOL_VERSION, Hook, Message, Notice, Read, Write, load_declarations
 
 _KINDS = {Read: "read", Write: "write", Hook: "hook", Notice: "notice"}
 
@@ -24,6 +23,7 @@ def openrpc_json() -> str:
 
 
 def openrpc() -> dict[str, Any]:
+    load_declarations()
     schemas = Schemas()
     messages = sorted(MESSAGES.values(), key=_topic_order)
     topics = {_topic(message): inspect.getmodule(message) for message in messages}
@@ -52,7 +52,7 @@ def _topic(message: type[Message[Any]]) -> str:
 
 
 def _topic_order(message: type[Message[Any]]) -> tuple[bool, str]:
-    return message.__module__ != sessions.__name__, message.__module__
+    return _topic(message) not in ("opening", "sessions"), message.__module__
 
 
 def _method(message: type[Message[Any]], schemas: Schemas) -> dict[str, Any]:

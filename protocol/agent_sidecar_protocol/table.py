@@ -3,7 +3,11 @@
 The class is the params, its base gives the result type, and its docstring is the reference.
 """
 
+import functools
+import importlib
 from typing import Annotated, Any, ClassVar, Generic, TypeAlias, TypeVar, get_args
+
+from ._index import CALLS
 
 __all__ = ["PROTOCOL_VERSION", "Call", "Hook", "Json", "Notice", "Read", "Write"]
 
@@ -24,7 +28,7 @@ Count: TypeAlias = Annotated[int, "count"]
 """An integer from 1 up."""
 
 MESSAGES: dict[str, type["Message[Any]"]] = {}
-"""Every method in both directions, in the order declared."""
+"""The methods in both directions whose modules are loaded, each module's in the order declared."""
 
 
 class Message(Generic[R]):
@@ -79,6 +83,26 @@ class Notice(Message[None]):
     __slots__ = ()
 
 
+def load_declarations() -> list[str]:
+    """Fill `MESSAGES`. Returns the declaring modules' relative names."""
+    import pkgutil
+
+    from . import methods
+
+    names = [f".methods.{module.name}" for module in pkgutil.iter_modules(methods.__path__)]
+    for name in names:
+        importlib.import_module(name, __package__)
+    return names
+
+
+@functools.cache
+def call_named(method: str) -> type[Call[Any]]:
+    """Loads only the module that declares it."""
+    call: type[Call[Any]] = getattr(importlib.import_module(__package__), CALLS[method])
+    return call
+
+
 def calls() -> dict[str, type[Call[Any]]]:
     """The methods that a host can call, by name."""
+    load_declarations()
     return {name: message for name, message in MESSAGES.items() if issubclass(message, Call)}

@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft7Validator
 
+from agent_sidecar_protocol import _index, _indexing
 from agent_sidecar_protocol.framing import FrameReader, frame
-from agent_sidecar_protocol.table import MESSAGES
+from agent_sidecar_protocol.table import MESSAGES, load_declarations
 
 DOCS = Path(__file__).parents[2] / "docs"
 DOCUMENT = json.loads((DOCS / "openrpc.json").read_bytes())
@@ -57,6 +58,7 @@ def test_the_committed_file_is_current(name, command):
 
 
 def test_every_method_is_described_and_its_direction_marked():
+    load_declarations()
     assert METHODS.keys() == MESSAGES.keys()
     assert all(method["description"] for method in METHODS.values())
     assert METHODS["session/open"]["x-direction"] == "clientToServer"
@@ -127,3 +129,8 @@ def test_what_the_schemas_refuse_the_sidecar_refuses(ask):
         assert not params_validator(name).is_valid(params)
         error = ask(name, params)["error"]
         assert (error["code"], error["data"]["kind"]) == (listed["code"], listed["data"]["kind"])
+
+
+def test_the_index_of_names_is_current():
+    committed = Path(_index.__file__).read_text()
+    assert committed == _indexing.index_source(), "stale; run: python -m " + _indexing.__name__

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..methods.changes import Subscribe, Unsubscribe
+from ..methods.opening import CloseSession, OpenSession
 from ..methods.restore import ClaimRestore, ClaimTurn
 from ..methods.runs import OwnSession, PrepareRun, ReleaseSession
-from ..methods.sessions import CloseSession, DeleteSession, OpenSession
+from ..methods.sessions import DeleteSession
 from ..names import session_id
 from ..table import Call
 from ._connection import Connection, SidecarDied, log

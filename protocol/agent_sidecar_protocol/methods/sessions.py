@@ -1,4 +1,4 @@
-"""Opening, listing, forking, copying and deleting sessions."""
+"""Listing, forking, copying and deleting sessions."""
 
 from typing import Literal, TypeAlias
 
@@ -8,16 +8,12 @@ from ..table import Count, Hook, Path, Read, SessionRef, Write
 
 __all__ = [
     "CleanupOrphans",
-    "CloseSession",
     "DeleteSession",
     "ForkSession",
     "Forked",
-    "GetDataDir",
     "GetSessionInfo",
     "ListSessions",
     "ListTrash",
-    "OpenSession",
-    "Opened",
     "Removed",
     "SessionInfo",
     "SessionKind",
@@ -25,76 +21,11 @@ __all__ = [
     "TrashedSession",
     "UndeleteSession",
     "UnreadableSession",
-    "UpdateSession",
     "VacuumInto",
     "WillDelete",
 ]
 
 SessionKind: TypeAlias = Literal["ordinary", "fork", "child"]
-
-
-@attrs.frozen(kw_only=True)
-class Opened:
-    """`session` is the id, and `dataDir` the session's own folder."""
-
-    session: str
-    data_dir: str
-    created: bool
-
-
-@attrs.frozen(kw_only=True)
-class OpenSession(Write[Opened | None]):
-    """Opens a session for calls. Opens are counted: send one `session/close` for each.
-
-    With `create: false` an absent session gives null, and nothing is written. `title` and `cwd`
-    are recorded where the session has none yet; `session/update` changes them.
-
-    VS Code's own `session.db` gets `foreignFormat`. With `adopt: true` it is upgraded, and the
-    original is kept beside it as `session.vscode.db`.
-    """
-
-    method = "session/open"
-
-    session: SessionRef
-    create: bool = True
-    adopt: bool = False
-    title: str | None = None
-    cwd: str | None = None
-
-
-@attrs.frozen(kw_only=True)
-class CloseSession(Write[None]):
-    """Undoes one `session/open`, after the writes sent before it.
-
-    After the last close, calls on the session get `sessionNotOpen`.
-    """
-
-    method = "session/close"
-
-    session: SessionRef
-
-
-@attrs.frozen(kw_only=True)
-class UpdateSession(Write[None]):
-    """Changes what an open session is listed with. What is left out stays."""
-
-    method = "session/update"
-
-    session: SessionRef
-    title: str | None = None
-    cwd: str | None = None
-    model: str | None = None
-    provider: str | None = None
-    tag: str | None = None
-
-
-@attrs.frozen(kw_only=True)
-class GetDataDir(Read[str]):
-    """The folder where the session lives, or would live. Creates nothing."""
-
-    method = "session/dataDir"
-
-    session: SessionRef
 
 
 @attrs.frozen(kw_only=True)

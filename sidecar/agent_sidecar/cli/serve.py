@@ -1,5 +1,6 @@
 """`agent-sidecar serve`: the process that a host spawns."""
 
+import gc
 import sys
 
 import click
@@ -22,6 +23,7 @@ def serve(data_dir: str | None, client_process_id: int | None) -> None:
 
     Example: agent-sidecar serve --data-dir ./sessions
     """
+    gc.disable()  # loading makes thousands of classes and no garbage; `serve` turns it on again
     from ..server import process  # `--help` need not wait for it
 
     sys.exit(process.serve(data_dir, client_process_id))

@@ -1,10 +1,13 @@
 """What a host and the sidecar tell each other in `initialize`."""
 
+from typing import Any
+
 import attrs
 from lsprotocol import types
 
-from agent_sidecar_protocol import PROTOCOL_VERSION, HostProvider
-from agent_sidecar_protocol.table import Count, calls
+from agent_sidecar_protocol import PROTOCOL_VERSION
+from agent_sidecar_protocol._index import CALLS
+from agent_sidecar_protocol.table import Count
 
 from .. import __version__
 
@@ -14,7 +17,8 @@ class Options:
     data_dir: str | None = None
     well_formed_text: bool = False
     will_delete_timeout_ms: Count = 10_000
-    sandbox_providers: list[HostProvider] = attrs.Factory(list)
+    sandbox_providers: list[Any] = attrs.Factory(list)
+    """Checked where they are used, so that other hosts never load the sandbox types."""
 
 
 @attrs.frozen
@@ -51,7 +55,7 @@ class Hello:
 
 
 def welcome() -> types.InitializeResult:
-    agent_sessions = {"protocolVersion": PROTOCOL_VERSION, "methods": sorted(calls())}
+    agent_sessions = {"protocolVersion": PROTOCOL_VERSION, "methods": list(CALLS)}
     return types.InitializeResult(
         capabilities=types.ServerCapabilities(experimental={"agentSessions": agent_sessions}),
         server_info=types.ServerInfo(name="agent-sidecar", version=__version__),

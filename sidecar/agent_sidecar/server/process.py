@@ -17,6 +17,7 @@ from .rpc import create_protocol
 logger = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.25
+_SWITCH_SECONDS = 0.0001
 _STALLED_HOST_SECONDS = 5
 
 
@@ -36,6 +37,9 @@ def serve(data_dir: str | None, client_process_id: int | None) -> int:
     outbox = Outbox(_take_stdout())
     protocol = create_protocol(outbox, parent, data_dir, on_exit=endings.put)
     gc.freeze()  # spares every later collection a walk through lsprotocol's thousands of classes
+    gc.enable()
+    # A small call takes the interpreter's lock a dozen times, and would wait 5 ms for each.
+    sys.setswitchinterval(_SWITCH_SECONDS)
     inbox = Inbox(sys.stdin.fileno(), protocol, on_end=endings.put)
 
     exit_code = 0

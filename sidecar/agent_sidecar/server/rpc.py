@@ -16,10 +16,11 @@ from lsprotocol import types
 from pygls.protocol import JsonRPCProtocol, JsonRPCResponseMessage
 from pygls.server import JsonRPCServer
 
-from agent_sidecar_protocol import Call, ErrorKind, SidecarError, session_id
+from agent_sidecar_protocol import ErrorKind, SidecarError, session_id
+from agent_sidecar_protocol._index import CALLS
 from agent_sidecar_protocol.converter import converter, from_wire
 from agent_sidecar_protocol.limits import MAX_NAME_LENGTH
-from agent_sidecar_protocol.table import calls
+from agent_sidecar_protocol.table import call_named
 
 from .handshake import Hello, welcome
 from .jobs import MessageId
@@ -60,14 +61,13 @@ class SidecarProtocol(JsonRPCProtocol):
         self._service: Service | None = None
         self._is_shutting_down = False
         self._received = 0
-        self._calls = calls()
         self.set_writer(_Framer(outbox, self._replies), include_headers=False)
         self.fm.add_builtin_feature(types.INITIALIZE, self._initialize)
         self.fm.add_builtin_feature(types.SHUTDOWN, self._shut_down)
         self.fm.add_builtin_feature(types.EXIT, self._exit)
         self.fm.add_builtin_feature(types.CANCEL_REQUEST, self._cancel)
-        for method, call in self._calls.items():
-            self.fm.feature(method)(partial(self._accept, call))
+        for method in CALLS:
+            self.fm.feature(method)(partial(self._accept, method))
 
     def handle_message(self, message: Any, size: int = 0) -> None:
         self._received += 1
@@ -82,7 +82,7 @@ class SidecarProtocol(JsonRPCProtocol):
         """Tell the sender of a message, which may be malformed in any way, that it was refused."""
         envelope = message if isinstance(message, dict) else {}
         request, method = envelope.get("id"), envelope.get("method")
-        call = self._calls.get(method) if isinstance(method, str) else None
+        call = call_named(method) if isinstance(method, str) and method in CALLS else None
         self._outbox.wait_for_room()
         if type(request) in (int, str):
             self._outbox.send(self._replies.error(request, error))
@@ -149,7 +149,8 @@ class SidecarProtocol(JsonRPCProtocol):
             raise _invalid("the sidecar is shutting down")
         return self._service
 
-    def _accept(self, call: type[Call[Any]], incoming: _Incoming) -> None:
+    def _accept(self, method: str, incoming: _Incoming) -> None:
+        call = call_named(method)
         service = self._running(_session_of(incoming.params) if self._is_shutting_down else None)
         if incoming.id is not None or call.writes:  # no one would hear what a notified read found
             params = from_wire(incoming.params, call)

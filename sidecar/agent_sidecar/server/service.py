@@ -7,9 +7,10 @@ from concurrent.futures import Executor
 from functools import partial
 from typing import Any
 
-from agent_sidecar_protocol import Call, DeleteSession, ExpireSandboxes, Hook, WillDelete
+import agent_sidecar_protocol as wire
+from agent_sidecar_protocol import Call, Hook
+from agent_sidecar_protocol.converter import from_wire
 
-from ..sandboxes.host_provider import HostedProvider
 from ..sessions import data_dir
 from .handlers import handler_for
 from .handshake import Hello
@@ -42,7 +43,10 @@ class Service:
     ) -> None:
         root = data_dir.resolve(data_dir_flag, hello.initialization_options.data_dir)
         self._host = open_host(root, hello.host_name)
-        for declared in hello.initialization_options.sandbox_providers:
+        for given in hello.initialization_options.sandbox_providers:
+            from ..sandboxes.host_provider import HostedProvider
+
+            declared = from_wire(given, wire.HostProvider)
             self._host.providers[declared.provider] = HostedProvider(declared, self._ask_host)
         self._hello = hello
         self._outbox = outbox
@@ -62,9 +66,9 @@ class Service:
         slow = handler.slow or size > _SMALL_CALL_BYTES
         size += _JOB_OVERHEAD_BYTES
         job = Job(request, number, params, handler, session, others, size, slow)
-        if isinstance(params, DeleteSession) and self._hello.answers_will_delete:
+        if params.method == "session/delete" and session and self._hello.answers_will_delete:
             seconds = self._hello.initialization_options.will_delete_timeout_ms / 1000
-            job.hook = partial(self._questions.ask, WillDelete(session=params.session), seconds)
+            job.hook = partial(self._questions.ask, wire.WillDelete(session=session), seconds)
         return job
 
     def cancel(self, request: MessageId) -> None:
@@ -82,7 +86,7 @@ class Service:
                 trash.expire(self._host.data_dir)
             if time.monotonic() >= self._expire_at and self._host.data_dir.sandbox_file.exists():
                 self._expire_at = time.monotonic() + _EXPIRY_SECONDS
-                self.scheduler.submit_own(self._job(None, 0, ExpireSandboxes(), 0))
+                self.scheduler.submit_own(self._job(None, 0, wire.ExpireSandboxes(), 0))
 
     def _ask_host(self, hook: Hook[Any], seconds: float, on_wait: Callable[[], None]) -> Any:
         with self.scheduler.awaiting_host():

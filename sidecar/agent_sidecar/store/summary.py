@@ -1,13 +1,16 @@
 """The one row that says which session a file holds, and the record of its children."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from agent_sidecar_protocol import ErrorKind, SessionKind, SidecarError
+from agent_sidecar_protocol import ErrorKind, SidecarError
 
 from ..support import clock
 from .database import Database
+
+if TYPE_CHECKING:
+    from agent_sidecar_protocol import SessionKind
 
 
 @attrs.frozen(kw_only=True)
@@ -16,7 +19,7 @@ class Summary:
     title: str | None = None
     cwd: str | None = None
     host: str | None = None
-    kind: SessionKind = "ordinary"
+    kind: "SessionKind" = "ordinary"
     parent: str | None = None
     root: str | None = None
     depth: int = 0

@@ -54,7 +54,8 @@ class Database:
 
     def value(self, sql: str, *values: Any) -> Any:
         """The first column of the first row, or None."""
-        return next(iter(self.column(sql, *values)), None)
+        rows = self.run(sql, *values).fetchall()
+        return text(rows[0][0]) if rows else None
 
     def string(self, sql: str, *values: Any) -> str | None:
         found: str | None = self.value(sql, *values)

@@ -5,7 +5,7 @@ The class is the params, its base gives the result type, and its docstring is th
 
 import functools
 import importlib
-from typing import Annotated, Any, ClassVar, Generic, TypeAlias, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, Generic, Literal, TypeAlias, TypeVar, get_args
 
 from ._index import CALLS
 
@@ -23,6 +23,8 @@ SessionRef: TypeAlias = Annotated[str, "session"]
 
 Path: TypeAlias = Annotated[str, "path"]
 """An absolute path on the sidecar's machine."""
+
+SessionKind: TypeAlias = Literal["ordinary", "fork", "child"]
 
 Count: TypeAlias = Annotated[int, "count"]
 """An integer from 1 up."""

@@ -1,10 +1,8 @@
 """Listing, forking, copying and deleting sessions."""
 
-from typing import Literal, TypeAlias
-
 import attrs
 
-from ..table import Count, Hook, Path, Read, SessionRef, Write
+from ..table import Count, Hook, Path, Read, SessionKind, SessionRef, Write
 
 __all__ = [
     "CleanupOrphans",
@@ -24,8 +22,6 @@ __all__ = [
     "VacuumInto",
     "WillDelete",
 ]
-
-SessionKind: TypeAlias = Literal["ordinary", "fork", "child"]
 
 
 @attrs.frozen(kw_only=True)

@@ -1,16 +1,14 @@
 """The one row that says which session a file holds, and the record of its children."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
+from agent_sidecar_protocol.table import SessionKind
 
 from ..support import clock
 from .database import Database
-
-if TYPE_CHECKING:
-    from agent_sidecar_protocol import SessionKind
 
 
 @attrs.frozen(kw_only=True)
@@ -19,7 +17,7 @@ class Summary:
     title: str | None = None
     cwd: str | None = None
     host: str | None = None
-    kind: "SessionKind" = "ordinary"
+    kind: SessionKind = "ordinary"
     parent: str | None = None
     root: str | None = None
     depth: int = 0

@@ -42,14 +42,6 @@ def project(session, tmp_path):
     return project
 
 
-@pytest.fixture(params=["checkpoints", "edits"])
-def play(request, project):
-    """Plays a turn, recorded one way or the other."""
-    if request.param == "edits":
-        return project.edits
-    return lambda turn, files: project.turn(turn, files, start=True)
-
-
 def copy_of(folder):
     return shutil.copytree(folder, folder.with_name("copy"), symlinks=True)
 

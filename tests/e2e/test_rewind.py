@@ -18,14 +18,6 @@ def project(session, tmp_path):
     return project
 
 
-@pytest.fixture(params=["checkpoints", "edits"])
-def play(request, project):
-    """Plays a turn, recorded one way or the other."""
-    if request.param == "edits":
-        return project.edits
-    return lambda turn, files: project.turn(turn, files, start=True)
-
-
 def test_files_and_turns_go_back_as_the_dry_run_said(project, play):
     baseline = project.files()
     first = play("t1", {"a": b"1\n"})

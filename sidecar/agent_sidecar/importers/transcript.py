@@ -93,7 +93,7 @@ class Transcript:
             above = next(family.line_from(host, parent), Summary(id=parent))
             wanted = family.descendant(above, wanted, "child")
         is_new = not host.data_dir.exists(session)
-        with _creating(host, wanted) if is_new else _updating(host, session) as db:
+        with _creating(host, wanted) if is_new else host.amending(session) as db:
             before = events.last_sequence(db)
             modified = self.path.stat().st_mtime_ns // 1000
             log = Log(db, modified)
@@ -108,7 +108,7 @@ class Transcript:
         self.sessions.append(session)
         self.added_events += added
         if parent is not None and host.data_dir.exists(parent):
-            with _updating(host, parent) as db:
+            with host.amending(parent) as db:
                 summary.add_child(db, session)
         return reader
 
@@ -157,14 +157,6 @@ def _lines_at(file: BinaryIO, places: "array[int]") -> Iterator[Line]:
 def _creating(host: Host, wanted: Summary) -> Iterator[Database]:
     with host.data_dir.new_folder(wanted.id) as folder, session_file.draft(folder / DATABASE) as db:
         summary.write(db, wanted)
-        yield db
-
-
-@contextmanager
-def _updating(host: Host, session: str) -> Iterator[Database]:
-    """Unlike other writes, it leaves the session's time alone."""
-    sessions = host.sessions
-    with sessions.borrowed(session), sessions.connection(session) as db, db.transaction(write=True):
         yield db
 
 

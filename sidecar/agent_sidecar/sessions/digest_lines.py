@@ -9,6 +9,7 @@ from typing import Any
 
 from agent_sidecar_protocol.framing import well_formed
 
+from ..store.events import WHITE_SPACE
 from ..support.redaction import redact, redact_text
 
 _MAX_BYTES = 500
@@ -20,8 +21,7 @@ _ARGUMENTS = frozenset(
     | {"offset", "limit", "start_line", "end_line", "max_lines", "byte_offset", "byte_limit"}
 )
 
-# Unicode's White_Space. Python's own idea of it also takes in U+001C to U+001F.
-_WORD = re.compile(r"[\S\x1c-\x1f]+")
+_WORD = re.compile(f"[^{WHITE_SPACE}]+")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 _ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<>&\u2028\u2029"}
 

@@ -1,9 +1,12 @@
 """One host's view of a data directory: what every feature starts from."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..store.database import Database
 from .data_dir import DataDir
 from .open_sessions import OpenSessions
 
@@ -42,6 +45,16 @@ class Host:
                     place.sandbox_file, place.root, place.presence, self.providers
                 )
             return self._sandboxes
+
+    @contextmanager
+    def amending(self, session: str) -> Iterator[Database]:
+        """A write to a session, open or not, that leaves its time alone: it should not look new."""
+        with (
+            self.sessions.borrowed(session),
+            self.sessions.connection(session) as db,
+            db.transaction(write=True),
+        ):
+            yield db
 
     def close(self) -> None:
         if self._sandboxes:

@@ -53,12 +53,7 @@ def mover(old: str, new: str) -> Callable[[str], str]:
 
 
 def _move_one(host: Host, session: str, moved: Callable[[str], str]) -> None:
-    # A transaction of its own, since a move should not make an old session look new.
-    with (
-        host.sessions.borrowed(session),
-        host.sessions.connection(session) as db,
-        db.transaction(write=True),
-    ):
+    with host.amending(session) as db:
         for path in (host.data_dir.folder(session) / UNDO).glob("*.db"):
             with session_file.connect(path) as saved, saved.transaction(write=True):
                 relocation.relocate(saved, moved)

@@ -8,9 +8,8 @@ import tempfile
 from pathlib import Path
 
 from rich.console import Console
-from rich.table import Table
 
-from . import suites
+from . import report, suites
 
 
 def main() -> int:
@@ -20,28 +19,28 @@ def main() -> int:
     parser.add_argument(
         "--dir", type=Path, default=Path.cwd(), help="a folder on the disk to measure (default: .)"
     )
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="also write an SVG bar chart")
+    parser.add_argument("--markdown", action="store_true", help="print the table as Markdown")
     options = parser.parse_args()
     if unknown := set(options.names) - set(names):
         parser.error(f"no such benchmark: {', '.join(sorted(unknown))}")
 
-    console = Console()
-    table = Table("work", "measured", "ratio", "target", "")
-    all_met = True
+    rows: list[report.Row] = []
     for name in options.names or names:
         suite = importlib.import_module(f"{suites.__name__}.{name}")
         # Not the system's temporary folder, which is often in memory and would skip every sync.
         with (
-            console.status(name),
+            Console(stderr=True).status(name),
             tempfile.TemporaryDirectory(prefix=".benchmark-", dir=options.dir) as folder,
         ):
-            for figure in suite.run(Path(folder).resolve()):
-                verdict = "met" if figure.is_met else "[red]missed"
-                table.add_row(
-                    figure.work, figure.measured, f"{figure.ratio:.2f}", figure.target, verdict
-                )
-                all_met &= figure.is_met
-    console.print(table)
-    return 0 if all_met else 1
+            rows += ((name, figure) for figure in suite.run(Path(folder).resolve()))
+    if options.markdown:
+        print(report.markdown(rows))
+    else:
+        Console().print(report.table(rows))
+    if options.chart:
+        options.chart.write_text(report.chart(rows), encoding="utf-8")
+    return 0 if all(figure.is_met for _, figure in rows) else 1
 
 
 if __name__ == "__main__":

@@ -40,7 +40,15 @@ class Driver:
         self.process.wait()
 
     def call(self, method: str, /, **params: Any) -> Any:
-        self.write(encode([(method, params)])[0])
+        return self.send(encode([(method, params)])[0])
+
+    def open(self, session: str) -> None:
+        self.call("session/open", session=session)
+
+    prepare = staticmethod(encode)
+
+    def send(self, request: bytes) -> Any:
+        self.write(request)
         return self.results(1)[0]
 
     def pipeline(self, frames: Sequence[bytes]) -> list[Any]:
@@ -56,12 +64,16 @@ class Driver:
         self._input.flush()
 
     def results(self, count: int) -> list[Any]:
-        """A refusal would make a fast figure, so it ends the run."""
         replies: list[Any] = []
         while len(replies) < count:
-            if not (data := self._output.read1(1 << 20)):
-                raise RuntimeError("the server exited")
-            replies += map(json.loads, self._frames.feed(data))
+            replies += self.replies()
+        return [reply["result"] for reply in replies]
+
+    def replies(self) -> list[Any]:
+        """Those that one read completes. A refusal would make a fast figure, so it ends the run."""
+        if not (data := self._output.read1(1 << 16)):
+            raise RuntimeError("the server exited")
+        replies = [json.loads(body) for body in self._frames.feed(data)]
         if refused := next((reply for reply in replies if "result" not in reply), None):
             raise RuntimeError(f"refused: {refused}")
-        return [reply["result"] for reply in replies]
+        return replies

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 import psutil
 
+MB = 1_000_000
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -23,6 +25,11 @@ class Figure:
         return self.at_least <= self.ratio <= self.at_most
 
     @property
+    def margin(self) -> float:
+        """How many times better than the target."""
+        return self.ratio / self.at_least if self.at_least else self.at_most / self.ratio
+
+    @property
     def target(self) -> str:
         return f"≥ {self.at_least:g}" if self.at_least else f"≤ {self.at_most:g}"
 
@@ -33,18 +40,26 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
+def resident(pid: int) -> int:
+    return psutil.Process(pid).memory_info().rss
+
+
 def seconds_and_memory(work: Callable[[], object], pid: int) -> tuple[float, int]:
+    return with_peak_memory(lambda: seconds(work), pid)
+
+
+def with_peak_memory(measure: Callable[[], float], pid: int) -> tuple[float, int]:
     """With the peak resident bytes of a process meanwhile, sampled every 10 ms."""
-    process, samples, done = psutil.Process(pid), [], threading.Event()
+    samples, done = [resident(pid)], threading.Event()
 
     def sample() -> None:
         while not done.wait(0.01):
-            samples.append(process.memory_info().rss)
+            samples.append(resident(pid))
 
     sampler = threading.Thread(target=sample)
     sampler.start()
     try:
-        return seconds(work), max(samples)
+        return measure(), max(samples)
     finally:
         done.set()
         sampler.join()

@@ -7,6 +7,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from .driver import Request
+
+
+def small_writes(session: str, count: int) -> Iterator[Request]:
+    for number in range(count):
+        yield "metadata/set", {"session": session, "key": f"key-{number}", "value": "x" * 300}
+
 
 def small_edits(count: int, size: int = 50_000) -> Iterator[tuple[bytes, bytes]]:
     """Before and after of each edit to real source code: a line is changed, added or removed."""
@@ -34,6 +41,11 @@ def edit_params(session: str, number: int, before: bytes, after: bytes) -> dict[
         "afterContent": base64.b64encode(after).decode(),
     }
     return {"session": session, "edit": edit}
+
+
+def edit_requests(session: str, count: int) -> Iterator[Request]:
+    for number, (before, after) in enumerate(small_edits(count)):
+        yield "fileEdit/store", edit_params(session, number, before, after)
 
 
 def size_on_disk(folder: Path) -> int:

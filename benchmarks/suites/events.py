@@ -6,12 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from agent_sidecar.support.redaction import redact_text
 
 from ..driver import Driver
-from ..measure import Figure, medians, seconds
+from ..measure import Figure, medians, resident, seconds
 
 SHORT, LONG = 1_000, 100_000
 PAGE = 200
@@ -82,9 +80,7 @@ def _reads(mix: str, long_log: Driver, short_log: Driver) -> Iterator[Figure]:
         )
         measured = f"{long * 1e3:.2f} ms and {short * 1e3:.2f} ms"
         yield Figure(f"{work}, {against}", measured, long / short, at_most=2)
-    long, short = (
-        psutil.Process(one.process.pid).memory_info().rss for one in (long_log, short_log)
-    )
+    long, short = (resident(one.process.pid) for one in (long_log, short_log))
     measured = f"{long / 1e6:.1f} MB and {short / 1e6:.1f} MB"
     yield Figure(f"resident memory, {against}", measured, long / short, at_most=1.1)
 

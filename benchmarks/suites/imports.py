@@ -8,10 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ..driver import Driver
-from ..measure import Figure, seconds_and_memory
+from ..measure import MB, Figure, seconds_and_memory
 from ..workloads import small_edits
-
-MB = 1_000_000
 
 
 def run(folder: Path) -> Iterator[Figure]:

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..driver import Driver
-from ..measure import Figure, seconds_and_memory
+from ..measure import MB, Figure, seconds_and_memory
 
-MB = 1_000_000
 MEGABYTES = [600, *[1] * 400]
 """Of each file. The first is too large to be held whole within the target."""
 

@@ -1,46 +1,48 @@
-"""Pipelined durable writes, against apsw in the host's own process with a commit a write."""
+"""Pipelined durable small writes, against the peers."""
 
-import itertools
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-import apsw
-
-from ..driver import Driver, encode
-from ..measure import Figure, medians, seconds
+from ..contest import Contender, growth, pipelined
+from ..driver import Driver
+from ..measure import Figure, medians
+from ..peers import node_sidecar
+from ..peers.in_process import InProcess
+from ..workloads import small_writes
 
 WRITES = 5000
-VALUE = "x" * 300
+UNGROUPED_WRITES = 300
+"""With a commit a write, the rate does not depend on the count."""
 
 
 def run(folder: Path) -> Iterator[Figure]:
-    keys = (f"key-{number}" for number in itertools.count())
-    peer = apsw.Connection(str(folder / "peer.db"))
-    peer.execute(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
-        "CREATE TABLE metadata (key TEXT PRIMARY KEY, value TEXT)"
-    ).fetchall()
-
-    def in_process() -> float:
-        rows = [(key, VALUE) for key in itertools.islice(keys, WRITES)]
-        return seconds(
-            lambda: [peer.execute("REPLACE INTO metadata VALUES (?, ?)", r) for r in rows]
+    with (
+        node_sidecar(folder / "a") as node,
+        Driver.sidecar(folder / "ours") as sidecar,
+        InProcess(folder / "b") as in_process,
+        InProcess(folder / "wal", journal="WAL") as with_wal,
+    ):
+        ours, a, b, wal = medians(
+            partial(_rate, sidecar, WRITES),
+            partial(_rate, node, WRITES),
+            partial(_rate, in_process, UNGROUPED_WRITES),
+            # Long enough for the log to be reused, which makes its syncs cheaper.
+            partial(_rate, with_wal, WRITES // 2),
         )
-
-    def pipelined() -> float:
-        frames = encode(
-            ("metadata/set", {"session": "s", "key": key, "value": VALUE})
-            for key in itertools.islice(keys, WRITES)
+    for peer, theirs, target in ("A", a, 1.5), ("B", b, 15), ("B with WAL", wal, 3):
+        yield Figure(
+            f"Pipelined durable 300-byte writes, against {peer}",
+            f"{ours:,.0f}/s and {theirs:,.0f}/s",
+            ours / theirs,
+            at_least=target,
         )
-        return seconds(lambda: sidecar.pipeline(frames))
-
-    with Driver.sidecar(folder / "data") as sidecar:
-        sidecar.call("session/open", session="s")
-        ours, theirs = medians(pipelined, in_process)
-    peer.close()
-    yield Figure(
-        "pipelined durable writes, against in-process apsw with WAL",
-        f"{WRITES / ours:,.0f}/s and {WRITES / theirs:,.0f}/s",
-        theirs / ours,
-        at_least=3,
+    yield from growth(
+        f"{WRITES * 10:,} pipelined writes against {WRITES:,}",
+        folder,
+        lambda sidecar, scale: pipelined(sidecar, partial(small_writes, count=WRITES * scale)),
     )
+
+
+def _rate(contender: Contender, count: int) -> float:
+    return count / pipelined(contender, partial(small_writes, count=count))

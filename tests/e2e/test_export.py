@@ -114,6 +114,21 @@ def test_a_bad_line_costs_only_itself(full, other, tmp_path, bad):
     assert answers(copy) == answers(full)
 
 
+def test_the_order_of_a_line_s_keys_does_not_matter(full, other, tmp_path):
+    path = export(full, "jsonl", tmp_path / "out.jsonl")
+    records = map(json.loads, path.read_bytes().splitlines())
+    path.write_text("\n".join(json.dumps(dict(reversed(one.items()))) for one in records))
+    copy, imported = take(other, path)
+    assert imported["warnings"] == []
+    assert answers(copy) == answers(full)
+
+
+def test_an_export_without_one_readable_line_is_refused(full, other, tmp_path):
+    path = export(full, "jsonl", tmp_path / "out.jsonl")
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r"))
+    assert other.attempt("session/import", path=str(path)) == Refused("foreignFormat")
+
+
 def test_an_abandoned_event_stays_so(full, other, tmp_path):
     path = export(full, "jsonl", tmp_path / "out.jsonl")
     path.write_bytes(path.read_bytes().replace(b'"abandoned":false', b'"abandoned":true', 1))

@@ -1,6 +1,5 @@
 """Our own JSONL, out and in. Each line stands alone: `{"agentSidecar": kind, ...fields}`."""
 
-import re
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -26,12 +25,11 @@ from ..store import dump, events, summary
 from ..store.database import Database
 from ..store.summary import Summary
 from ..support.task import Task
-from .records import Record, read_lines
+from .records import Record, first_records, read_lines
 from .whole_session import Attachment, Stage, read_attachments, take_in
 
 _VERSION = 1
 _TAG = "agentSidecar"
-_TAGGED_LINE = re.compile(rb'(?m)^(?:\xef\xbb\xbf)?\{\s*"%b"\s*:' % _TAG.encode())
 _SNIFFED_BYTES = 64 * 1024
 _LINES_PER_STEP = 1000
 _MAX_NUMBER = 2**53
@@ -76,7 +74,8 @@ def lines(db: Database, attached: dict[str, Path]) -> Iterator[str]:
 
 def recognizes(path: Path) -> bool:
     with path.open("rb") as file:
-        return bool(_TAGGED_LINE.search(file.read(_SNIFFED_BYTES)))
+        names_tag = _TAG.encode() in file.read(_SNIFFED_BYTES)  # spares parsing other files twice
+    return names_tag and any(_TAG in record for record in first_records(path))
 
 
 def import_file(host: Host, task: Task, path: Path) -> Imported:

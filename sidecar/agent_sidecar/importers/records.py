@@ -1,12 +1,16 @@
 """The records of a transcript, a line at a time, and tolerant ways to look into them."""
 
+import itertools
 import json
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 Record = dict[str, Any]
 
+_HEAD_LINES = 100
+_HEAD_BYTES = 32 * 1024 * 1024
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _TEXT_BLOCKS = ("text", "input_text", "output_text", "summary_text")
 
@@ -26,6 +30,14 @@ def read_lines(file: BinaryIO, skipped: Callable[[int], None]) -> Iterator[Line]
         elif data.strip():
             skipped(number)
         offset += len(data)
+
+
+def first_records(path: Path) -> list[Record]:
+    """Within bounds, since the file may be anything."""
+    with path.open("rb") as file:
+        lines = iter(lambda: file.readline(max(_HEAD_BYTES - file.tell(), 0)), b"")
+        filled = itertools.islice(filter(bytes.strip, lines), _HEAD_LINES)
+        return list(filter(None, map(parse, filled)))
 
 
 def parse(data: bytes) -> Record | None:

@@ -1,6 +1,5 @@
 """Importing one transcript: telling its format, and streaming it into its sessions."""
 
-import itertools
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -26,11 +25,9 @@ from .copilot import Copilot
 from .log import Log, fingerprint
 from .pi import Pi
 from .reader import UUID, Origin, Reader
-from .records import Line, Record
+from .records import Line
 
 _FORMATS: tuple[type[Reader], ...] = (Codex, Copilot, Pi, ClaudeCode)
-_HEAD_LINES = 100
-_HEAD_BYTES = 32 * 1024 * 1024
 _STEP_BYTES = 1024 * 1024
 _MAX_WARNINGS = 100
 
@@ -53,7 +50,7 @@ class Transcript:
 
     @classmethod
     def detect(cls, path: Path) -> Self | None:
-        head = _head(path)
+        head = records.first_records(path)
         found = (kind for record in head for kind in _FORMATS if kind.recognizes(record))
         if (format := next(found, None)) is None:
             return None
@@ -136,14 +133,6 @@ class Transcript:
             self.warnings.append(f"{self.path}: line {number} is no JSON record, and was skipped")
         elif len(self.warnings) == _MAX_WARNINGS:
             self.warnings.append(f"{self.path}: more lines were skipped, from line {number} on")
-
-
-def _head(path: Path) -> list[Record]:
-    """The first records, within bounds, since the file may be anything."""
-    with path.open("rb") as file:
-        lines = iter(lambda: file.readline(max(_HEAD_BYTES - file.tell(), 0)), b"")
-        filled = itertools.islice(filter(bytes.strip, lines), _HEAD_LINES)
-        return list(filter(None, map(records.parse, filled)))
 
 
 def _lines_at(file: BinaryIO, places: "array[int]") -> Iterator[Line]:

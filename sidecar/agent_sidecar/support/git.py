@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -15,6 +16,9 @@ _SETTINGS = (
     "core.fsmonitor=false",
     "core.logAllRefUpdates=false",
     "core.fsync=objects,reference",
+    # macOS's default, which a user can also set, leaves data in the disk's cache. `batch` spares a
+    # flush for each file, but git vouches for it only on macOS and Windows.
+    f"core.fsyncMethod={'batch' if sys.platform in ('darwin', 'win32') else 'fsync'}",
     "gc.auto=0",
 )
 _OPTIONS = [part for setting in _SETTINGS for part in ("-c", setting)]

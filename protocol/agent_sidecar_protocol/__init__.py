@@ -1,6 +1,6 @@
 """The sidecar's wire contract as Python types.
 
-What this package and `agent_sidecar_protocol.client` export is public. Other modules are not.
+What this package, its `client` and its `adapters` export is public. Other modules are not.
 Each name is loaded on first use, since making all the classes would slow every start.
 """
 

@@ -15,7 +15,8 @@ from agent_sidecar_protocol import ErrorKind, SidecarError
 from agent_sidecar_protocol.client import Sidecar, SidecarDied
 from agent_sidecar_protocol.limits import MAX_FRAME_BYTES
 
-MANUAL = (Path(__file__).parents[2] / "docs/python-client.md").read_text(encoding="utf-8")
+PAGES = [Path(__file__).parents[2] / f"docs/{n}.md" for n in ("getting-started", "python-client")]
+MANUAL = "".join(page.read_text(encoding="utf-8") for page in PAGES)
 EXAMPLES = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
 
 

@@ -16,7 +16,8 @@ class Sidecar:
     """A sidecar process, which any number of threads may call.
 
     Every option may be left out: `data_dir`, `name` (the host's, as `clientInfo.name`), `command`
-    (the program and its arguments), `well_formed_text` and `will_delete_timeout_ms`.
+    (the program and its arguments), `well_formed_text`, `will_delete_timeout_ms` and
+    `sandbox_providers`.
     """
 
     def __init__(self, **options: Unpack[Options]) -> None:

@@ -93,7 +93,7 @@ class DataDir:
             self.refuse_existing(session)
             if folder.is_dir():
                 folder.rmdir()
-            files.move(source, folder)
+            files.move_to_vacant(source, folder)
 
     def is_taken(self, session: str) -> bool:
         return bool(files.names_in(self.folder(session)) or self.foreign_folder(session))

@@ -65,9 +65,9 @@ def create_session(data_dir: DataDir, wanted: Summary) -> bool:
                 raise SidecarError(ErrorKind.CORRUPT, f"{folder} holds a log without its database")
             if folder.is_dir():
                 folder.chmod(0o700)
-                files.move(draft / DATABASE, path)
+                files.move_to_vacant(draft / DATABASE, path)
             else:
-                files.move(draft, folder)
+                files.move_to_vacant(draft, folder)
     return True
 
 

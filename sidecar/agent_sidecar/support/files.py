@@ -5,7 +5,7 @@ import secrets
 import shutil
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -17,7 +17,17 @@ def make_folder(folder: Path, *, durable: bool = True) -> None:
     make_folder(folder.parent, durable=durable)
     folder.mkdir(mode=0o700, exist_ok=True)
     if durable:
-        sync(folder.parent)
+        _sync_name(folder, take_back=folder.rmdir)
+
+
+def _sync_name(path: Path, take_back: Callable[[], object]) -> None:
+    """A name that may not last must not stay: later writes under it would be acknowledged."""
+    try:
+        sync(path.parent)
+    except OSError:
+        with suppress(OSError):
+            take_back()
+        raise
 
 
 def create_file(path: Path) -> None:
@@ -90,6 +100,13 @@ def move(source: Path, target: Path) -> None:
     make_folder(target.parent)
     os.replace(source, target)
     sync(target.parent)
+
+
+def move_to_vacant(source: Path, target: Path) -> None:
+    """A `move` that a failure undoes. The caller keeps others from using `target` meanwhile."""
+    make_folder(target.parent)
+    os.replace(source, target)
+    _sync_name(target, take_back=lambda: os.replace(target, source))
 
 
 @contextmanager

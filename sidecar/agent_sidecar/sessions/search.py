@@ -3,14 +3,14 @@
 import re
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager
 from typing import Any
 
 from agent_sidecar_protocol import ErrorKind, Event, Hit, SearchResult, SearchSessions, SidecarError
 from agent_sidecar_protocol.framing import well_formed
 from agent_sidecar_protocol.limits import MAX_PAGE_SIZE
 
-from ..store import events, file_edits, search_index
+from ..store import catalogue, events, file_edits, search_index
 from ..store.database import Database
 from ..store.failures import explained
 from ..store.search_index import Document, Filters
@@ -36,6 +36,8 @@ def search(host: Host, task: Task, request: SearchSessions) -> SearchResult:
 
     def index_then_find(db: Database) -> list[tuple[str, Document]] | int:
         """Gives the number of sessions still to index, if its time runs out."""
+        if ErrorKind.DISK_FULL.value in catalogue.problems(db).values():
+            raise SidecarError(ErrorKind.DISK_FULL, "there is no room to open every session")
         stale = search_index.stale_folders(db)
         deadline = time.monotonic() + _INDEXING_SECONDS
         for done, folder in enumerate(stale):
@@ -52,13 +54,24 @@ def search(host: Host, task: Task, request: SearchSessions) -> SearchResult:
     return SearchResult(hits=[hit for hit in hits if hit])
 
 
-def _index(host: Host, catalogue: Database, folder: str) -> None:
-    indexed = search_index.documents(catalogue, folder)
+@contextmanager
+def _skipping_unreadable() -> Iterator[None]:
+    """Not on a full disk: that passes, and must not look like a session without matches."""
+    try:
+        with explained():
+            yield
+    except SidecarError as error:
+        if error.kind is ErrorKind.DISK_FULL:
+            raise
+
+
+def _index(host: Host, db: Database, folder: str) -> None:
+    indexed = search_index.documents(db, folder)
     for document, text in _new_documents(host, folder, indexed):
-        search_index.add(catalogue, folder, document, text)
+        search_index.add(db, folder, document, text)
     for document_id in indexed.values():
-        search_index.remove(catalogue, document_id)
-    search_index.mark_indexed(catalogue, folder)
+        search_index.remove(db, document_id)
+    search_index.mark_indexed(db, folder)
 
 
 def _new_documents(
@@ -66,8 +79,7 @@ def _new_documents(
 ) -> Iterator[tuple[Document, str]]:
     """Takes those that are still there out of `indexed`. A damaged session gives what it can."""
     with (
-        suppress(SidecarError),
-        explained(),
+        _skipping_unreadable(),
         host.data_dir.presence.guard(folder),
         read_folder(host.data_dir.sessions / folder, folder) as found,
     ):
@@ -96,7 +108,7 @@ def _read(db: Database, document: Document) -> tuple[str, Event | None]:
 
 
 def _hit(host: Host, session_id: str, document: Document, terms: list[str]) -> Hit | None:
-    with suppress(SidecarError), explained(), host.data_dir.reading(session_id) as (db, session):
+    with _skipping_unreadable(), host.data_dir.reading(session_id) as (db, session):
         text, message = _read(db, document)
         kind: Any = document.kind
         return Hit(

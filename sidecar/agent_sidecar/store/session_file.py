@@ -134,7 +134,8 @@ def draft(path: Path, source: Database | None = None) -> Iterator[Database]:
     if source is not None:
         working.unlink()
     with Database(path) as db:
-        db.script("PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL")
+        # The read makes the log's index: with no room for that, the file could not be opened.
+        db.script("PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL; PRAGMA schema_version")
 
 
 def vacuum_into(db: Database, empty_file: Path) -> None:

@@ -12,7 +12,9 @@ from markdown_it import MarkdownIt
 from tests.fixtures.formats.record import EVENTS, ODD, READS, WRITES
 from tests.harness import Refused, Sidecar, b64, check, edit, event, files_under, integrity, query
 
-ALL_READS = [*READS, ("attachment/list", {}), ("attachment/read", {"name": "../A b.png"})]
+# An environment holds credentials and mounts, so it travels only through a snapshot's gates.
+CARRIED = [read for read in READS if read[0] != "environment/get"]
+ALL_READS = [*CARRIED, ("attachment/list", {}), ("attachment/read", {"name": "../A b.png"})]
 
 
 @pytest.fixture(scope="module")
@@ -68,6 +70,7 @@ def test_jsonl_imports_again_whole(full, other, tmp_path):
         "refused": [],
     }
     assert answers(copy) == answers(full)
+    assert copy.call("environment/get")["env"] == {} != full.call("environment/get")["env"]
     again = export(copy, "jsonl", tmp_path / "again.jsonl")
     assert again.read_bytes() == path.read_bytes().replace(b'"test-host"', b"null")
     assert copy.append(event("next")) == full.append(event("next"))

@@ -79,7 +79,8 @@ def test_jsonl_imports_again_whole(full, other, tmp_path):
 def test_a_copy_of_our_own_database_imports(full, other, tmp_path):
     full.call("session/vacuumInto", targetPath=str(tmp_path / "copy.db"))
     copy, _ = take(other, tmp_path / "copy.db")
-    assert answers(copy, READS) == answers(full, READS)
+    assert answers(copy, CARRIED) == answers(full, CARRIED)
+    assert copy.call("environment/get")["env"] == {}
 
 
 def test_a_later_export_adds_what_is_new_and_spares_the_hosts_changes(full, other, tmp_path):

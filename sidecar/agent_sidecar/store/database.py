@@ -8,6 +8,9 @@ from typing import Any, Self
 
 import apsw
 
+from agent_sidecar_protocol import ErrorKind, SidecarError
+from agent_sidecar_protocol.framing import well_formed
+
 from ..support.locks import pause_before_retry
 
 Row = tuple[Any, ...]
@@ -17,12 +20,19 @@ class WouldWait(Exception):
     """Nothing was done, since the caller may not block."""
 
 
+def file_name(path: Path) -> str:
+    """A path as SQLite takes it, which is in UTF-8 alone."""
+    if well_formed(name := str(path)) != name:
+        raise SidecarError(ErrorKind.NOT_SUPPORTED, f"a database's path must be UTF-8: {name!a}")
+    return name
+
+
 class Database:
     """A string with a lone surrogate is no UTF-8, so it is kept as a blob in its text column."""
 
     def __init__(self, path: Path | None, *, create: bool = False) -> None:
         flags = apsw.SQLITE_OPEN_READWRITE | (apsw.SQLITE_OPEN_CREATE if create else 0)
-        self.connection = apsw.Connection(str(path or ":memory:"), flags)
+        self.connection = apsw.Connection(file_name(path) if path else ":memory:", flags)
         self._patience = _Patience()
         self.connection.set_busy_handler(self._patience)
 

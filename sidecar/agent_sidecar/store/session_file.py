@@ -12,7 +12,7 @@ from agent_sidecar_protocol import ErrorKind, SidecarError
 
 from ..support.files import create_file
 from . import migrations
-from .database import Database
+from .database import Database, file_name
 
 _HEADER = struct.Struct(">16s H 42x i 4x i 28x")
 _MAGIC = b"SQLite format 3\0"
@@ -49,7 +49,8 @@ def log_of(path: Path) -> Path:
 @contextmanager
 def _raw(path: Path) -> Iterator[apsw.VFSFile]:
     """Through SQLite's own file layer: a plain close() would drop this process's locks on it."""
-    file = apsw.VFSFile("", str(path), [apsw.SQLITE_OPEN_MAIN_DB | apsw.SQLITE_OPEN_READONLY, 0])
+    flags = apsw.SQLITE_OPEN_MAIN_DB | apsw.SQLITE_OPEN_READONLY
+    file = apsw.VFSFile("", file_name(path), [flags, 0])
     try:
         yield file
     finally:
@@ -140,6 +141,6 @@ def draft(path: Path, source: Database | None = None) -> Iterator[Database]:
 
 def vacuum_into(db: Database, empty_file: Path) -> None:
     try:
-        db.run("VACUUM INTO ?", str(empty_file))
+        db.run("VACUUM INTO ?", file_name(empty_file))
     finally:  # a copy that fails leaves its journal behind
         empty_file.with_name(f"{empty_file.name}-journal").unlink(missing_ok=True)

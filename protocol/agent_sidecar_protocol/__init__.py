@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from .methods.restore import *
     from .methods.rewind import *
     from .methods.runs import *
+    from .methods.sandbox_hosting import *
+    from .methods.sandbox_work import *
     from .methods.sandboxes import *
     from .methods.search import *
     from .methods.sessions import *

@@ -275,6 +275,50 @@ export interface Calls {
     params: GetSessionTree;
     result: SessionTree;
   };
+  "sandbox/readFile": {
+    params: ReadSandboxFile;
+    result: string;
+  };
+  "sandbox/writeFile": {
+    params: WriteSandboxFile;
+    result: null;
+  };
+  "sandbox/appendFile": {
+    params: AppendSandboxFile;
+    result: null;
+  };
+  "sandbox/stat": {
+    params: StatSandboxFile;
+    result: SandboxEntry;
+  };
+  "sandbox/listFolder": {
+    params: ListSandboxFolder;
+    result: SandboxEntry[];
+  };
+  "sandbox/makeFolder": {
+    params: MakeSandboxFolder;
+    result: null;
+  };
+  "sandbox/remove": {
+    params: RemoveSandboxFile;
+    result: null;
+  };
+  "sandbox/copy": {
+    params: CopySandboxFile;
+    result: null;
+  };
+  "sandbox/move": {
+    params: MoveSandboxFile;
+    result: null;
+  };
+  "sandbox/readLink": {
+    params: ReadSandboxLink;
+    result: string;
+  };
+  "sandbox/run": {
+    params: RunCommand;
+    result: CommandResult;
+  };
   "sandbox/start": {
     params: StartSandbox;
     result: Sandbox;
@@ -330,50 +374,6 @@ export interface Calls {
   "sandbox/snapshot": {
     params: SnapshotSandbox;
     result: string;
-  };
-  "sandbox/readFile": {
-    params: ReadSandboxFile;
-    result: string;
-  };
-  "sandbox/writeFile": {
-    params: WriteSandboxFile;
-    result: null;
-  };
-  "sandbox/appendFile": {
-    params: AppendSandboxFile;
-    result: null;
-  };
-  "sandbox/stat": {
-    params: StatSandboxFile;
-    result: SandboxEntry;
-  };
-  "sandbox/listFolder": {
-    params: ListSandboxFolder;
-    result: SandboxEntry[];
-  };
-  "sandbox/makeFolder": {
-    params: MakeSandboxFolder;
-    result: null;
-  };
-  "sandbox/remove": {
-    params: RemoveSandboxFile;
-    result: null;
-  };
-  "sandbox/copy": {
-    params: CopySandboxFile;
-    result: null;
-  };
-  "sandbox/move": {
-    params: MoveSandboxFile;
-    result: null;
-  };
-  "sandbox/readLink": {
-    params: ReadSandboxLink;
-    result: string;
-  };
-  "sandbox/run": {
-    params: RunCommand;
-    result: CommandResult;
   };
   "session/search": {
     params: SearchSessions;
@@ -1596,6 +1596,126 @@ export interface SessionTree {
   unreadable: UnreadableSession[];
 }
 /**
+ * A file's bytes.
+ */
+export interface ReadSandboxFile {
+  provider: string;
+  sandbox: string;
+  path: string;
+}
+/**
+ * Makes or replaces a file, and makes the folders above it.
+ */
+export interface WriteSandboxFile {
+  provider: string;
+  sandbox: string;
+  path: string;
+  content: string;
+}
+/**
+ * Adds to the end of a file, which is made if it is missing.
+ */
+export interface AppendSandboxFile {
+  provider: string;
+  sandbox: string;
+  path: string;
+  content: string;
+}
+/**
+ * What lies at a path.
+ */
+export interface StatSandboxFile {
+  provider: string;
+  sandbox: string;
+  path: string;
+}
+/**
+ * A link is described itself, not followed. `size` is in bytes, and 0 except for a file.
+ */
+export interface SandboxEntry {
+  name: string;
+  kind: "file" | "folder" | "link" | "other";
+  size?: number;
+}
+/**
+ * A folder's entries, sorted by name.
+ */
+export interface ListSandboxFolder {
+  provider: string;
+  sandbox: string;
+  path?: string;
+}
+/**
+ * Makes a folder and those above it, unless they exist.
+ */
+export interface MakeSandboxFolder {
+  provider: string;
+  sandbox: string;
+  path: string;
+}
+/**
+ * Removes a file, a link or an empty folder; with `recursive`, any folder.
+ */
+export interface RemoveSandboxFile {
+  provider: string;
+  sandbox: string;
+  path: string;
+  recursive?: boolean;
+}
+/**
+ * Copies a file or a whole folder to the path `target`.
+ */
+export interface CopySandboxFile {
+  provider: string;
+  sandbox: string;
+  path: string;
+  target: string;
+}
+/**
+ * Moves a file or a folder to the path `target`.
+ */
+export interface MoveSandboxFile {
+  provider: string;
+  sandbox: string;
+  path: string;
+  target: string;
+}
+/**
+ * What a symbolic link says.
+ */
+export interface ReadSandboxLink {
+  provider: string;
+  sandbox: string;
+  path: string;
+}
+/**
+ * Runs a program with its arguments, without a shell, in the sandbox's folder `cwd`.
+ *
+ * Each stream keeps its first `maxOutputBytes`. Cancelling ends the command's process group.
+ */
+export interface RunCommand {
+  provider: string;
+  sandbox: string;
+  command: string[];
+  cwd?: string;
+  env?: {
+    [k: string]: string;
+  };
+  stdin?: string | null;
+  timeoutMs?: number;
+  maxOutputBytes?: number;
+}
+/**
+ * `exitCode` is absent if it was stopped. `truncated` says that output was left out.
+ */
+export interface CommandResult {
+  exitCode?: number | null;
+  stdout?: string;
+  stderr?: string;
+  timedOut?: boolean;
+  truncated?: boolean;
+}
+/**
  * Gives a session's run a sandbox, and stores what is to become of it.
  *
  * `new` makes one, empty or with the files of `folder`. `continue` takes over `source`, `fork`
@@ -1752,126 +1872,6 @@ export interface ForkSandbox {
 export interface SnapshotSandbox {
   provider: string;
   sandbox: string;
-}
-/**
- * A file's bytes.
- */
-export interface ReadSandboxFile {
-  provider: string;
-  sandbox: string;
-  path: string;
-}
-/**
- * Makes or replaces a file, and makes the folders above it.
- */
-export interface WriteSandboxFile {
-  provider: string;
-  sandbox: string;
-  path: string;
-  content: string;
-}
-/**
- * Adds to the end of a file, which is made if it is missing.
- */
-export interface AppendSandboxFile {
-  provider: string;
-  sandbox: string;
-  path: string;
-  content: string;
-}
-/**
- * What lies at a path.
- */
-export interface StatSandboxFile {
-  provider: string;
-  sandbox: string;
-  path: string;
-}
-/**
- * A link is described itself, not followed. `size` is in bytes, and 0 except for a file.
- */
-export interface SandboxEntry {
-  name: string;
-  kind: "file" | "folder" | "link" | "other";
-  size?: number;
-}
-/**
- * A folder's entries, sorted by name.
- */
-export interface ListSandboxFolder {
-  provider: string;
-  sandbox: string;
-  path?: string;
-}
-/**
- * Makes a folder and those above it, unless they exist.
- */
-export interface MakeSandboxFolder {
-  provider: string;
-  sandbox: string;
-  path: string;
-}
-/**
- * Removes a file, a link or an empty folder; with `recursive`, any folder.
- */
-export interface RemoveSandboxFile {
-  provider: string;
-  sandbox: string;
-  path: string;
-  recursive?: boolean;
-}
-/**
- * Copies a file or a whole folder to the path `target`.
- */
-export interface CopySandboxFile {
-  provider: string;
-  sandbox: string;
-  path: string;
-  target: string;
-}
-/**
- * Moves a file or a folder to the path `target`.
- */
-export interface MoveSandboxFile {
-  provider: string;
-  sandbox: string;
-  path: string;
-  target: string;
-}
-/**
- * What a symbolic link says.
- */
-export interface ReadSandboxLink {
-  provider: string;
-  sandbox: string;
-  path: string;
-}
-/**
- * Runs a program with its arguments, without a shell, in the sandbox's folder `cwd`.
- *
- * Each stream keeps its first `maxOutputBytes`. Cancelling ends the command's process group.
- */
-export interface RunCommand {
-  provider: string;
-  sandbox: string;
-  command: string[];
-  cwd?: string;
-  env?: {
-    [k: string]: string;
-  };
-  stdin?: string | null;
-  timeoutMs?: number;
-  maxOutputBytes?: number;
-}
-/**
- * `exitCode` is absent if it was stopped. `truncated` says that output was left out.
- */
-export interface CommandResult {
-  exitCode?: number | null;
-  stdout?: string;
-  stderr?: string;
-  timedOut?: boolean;
-  truncated?: boolean;
 }
 /**
  * The sessions with a title, message or edited path that has every word, the best first.

@@ -8,7 +8,7 @@ from math import inf
 from typing import TypedDict
 
 from ..converter import converter
-from ..methods.sandboxes import HostProvider
+from ..methods.sandbox_hosting import HostProvider
 from ._connection import Connection, SidecarDied
 from ._handlers import Handlers
 from ._holdings import Holdings

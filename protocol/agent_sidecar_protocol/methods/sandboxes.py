@@ -1,18 +1,15 @@
 """The places where a run's tools work: who owns each, and what becomes of it when the run ends.
 
-A sandbox is named by `provider` and `sandbox` together. Paths in it are relative, with `/`.
+A sandbox is named by `provider` and `sandbox` together.
 """
 
 from typing import Literal, TypeAlias
 
 import attrs
 
-from ..table import Count, Hook, Path, Read, SessionRef, Write
+from ..table import Count, Path, Read, SessionRef, Write
 
 __all__ = [
-    "AppendSandboxFile",
-    "CommandResult",
-    "CopySandboxFile",
     "CreateSandbox",
     "DestroySandbox",
     "EndSandbox",
@@ -20,34 +17,21 @@ __all__ = [
     "ExpireSandboxes",
     "ForkSandbox",
     "GetSandbox",
-    "HostProvider",
     "ListSandboxActions",
-    "ListSandboxFolder",
     "ListSandboxes",
-    "MakeSandboxFolder",
-    "MoveSandboxFile",
     "PauseSandbox",
-    "ProvideSandbox",
-    "Provided",
-    "ReadSandboxFile",
-    "ReadSandboxLink",
-    "RemoveSandboxFile",
     "RestoreSandbox",
     "ResumeSandbox",
     "RetrySandboxAction",
-    "RunCommand",
     "Sandbox",
     "SandboxAction",
     "SandboxBinding",
     "SandboxCapability",
-    "SandboxEntry",
     "SandboxList",
     "SandboxMode",
     "SandboxPolicy",
     "SnapshotSandbox",
     "StartSandbox",
-    "StatSandboxFile",
-    "WriteSandboxFile",
 ]
 
 SandboxCapability: TypeAlias = Literal["pause", "fork", "snapshot", "exec"]
@@ -201,11 +185,6 @@ class _OnSandbox:
 
 
 @attrs.frozen(kw_only=True)
-class _OnPath(_OnSandbox):
-    path: str
-
-
-@attrs.frozen(kw_only=True)
 class GetSandbox(_OnSandbox, Read[Sandbox]):
     """A sandbox's record, even if it is destroyed."""
 
@@ -247,188 +226,3 @@ class SnapshotSandbox(_OnSandbox, Write[str]):
     """Saves a sandbox's files with its provider, and gives an id for `sandbox/restore`."""
 
     method = "sandbox/snapshot"
-
-
-@attrs.frozen(kw_only=True)
-class SandboxEntry:
-    """A link is described itself, not followed. `size` is in bytes, and 0 except for a file."""
-
-    name: str
-    kind: Literal["file", "folder", "link", "other"]
-    size: int = 0
-
-
-@attrs.frozen(kw_only=True)
-class ReadSandboxFile(_OnPath, Read[bytes]):
-    """A file's bytes."""
-
-    method = "sandbox/readFile"
-
-
-@attrs.frozen(kw_only=True)
-class WriteSandboxFile(_OnPath, Write[None]):
-    """Makes or replaces a file, and makes the folders above it."""
-
-    method = "sandbox/writeFile"
-
-    content: bytes
-
-
-@attrs.frozen(kw_only=True)
-class AppendSandboxFile(_OnPath, Write[None]):
-    """Adds to the end of a file, which is made if it is missing."""
-
-    method = "sandbox/appendFile"
-
-    content: bytes
-
-
-@attrs.frozen(kw_only=True)
-class StatSandboxFile(_OnPath, Read[SandboxEntry]):
-    """What lies at a path."""
-
-    method = "sandbox/stat"
-
-
-@attrs.frozen(kw_only=True)
-class ListSandboxFolder(_OnSandbox, Read[list[SandboxEntry]]):
-    """A folder's entries, sorted by name."""
-
-    method = "sandbox/listFolder"
-
-    path: str = "."
-
-
-@attrs.frozen(kw_only=True)
-class MakeSandboxFolder(_OnPath, Write[None]):
-    """Makes a folder and those above it, unless they exist."""
-
-    method = "sandbox/makeFolder"
-
-
-@attrs.frozen(kw_only=True)
-class RemoveSandboxFile(_OnPath, Write[None]):
-    """Removes a file, a link or an empty folder; with `recursive`, any folder."""
-
-    method = "sandbox/remove"
-
-    recursive: bool = False
-
-
-@attrs.frozen(kw_only=True)
-class CopySandboxFile(_OnPath, Write[None]):
-    """Copies a file or a whole folder to the path `target`."""
-
-    method = "sandbox/copy"
-
-    target: str
-
-
-@attrs.frozen(kw_only=True)
-class MoveSandboxFile(_OnPath, Write[None]):
-    """Moves a file or a folder to the path `target`."""
-
-    method = "sandbox/move"
-
-    target: str
-
-
-@attrs.frozen(kw_only=True)
-class ReadSandboxLink(_OnPath, Read[str]):
-    """What a symbolic link says."""
-
-    method = "sandbox/readLink"
-
-
-@attrs.frozen(kw_only=True)
-class CommandResult:
-    """`exitCode` is absent if it was stopped. `truncated` says that output was left out."""
-
-    exit_code: int | None = None
-    stdout: bytes = b""
-    stderr: bytes = b""
-    timed_out: bool = False
-    truncated: bool = False
-
-
-@attrs.frozen(kw_only=True)
-class RunCommand(_OnSandbox, Write[CommandResult]):
-    """Runs a program with its arguments, without a shell, in the sandbox's folder `cwd`.
-
-    Each stream keeps its first `maxOutputBytes`. Cancelling ends the command's process group.
-    """
-
-    method = "sandbox/run"
-
-    command: list[str]
-    cwd: str = "."
-    env: dict[str, str] = attrs.Factory(dict)
-    stdin: bytes | None = None
-    timeout_ms: Count = 60_000
-    max_output_bytes: Count = 1024 * 1024
-
-
-@attrs.frozen(kw_only=True)
-class HostProvider:
-    """One of `initializationOptions.sandboxProviders`. The host answers within `timeoutMs`."""
-
-    provider: str
-    capabilities: list[SandboxCapability] = attrs.Factory(list)
-    timeout_ms: Count = 60_000
-
-
-@attrs.frozen(kw_only=True)
-class Provided:
-    """The one field that the operation gives, if any."""
-
-    sandbox: str | None = None
-    snapshot: str | None = None
-    content: bytes | None = None
-    entry: SandboxEntry | None = None
-    entries: list[SandboxEntry] | None = None
-    target: str | None = None
-    result: CommandResult | None = None
-
-
-@attrs.frozen(kw_only=True)
-class ProvideSandbox(Hook[Provided | None]):
-    """Asks a host's own provider to do one thing. Only the fields that it needs are set.
-
-    `create`, `fork` and `restore` put `label` on a new `sandbox`, and `find` gives the one with
-    that label, if any. An error that has one of the sidecar's codes reaches the caller as such.
-    """
-
-    method = "sandbox/provide"
-
-    provider: str
-    operation: Literal[
-        "create",
-        "find",
-        "fork",
-        "pause",
-        "resume",
-        "destroy",
-        "snapshot",
-        "restore",
-        "readFile",
-        "writeFile",
-        "appendFile",
-        "stat",
-        "listFolder",
-        "makeFolder",
-        "remove",
-        "copy",
-        "move",
-        "readLink",
-        "run",
-    ]
-    sandbox: str | None = None
-    label: str | None = None
-    folder: str | None = None
-    snapshot: str | None = None
-    ttl_seconds: int | None = None
-    path: str | None = None
-    target: str | None = None
-    content: bytes | None = None
-    recursive: bool | None = None
-    run: RunCommand | None = None

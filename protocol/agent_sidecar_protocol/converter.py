@@ -2,7 +2,6 @@
 
 import binascii
 import math
-import os
 import re
 from collections.abc import Callable
 from types import NoneType, UnionType
@@ -15,7 +14,7 @@ from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, overrid
 
 from .errors import ErrorKind, SidecarError
 from .limits import MAX_JSON_DEPTH, MAX_NAME_LENGTH
-from .names import session_id
+from .names import is_absolute_path, session_id
 from .table import Count, Json, Path, SessionRef
 
 T = TypeVar("T")
@@ -93,7 +92,7 @@ def _session(value: Any, _: Any) -> str:
 
 
 def _path(value: Any, _: Any) -> Any:
-    if not os.path.isabs(_string(value, str)) or b"\0" in os.fsencode(value):
+    if not is_absolute_path(_string(value, str)):
         raise ValueError("expected an absolute path")
     return value
 

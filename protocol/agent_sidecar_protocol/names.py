@@ -1,6 +1,7 @@
 """Pure functions from what a host calls a thing to what it is called on disk."""
 
 import hashlib
+import os
 import re
 from urllib.parse import unquote
 
@@ -33,3 +34,11 @@ def disk_name(name: str) -> str:
     hint = re.sub(r"[^A-Za-z0-9_]+", "-", name).strip("-")[:32].lower()
     digest = hashlib.sha256(name.encode("utf-8", "surrogatepass")).hexdigest()
     return f"{hint or '_'}~{digest[:32]}"
+
+
+def is_absolute_path(text: str) -> bool:
+    """And one that this system can be asked about: no NUL, and nothing that it cannot encode."""
+    try:
+        return os.path.isabs(text) and b"\0" not in os.fsencode(text)
+    except UnicodeEncodeError:
+        return False

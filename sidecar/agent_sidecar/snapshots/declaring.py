@@ -1,6 +1,5 @@
 """Checking an environment as a host declares it."""
 
-import os
 import posixpath
 from collections.abc import Mapping
 from typing import TypeVar
@@ -8,6 +7,7 @@ from typing import TypeVar
 import attrs
 
 from agent_sidecar_protocol import Environment, ErrorKind, SidecarError
+from agent_sidecar_protocol.names import is_absolute_path
 
 from ..workspace.states import is_inside
 
@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 def normalised(environment: Environment) -> Environment:
     for mount in environment.mounts.values():
-        has_folder = mount.path is not None and os.path.isabs(mount.path) and "\0" not in mount.path
+        has_folder = mount.path is not None and is_absolute_path(mount.path)
         if not has_folder and (mount.content == "captured" or mount.kind == "folder"):
             raise _invalid("mounts", "a folder, and whatever is captured, needs an absolute path")
         if not all(map(is_inside, mount.fingerprints)):

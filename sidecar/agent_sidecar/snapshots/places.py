@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
+from agent_sidecar_protocol.names import is_absolute_path
 
 from ..support import files
 from ..support.task import Task
@@ -83,7 +84,7 @@ def _temporary(folder: Path) -> Iterator[Path]:
 
 def _remote(place: str, param: str) -> "RemoteFile | None":
     """None for a local path. A refusal never repeats the place, which may hold a password."""
-    if "\0" not in place and Path(place).is_absolute():
+    if is_absolute_path(place):
         return None
     if not place.startswith(_SCHEMES):
         message = f"{param}: give an absolute path, or a URL that starts with {', '.join(_SCHEMES)}"

@@ -79,11 +79,12 @@ class Service:
         with self._upkeep:
             self._host.sessions.close_idle_connections()
             if time.monotonic() >= self._sweep_at:
-                from ..sessions import trash
-
                 self._sweep_at = time.monotonic() + _SWEEP_SECONDS
                 self._host.data_dir.presence.sweep()
-                trash.expire(self._host.data_dir)
+                if self._host.data_dir.trash.exists():
+                    from ..sessions import trash
+
+                    trash.expire(self._host.data_dir)
             if time.monotonic() >= self._expire_at and self._host.data_dir.sandbox_file.exists():
                 self._expire_at = time.monotonic() + _EXPIRY_SECONDS
                 self.scheduler.submit_own(self._job(None, 0, wire.ExpireSandboxes(), 0))

@@ -1,5 +1,6 @@
 """Running jobs: group commit, the guard that turns any exception into a reply, and the reply."""
 
+from collections.abc import Iterable
 from contextlib import closing
 from functools import partial
 from itertools import takewhile
@@ -62,17 +63,19 @@ class Runner:
         """One transaction for them all. Nothing is answered until it has committed."""
         first = jobs[0]
         assert first.session is not None
-        outcomes: list[bytes | Exception] = []
-        reply_bytes = 0
         try:
             with self._host.sessions.transaction(
                 first.session, write=first.params.writes, wait=may_block
             ) as db:
-                for job in jobs:
-                    outcomes.append(outcome := self._attempt(db, job))
-                    reply_bytes += len(outcome) if isinstance(outcome, bytes) else 0
-                    if reply_bytes > _MAX_BATCH_REPLY_BYTES:
-                        break
+                try:
+                    # A savepoint for each call would copy each page that it touches, so that
+                    # is kept for a second try, once some call has failed.
+                    with db.savepoint():
+                        outcomes = _while_replies_fit(self._call(db, job) for job in jobs)
+                except Exception:
+                    if not db.in_transaction:
+                        raise
+                    outcomes = _while_replies_fit(self._attempt(db, job) for job in jobs)
         except WouldWait:
             return []
         except Exception as error:
@@ -90,13 +93,27 @@ class Runner:
     def _attempt(self, db: Database, job: Job) -> bytes | Exception:
         try:
             with db.savepoint():
-                return self._encode(job, job.handler.function(db, job.params))
+                return self._call(db, job)
         except Exception as error:
             if not db.in_transaction:  # SQLite has rolled back the earlier jobs too
                 raise
             return error
 
+    def _call(self, db: Database, job: Job) -> bytes:
+        return self._encode(job, job.handler.function(db, job.params))
+
     def _encode(self, job: Job, result: Any) -> bytes:
         if result is not None:
             result = converter.unstructure(result, job.params.result_type)
         return self._replies.result(job.id, result)
+
+
+def _while_replies_fit(outcomes: Iterable[bytes | Exception]) -> list[bytes | Exception]:
+    taken: list[bytes | Exception] = []
+    reply_bytes = 0
+    for outcome in outcomes:
+        taken.append(outcome)
+        reply_bytes += len(outcome) if isinstance(outcome, bytes) else 0
+        if reply_bytes > _MAX_BATCH_REPLY_BYTES:
+            break
+    return taken

@@ -1,0 +1,1 @@
+"""What the fuzz tests run in processes of their own."""

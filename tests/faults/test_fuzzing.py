@@ -1,0 +1,123 @@
+"""Generated input never brings an internal error, a hang, or a write where none was asked for."""
+
+import importlib.util
+import json
+import os
+import re
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from agent_sidecar_protocol.table import calls
+from tests.faults.fuzzing.oddities import placed
+from tests.harness import Refused, edit, event, local_turn, outcome
+from tests.harness.workspace import Workspace
+
+HOMES = "HOME USERPROFILE APPDATA LOCALAPPDATA XDG_CONFIG_HOME XDG_DATA_HOME XDG_CACHE_HOME"
+TOOL_HOMES = "CLAUDE_CONFIG_DIR CODEX_HOME PI_CODING_AGENT_DIR COPILOT_HOME"
+RUNS = {
+    "frames": (1500, 40_000),
+    "params": (1000, 40_000),
+    "transcripts": (12, 300),
+    "archives": (12, 600),
+}
+CALLS_A_ROUND = 4
+# Sent last, so that the other methods still find what was seeded.
+ENDINGS = ("session/close|session/delete|cleanup|prune", "delete|destroy|pause|move|truncate|remap")
+
+
+def environment(home):
+    return os.environ | dict.fromkeys(f"{HOMES} {TOOL_HOMES}".split(), str(home))
+
+
+def run_module(name, folder, *arguments):
+    """What it printed, as JSON."""
+    fixed = {"PYTHONPATH": str(Path(__file__).parents[2]), "PYTHONHASHSEED": "0"}
+    done = subprocess.run(
+        [sys.executable, "-m", f"tests.faults.fuzzing.{name}", *map(str, arguments)],
+        cwd=folder,
+        env=environment(folder / "home") | fixed,
+        capture_output=True,
+    )
+    assert done.returncode == 0, (done.stderr[-3000:] + done.stdout).decode(errors="replace")
+    return json.loads(done.stdout)
+
+
+@pytest.mark.skipif(
+    not importlib.util.find_spec("atheris"), reason="atheris has no wheel for this platform"
+)
+@pytest.mark.parametrize("target", RUNS)
+def test_a_parser_takes_or_refuses_whatever_it_is_given(target, tmp_path, long, record_property):
+    counts = run_module("targets", tmp_path, target, tmp_path, RUNS[target][long])
+    assert sum(counts.values()) == RUNS[target][long]
+    for name, count in counts.items():
+        record_property(f"inputs {name}", count)
+
+
+def seed(sidecar, scratch):
+    """Make what `fuzzing.calls` takes to exist. Gives the ids that the sidecar chose."""
+    work = Workspace(scratch / "work")
+    session = sidecar.prepare(newSession="main", cwd=str(work))
+    sidecar.prepare(newSession="child", callingSession="main")
+    for turn in ("t0", "t1"):
+        work.write("a.py", "old\n")
+        session.call("checkpoint/create", turnId=turn, workspace=str(work), at="start")
+        path = str(work.write("a.py", turn))
+        session.call("fileEdit/store", edit=edit(turn, "c1", path, before="old\n", after=turn))
+        session.call("checkpoint/create", turnId=turn, workspace=str(work), at="end")
+    session.call("localTurn/insert", record=local_turn("l1", "t0"))
+    session.call("attachment/put", name="word", content="")
+    session.append(event("message", role="user", content="hello"))
+    session.call("session/export", format="jsonl", targetPath=str(scratch / "saved.jsonl"))
+    session.call("snapshot/export", target=str(scratch / "saved.tar"))
+    ids = {
+        provider: sidecar.call("sandbox/create", provider=provider, folder=str(work))["sandbox"]
+        for provider in ("local", "memory")
+    }
+    return ids | {
+        "snapshot": sidecar.call("sandbox/snapshot", provider="local", sandbox=ids["local"]),
+        "rewind": session.call("session/revertFile", path=path, force=True)["undoId"],
+        "checkout": sidecar.call("snapshot/checkout", source=str(scratch / "saved.tar"))["undoId"],
+    }
+
+
+def play(spawn, root, planned):
+    """Yields each call with its outcome. The sidecar may write in `data` and `scratch/named`."""
+    scratch = root / "scratch"
+    for name in ("named", "home", "cwd"):
+        (scratch / name).mkdir(parents=True)
+    sidecar = spawn(root / "data", cwd=scratch / "cwd", env=environment(scratch / "home"))
+    text = placed(json.dumps(planned), scratch / "named")
+    for name, value in seed(sidecar.initialize(), scratch / "named").items():
+        text = text.replace(f'"@{name}"', json.dumps(value))
+    for method, params in json.loads(text):
+        yield method, params, outcome(sidecar.pipeline([(method, params)])[0])
+    assert sidecar.stop() == 0
+    assert sorted(os.listdir(root)) == ["data", "scratch"]
+    assert sorted(os.listdir(scratch)) == ["cwd", "home", "named"]
+    assert os.listdir(scratch / "cwd") == os.listdir(scratch / "home") == []
+
+
+def test_every_method_answers_generated_params(spawn, tmp_path, long, record_property):
+    count = 10 * CALLS_A_ROUND if long else 3
+    generated = run_module("calls", tmp_path, count)
+    assert set(generated) == set(calls()) and all(generated.values())
+    order = sorted(
+        generated, key=lambda name: ([bool(re.search(one, name)) for one in ENDINGS], name)
+    )
+    counts, faults = Counter(), []
+    for first in range(0, count, CALLS_A_ROUND):
+        part = slice(first, first + CALLS_A_ROUND)
+        planned = [(method, params) for method in order for params in generated[method][part]]
+        for method, params, result in play(spawn, tmp_path / str(first), planned):
+            counts["refused" if isinstance(result, Refused) else "answered"] += 1
+            if result == Refused("internal"):
+                faults.append(f"{method} {params!a:.400}: {result.message!a:.200}")
+    assert not faults, "\n".join(faults)
+    assert counts["answered"] > len(generated), "too few calls got past the checks"
+    record_property("methods", len(generated))
+    for name, number in counts.items():
+        record_property(f"calls {name}", number)

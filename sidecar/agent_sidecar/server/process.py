@@ -4,6 +4,7 @@ import gc
 import logging
 import os
 import queue
+import select
 import signal
 import sys
 import time
@@ -41,13 +42,16 @@ def serve(data_dir: str | None, client_process_id: int | None) -> int:
     sys.setswitchinterval(_SWITCH_SECONDS)
     inbox = Inbox(sys.stdin.fileno(), protocol, on_end=endings.put)
 
-    exit_code = 0
+    exit_code, hung_up = 0, False
     while not parent.is_gone():
         try:
             exit_code = endings.get(timeout=_TICK_SECONDS)
             break
         except queue.Empty:
             pass
+        # While unread replies hold up the reading thread, it cannot come to the end of its input.
+        if not hung_up and (hung_up := _has_hung_up(sys.stdin.fileno())):
+            outbox.give_up_after(_STALLED_HOST_SECONDS)
         try:
             protocol.tick()
         except Exception as error:
@@ -61,6 +65,15 @@ def serve(data_dir: str | None, client_process_id: int | None) -> int:
     while not outbox.is_flushed():
         time.sleep(0.002)
     return exit_code
+
+
+def _has_hung_up(descriptor: int) -> bool:
+    """Whether the writer has closed its end, even with input left to read."""
+    if sys.platform == "win32":
+        return False
+    poll = select.poll()
+    poll.register(descriptor, select.POLLHUP | getattr(select, "POLLRDHUP", 0))
+    return bool(poll.poll(0))
 
 
 def _take_stdout() -> int:

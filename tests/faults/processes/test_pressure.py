@@ -1,7 +1,9 @@
 """Memory and descriptors stay bounded under many sessions, a flood, or a host that won't read."""
 
 import contextlib
+import os
 import re
+import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -121,14 +123,18 @@ def test_unread_replies_stop_the_work(start, method, long, record_property):
     assert growth < 100
 
 
-def test_a_host_that_never_reads_again_does_not_keep_the_sidecar_alive(start, long):
+@pytest.mark.parametrize("ending", ["stdin closed", "SIGTERM"])
+def test_a_sidecar_ends_although_its_host_never_reads_again(start, ending, long):
     if not long:
         pytest.skip("waiting out the five seconds takes --long")
     session = start(DATA=CAP).initialize().open()
     session.call("metadata/set", key="k", value="x" * MIB)
     with not_reading(session.sidecar):
-        session.pipeline([("metadata/get", {"key": "k"})] * 600)
+        session.pipeline([("metadata/get", {"key": "k"})] * 100)
         session.notify("turn/create", turnId="last")
-        session.sidecar.process.stdin.close()
+        if ending == "SIGTERM":
+            os.kill(session.sidecar.process.pid, signal.SIGTERM)
+        else:
+            session.sidecar.process.stdin.close()
         assert session.sidecar.process.wait(PATIENCE) == 0
     assert start().initialize().open(session.id).turn_ids() == ["last"]

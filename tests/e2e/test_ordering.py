@@ -151,3 +151,14 @@ def test_open_sessions_do_not_each_pin_a_file_descriptor(sidecar):
         session.call("turn/create", turnId=session.id)
     assert all(session.turn_ids() == [session.id] for session in sessions)
     assert psutil.Process(sidecar.process.pid).num_fds() < len(sessions)
+
+
+def test_writes_that_are_run_again_around_a_failure_take_effect_once(session):
+    append = ("event/append", {"events": [{"type": "note"}]})
+    session.pipeline([("turn/create", {"turnId": turn}) for turn in "ab"])[-1].result()
+    with write_lock(session.database):
+        failing = ("turn/remapIds", {"mapping": {"a": "x", "b": "x"}})
+        replies = session.pipeline([append, failing, append])
+        session.sidecar.barrier()
+    outcomes = [outcome(reply) for reply in replies]
+    assert outcomes == [{"sequences": [1]}, Refused("conflict"), {"sequences": [2]}]

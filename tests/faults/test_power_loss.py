@@ -32,6 +32,17 @@ OPEN, CLOSE = api.OpenSession(session="s"), api.CloseSession(session="s")
 WRITES = [
     api.CreateTurn(session="s", turn_id="t1"),
     append("t1", 6000),
+    api.StoreFileEdit(
+        session="s",
+        edit=api.FileEdit(
+            turn_id="t1",
+            tool_call_id="c",
+            file_path="a.py",
+            kind="edit",
+            before_content=b"a line\n" * 50,
+            after_content=b"a line\n" * 51,
+        ),
+    ),
     api.PutAttachment(session="s", name="picture", content=b"pixels" * 500),
 ]
 FORK = api.ForkSession(session="s", new_session="fork", turn_id_mapping={"t1": "f1"})

@@ -13,7 +13,9 @@ from tests.surface import facts
 def test_the_pinned_surface_still_holds():
     pinned = facts.pinned()
     assert {fact.split()[0] for fact in pinned} == {"wire", "python", "typescript", "command"}
-    assert facts.breaks(pinned, facts.current()) == []
+    current = facts.current()
+    assert facts.breaks(pinned, current) == []
+    assert current == pinned, "no break, but pin the addition: python -m tests.surface.facts"
 
 
 def param(required):

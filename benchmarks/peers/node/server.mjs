@@ -22,18 +22,24 @@ class Session {
     this.setMetadata = db.prepare("REPLACE INTO session_metadata VALUES (?, ?)");
     this.addEvent = db.prepare("INSERT INTO events VALUES (NULL, ?, ?, ?, ?)");
     this.addEdit = db.prepare("REPLACE INTO file_edits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)");
-    // Nested in the group's transaction this is a savepoint, so a bad write fails alone.
+    // Nested in the group's transaction this is a savepoint. The group shares one, and only after a
+    // failure does each write get its own, so that a bad one fails alone.
     const atomically = db.transaction((work) => work());
-    this.commit = db.transaction((group) =>
-      group.map(({ work, resolve, reject }) => {
-        try {
-          const result = atomically(work);
-          return () => resolve(result);
-        } catch (error) {
-          return () => reject(error);
-        }
-      }),
-    );
+    const run = ({ work, resolve }) => resolve.bind(null, work());
+    const attempt = (write) => {
+      try {
+        return atomically(() => run(write));
+      } catch (error) {
+        return () => write.reject(error);
+      }
+    };
+    this.commit = db.transaction((group) => {
+      try {
+        return atomically(() => group.map(run));
+      } catch {
+        return group.map(attempt);
+      }
+    });
   }
 
   /** Settles once the write is on disk. */

@@ -73,7 +73,7 @@ class Runner:
                     with db.savepoint():
                         outcomes = _while_replies_fit(self._call(db, job) for job in jobs)
                 except Exception:
-                    if not db.in_transaction:
+                    if not db.in_transaction or len(jobs) == 1:
                         raise
                     outcomes = _while_replies_fit(self._attempt(db, job) for job in jobs)
         except WouldWait:

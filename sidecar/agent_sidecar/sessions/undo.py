@@ -61,9 +61,9 @@ def perform(
                 undo_file.add_file(saved, name, present, target(present))
         task.step("changing files", 0.6)
         files.sync(scratch / path.name)
-        files.move(scratch / path.name, path)
-    files.create_file(path.with_suffix(_PENDING))
-    files.sync(path.parent)
+        files.make_folder(path.parent)
+        files.create_file(path.with_suffix(_PENDING))
+        files.move(scratch / path.name, path)  # which syncs the marker's name too
     _move_files(path, forward=True)
     undo_file.mark_done(db, undo_id)
     return undo_id
@@ -106,14 +106,18 @@ def load(saved: Database, side: tuple[int, int] | None) -> File | None:
 
 def _settle(host: Host, session: str, db: Database) -> None:
     for marker in _folder(host, session).glob(f"*{_PENDING}"):
-        if not undo_file.is_done(db, marker.stem):
-            _move_files(marker.with_suffix(".db"), forward=False)
+        saved = marker.with_suffix(".db")
+        is_unfinished = saved.exists() and not undo_file.is_done(db, marker.stem)
+        # A step that left no trace must not pass for the last one that there is to undo.
+        if is_unfinished and _move_files(saved, forward=False):
+            saved.unlink()
         marker.unlink(missing_ok=True)
         files.sync(marker.parent)
 
 
-def _move_files(path: Path, *, forward: bool) -> None:
-    """A file is replaced only while it holds exactly what is saved."""
+def _move_files(path: Path, *, forward: bool) -> bool:
+    """A file is replaced only while it holds exactly what is saved. Returns whether all arrived."""
+    all_arrived = True
     with session_file.connect(path) as saved:
         moves = [
             (entry.path, *((entry.before, entry.after) if forward else (entry.after, entry.before)))
@@ -121,7 +125,7 @@ def _move_files(path: Path, *, forward: bool) -> None:
             if is_inside(entry.path)
         ]
         if not moves:
-            return
+            return all_arrived
         disk = Disk(Path(undo_file.about(saved).workspace or ""))
         if not disk.root.is_dir():
             raise missing_workspace(disk.root)
@@ -134,12 +138,14 @@ def _move_files(path: Path, *, forward: bool) -> None:
             if not is_as_saved or (new and disk.is_blocked(name, ())):
                 if forward:
                     raise SidecarError(ErrorKind.CONFLICT, f"{name} changed during the rewind")
+                all_arrived &= present == load(saved, new)
             elif file := load(saved, new):
                 disk.write(name, file, draft_name, is_new=present is None)
             elif present:
                 disk.remove(name)
         disk.prune_above(name for name, _, new in moves if new is None)
         disk.sync()
+    return all_arrived
 
 
 def missing_workspace(workspace: Path) -> SidecarError:

@@ -1,10 +1,11 @@
 """Two sidecars share a data directory, and a session, as two editor windows do."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
 
 import pytest
 
-from tests.harness import Refused, Sidecar, check, edit, integrity, outcome
+from tests.harness import Refused, Sidecar, check, edit, integrity, outcome, write_lock
 
 
 @pytest.fixture(scope="module")
@@ -88,3 +89,13 @@ def test_a_killed_sidecar_holds_nothing_open(pair, spawn):
     doomed.kill()
     pair[0].call("session/delete", session=session.id)
     assert not session.folder.exists()
+
+
+def test_opening_a_plain_copy_waits_for_whoever_is_writing_it(session):
+    copy = Path(session.sidecar.call("session/dataDir", session=f"{session.id}-copy"))
+    copy.mkdir()
+    session.call("session/vacuumInto", targetPath=str(copy / "session.db"))
+    with write_lock(copy / "session.db"):
+        opened = session.sidecar.send("session/open", session=copy.name, create=False)
+        assert wait([opened], 0.3).not_done
+    assert outcome(opened)["created"] is False

@@ -71,6 +71,16 @@ class Database:
         found: str | None = self.value(sql, *values)
         return found
 
+    def use_write_ahead_log(self) -> None:
+        """The switch upgrades a read lock, and for that SQLite never calls the busy handler."""
+        since = time.monotonic()
+        while True:
+            try:
+                return self.script("PRAGMA journal_mode = WAL")
+            except apsw.BusyError:
+                if not pause_before_retry(since):
+                    raise
+
     def script(self, sql: str) -> None:
         self.connection.execute(sql).fetchall()
 

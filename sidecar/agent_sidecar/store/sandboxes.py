@@ -170,7 +170,8 @@ class SandboxFile:
             try:
                 db.script("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
                 self._migrate(db)
-                db.script("PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON")
+                db.use_write_ahead_log()
+                db.script("PRAGMA foreign_keys = ON")
             except BaseException:
                 db.close()
                 raise

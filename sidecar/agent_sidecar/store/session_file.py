@@ -101,7 +101,7 @@ def connect(path: Path) -> Database:
         db.connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, int(log_of(path).exists()))
         db.script(_SETTINGS)
         migrations.version_of(db)  # the log may hold a newer one than the header
-        db.script("PRAGMA journal_mode = WAL")
+        db.use_write_ahead_log()
         migrations.migrate(db)
         db.connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0)
     except BaseException:

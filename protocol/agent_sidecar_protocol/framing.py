@@ -47,7 +47,14 @@ class FrameReader:
 
     def feed(self, data: bytes) -> Iterator[bytearray | Oversized]:
         buffer = self._buffer
-        buffer += data
+        try:
+            buffer += data
+        except MemoryError:
+            if self._length is None:
+                raise
+            self._head, self._discarded = bytes(buffer[:EDGE_BYTES]), len(buffer)
+            self._tail = bytes(buffer[-EDGE_BYTES:])
+            buffer[:] = data
         while buffer:
             if self._length is None:
                 yield from self._take_usual_frames()
@@ -58,7 +65,7 @@ class FrameReader:
                     raise BrokenFraming("a frame has no valid Content-Length header")
                 self._length = int(length[1])
                 del buffer[: end + 4]
-            if self._length > self._max_bytes:
+            if self._length > self._max_bytes or self._discarded:
                 yield self._discard(self._length)
             elif len(buffer) >= self._length:
                 body, buffer = _split(buffer, self._length)

@@ -8,7 +8,7 @@ from agent_sidecar.server.handlers import handler_for
 from agent_sidecar.server.jobs import Job
 from agent_sidecar.server.replies import Replies
 from agent_sidecar.server.runner import Runner
-from agent_sidecar.server.startup import open_host
+from agent_sidecar.sessions.host import Host
 
 
 def _job(number, call):
@@ -18,7 +18,7 @@ def _job(number, call):
 
 class Served:
     def __init__(self, root):
-        self._host = open_host(root, "test-host")
+        self._host = Host(root, "test-host")
 
     def __enter__(self):
         return self

@@ -797,6 +797,9 @@ export interface Unsubscribe {
  * Untracked files are included and ignored ones are not. The ref is
  * `refs/agents/<session>/checkpoints/turn/N`, and at the end it is also recorded on the turn,
  * which is appended if missing. Nothing else of the user's repository is changed or run.
+ *
+ * With `store: "private"` the commit and its ref are kept in the data directory, and the user's
+ * repository gains nothing. Small ignored files, such as `.env`, are then kept too.
  */
 export interface CreateCheckpoint {
   /**
@@ -809,6 +812,7 @@ export interface CreateCheckpoint {
    */
   workspace: string;
   at?: "start" | "end";
+  store?: "repository" | "private";
   workDoneToken?: number | string | null;
 }
 /**
@@ -855,12 +859,15 @@ export interface GetDiff {
 }
 /**
  * `patch` is for `git apply`, so its paths start at the top of the repository.
+ *
+ * `leftOut` names the files that cannot be shown, and `warnings` whatever else is missing.
  */
 export interface Diff {
   workspace?: string | null;
   files: DiffFile[];
   patch?: string | null;
   leftOut: LeftOut[];
+  warnings?: string[];
 }
 /**
  * A binary file has no line counts.
@@ -1417,8 +1424,9 @@ export interface Delivered {
  * Takes files, conversation or both back to the end of a turn, or to its start.
  *
  * Only files that the later turns changed are touched, and their present bytes are saved first.
- * With conflicts and no `force`, nothing changes: the error is `conflict`, and its `data` has
- * `conflicts` and `changes`. `dryRun` reports the same as a result.
+ * With conflicts and no `force`, nothing changes: the error is `conflict`, and its `data` has the
+ * fields that `dryRun` gives as a result. A session that another live process runs is `busy`
+ * without `force`. Subagents that the removed turns started are not restored afterwards.
  *
  * `turnId` may be an event id. `workspace` defaults to that of the last checkpoint, then to the
  * session's `cwd`, then to the folder that its edits share.
@@ -1438,6 +1446,8 @@ export interface Rewind {
   workDoneToken?: number | string | null;
 }
 /**
+ * `leftOut` names the files that are not put back, and `warnings` whatever else is not.
+ *
  * `undoId` is null after a dry run.
  */
 export interface Rewound {
@@ -1447,9 +1457,12 @@ export interface Rewound {
   removedTurns: string[];
   workspace?: string | null;
   undoId?: string | null;
+  warnings?: string[];
 }
 /**
  * What is done to a file. `path` is relative to the workspace.
+ *
+ * A folder is listed, with a slash at its end, only where no listed file explains its change.
  */
 export interface FileChange {
   path: string;
@@ -1459,9 +1472,9 @@ export interface FileChange {
  * A file that may hold work other than this session's.
  *
  * It changed after the last checkpoint or edit (`changedSince`) or between two turns
- * (`changedBetweenTurns`); `session` recorded an edit to it (`otherSession`); or it may have been
- * changed by a kept turn that has `noCheckpoint`. A `blocked` file has something in its way that
- * cannot be saved or is not the session's, and is left alone even with `force`.
+ * (`changedBetweenTurns`); `session` changed it too (`otherSession`); or there is `noCheckpoint`
+ * to tell who changed it, as after a turn that was killed. A `blocked` file has something in its
+ * way that cannot be saved or is not the session's, and is left alone even with `force`.
  */
 export interface Conflict {
   path: string;
@@ -2005,7 +2018,8 @@ export interface Exported {
  * sessions recorded then follow them there.
  *
  * `overrides` gives, by location, a value for each redacted one and a mount for each whose kind is
- * neither `folder` nor in `mountKinds`. `restrictions` can only narrow the saved ones.
+ * neither `folder` nor in `mountKinds`. A captured mount's files go to the `path` of its override,
+ * if that gives one. `restrictions` can only narrow the saved ones.
  * `forbiddenEnv` holds patterns such as `LD_*`. `hashes` gives the present SHA-256 of remote
  * referenced files, by `<prefix>/<path>`. `maxBytes` bounds the size once unpacked.
  */
@@ -2055,7 +2069,8 @@ export interface Landed {
  *
  * It passes the same checks as `snapshot/import`, and first saves the present state. Secrets that
  * the live sessions have need no overrides, and each mode becomes the lower of the live and the
- * saved one. A session that another process has open or owns is `busy`.
+ * saved one. Live profiles stay, and live mounts keep their place and settings. A session that
+ * another process has open or owns is `busy`.
  */
 export interface CheckoutSnapshot {
   source: string;
@@ -2443,7 +2458,7 @@ export interface ForkWorktree {
   workDoneToken?: number | string | null;
 }
 /**
- * `folder` is the fork's workspace. `leftOut` has the files that could not be put back.
+ * `folder` is the fork's workspace. `leftOut` and `warnings` say what was not put back.
  */
 export interface ForkedWorktree {
   session: string;
@@ -2453,6 +2468,7 @@ export interface ForkedWorktree {
   folder: string;
   sandboxId: string;
   leftOut: LeftOut[];
+  warnings?: string[];
 }
 export interface Hooks {
   "session/willDelete": {
@@ -2465,9 +2481,10 @@ export interface Hooks {
   };
 }
 /**
- * Asked before a `session/delete`, while the session can still be used.
+ * Asked before this sidecar deletes, prunes or cleans up a session, while it can still be used.
  *
- * Deletion goes on once the host answers, fails or runs out of time.
+ * It is asked only where the deletion can go ahead, which it does once the host answers, fails or
+ * runs out of time.
  */
 export interface WillDelete {
   session: string;
@@ -2530,11 +2547,15 @@ export interface Notices {
 }
 /**
  * The session was written, made or deleted, or its owner came or went.
+ *
+ * `rewound` says that a rewind, an undo or a checkout was among the changes, so that events and
+ * files which were read earlier may be gone.
  */
 export interface SessionChanged {
   session: string;
   deleted: boolean;
   lastSequence: number;
+  rewound?: boolean;
 }
 /**
  * The ids of the sessions that have changed or appeared, and of those that are gone.

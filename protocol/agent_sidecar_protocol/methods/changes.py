@@ -33,13 +33,18 @@ class Unsubscribe(Read[None]):
 
 @attrs.frozen(kw_only=True)
 class SessionChanged(Notice):
-    """The session was written, made or deleted, or its owner came or went."""
+    """The session was written, made or deleted, or its owner came or went.
+
+    `rewound` says that a rewind, an undo or a checkout was among the changes, so that events and
+    files which were read earlier may be gone.
+    """
 
     method = "session/changed"
 
     session: str
     deleted: bool
     last_sequence: int
+    rewound: bool = False
 
 
 @attrs.frozen(kw_only=True)

@@ -40,6 +40,9 @@ class CreateCheckpoint(Write[Checkpoint]):
     Untracked files are included and ignored ones are not. The ref is
     `refs/agents/<session>/checkpoints/turn/N`, and at the end it is also recorded on the turn,
     which is appended if missing. Nothing else of the user's repository is changed or run.
+
+    With `store: "private"` the commit and its ref are kept in the data directory, and the user's
+    repository gains nothing. Small ignored files, such as `.env`, are then kept too.
     """
 
     method = "checkpoint/create"
@@ -48,6 +51,7 @@ class CreateCheckpoint(Write[Checkpoint]):
     turn_id: str
     workspace: Path
     at: TurnEdge = "end"
+    store: Literal["repository", "private"] = "repository"
     work_done_token: int | str | None = None
 
 

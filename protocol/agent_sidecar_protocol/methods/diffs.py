@@ -3,7 +3,8 @@
 A diff covers the turn `turnId`, or the turns from `fromTurnId` through `toTurnId`, which default to
 the first and the last. It comes from checkpoints where the turns have them, and from stored edits
 otherwise; `source` picks one alone. `workspace` defaults to that of the last checkpoint, then to
-the session's `cwd`, then to the folder that its edits share. Paths are relative to it.
+the session's `cwd`, then to the folder that its edits share. Paths are relative to it. A turn with
+a start checkpoint and no end is compared with the files as they are now.
 """
 
 from typing import Literal, TypeAlias
@@ -39,12 +40,16 @@ class DiffFile:
 
 @attrs.frozen(kw_only=True)
 class Diff:
-    """`patch` is for `git apply`, so its paths start at the top of the repository."""
+    """`patch` is for `git apply`, so its paths start at the top of the repository.
+
+    `leftOut` names the files that cannot be shown, and `warnings` whatever else is missing.
+    """
 
     workspace: str | None = None
     files: list[DiffFile]
     patch: str | None = None
     left_out: list[LeftOut]
+    warnings: list[str] = attrs.Factory(list)
 
 
 @attrs.frozen(kw_only=True)

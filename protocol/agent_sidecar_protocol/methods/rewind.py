@@ -26,7 +26,10 @@ ConflictReason: TypeAlias = Literal[
 
 @attrs.frozen(kw_only=True)
 class FileChange:
-    """What is done to a file. `path` is relative to the workspace."""
+    """What is done to a file. `path` is relative to the workspace.
+
+    A folder is listed, with a slash at its end, only where no listed file explains its change.
+    """
 
     path: str
     kind: Literal["create", "edit", "delete"]
@@ -37,9 +40,9 @@ class Conflict:
     """A file that may hold work other than this session's.
 
     It changed after the last checkpoint or edit (`changedSince`) or between two turns
-    (`changedBetweenTurns`); `session` recorded an edit to it (`otherSession`); or it may have been
-    changed by a kept turn that has `noCheckpoint`. A `blocked` file has something in its way that
-    cannot be saved or is not the session's, and is left alone even with `force`.
+    (`changedBetweenTurns`); `session` changed it too (`otherSession`); or there is `noCheckpoint`
+    to tell who changed it, as after a turn that was killed. A `blocked` file has something in its
+    way that cannot be saved or is not the session's, and is left alone even with `force`.
     """
 
     path: str
@@ -49,7 +52,10 @@ class Conflict:
 
 @attrs.frozen(kw_only=True)
 class Rewound:
-    """`undoId` is null after a dry run."""
+    """`leftOut` names the files that are not put back, and `warnings` whatever else is not.
+
+    `undoId` is null after a dry run.
+    """
 
     changes: list[FileChange]
     conflicts: list[Conflict]
@@ -57,6 +63,7 @@ class Rewound:
     removed_turns: list[str]
     workspace: str | None = None
     undo_id: str | None = None
+    warnings: list[str] = attrs.Factory(list)
 
 
 @attrs.frozen(kw_only=True)
@@ -64,8 +71,9 @@ class Rewind(Write[Rewound]):
     """Takes files, conversation or both back to the end of a turn, or to its start.
 
     Only files that the later turns changed are touched, and their present bytes are saved first.
-    With conflicts and no `force`, nothing changes: the error is `conflict`, and its `data` has
-    `conflicts` and `changes`. `dryRun` reports the same as a result.
+    With conflicts and no `force`, nothing changes: the error is `conflict`, and its `data` has the
+    fields that `dryRun` gives as a result. A session that another live process runs is `busy`
+    without `force`. Subagents that the removed turns started are not restored afterwards.
 
     `turnId` may be an event id. `workspace` defaults to that of the last checkpoint, then to the
     session's `cwd`, then to the folder that its edits share.

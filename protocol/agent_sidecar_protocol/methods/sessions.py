@@ -157,9 +157,10 @@ class DeleteSession(Write[None]):
 
 @attrs.frozen(kw_only=True)
 class WillDelete(Hook[None]):
-    """Asked before a `session/delete`, while the session can still be used.
+    """Asked before this sidecar deletes, prunes or cleans up a session, while it can still be used.
 
-    Deletion goes on once the host answers, fails or runs out of time.
+    It is asked only where the deletion can go ahead, which it does once the host answers, fails or
+    runs out of time.
     """
 
     method = "session/willDelete"

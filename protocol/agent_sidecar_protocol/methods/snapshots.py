@@ -149,7 +149,8 @@ class ImportSnapshot(_Gates, Write[Landed]):
     sessions recorded then follow them there.
 
     `overrides` gives, by location, a value for each redacted one and a mount for each whose kind is
-    neither `folder` nor in `mountKinds`. `restrictions` can only narrow the saved ones.
+    neither `folder` nor in `mountKinds`. A captured mount's files go to the `path` of its override,
+    if that gives one. `restrictions` can only narrow the saved ones.
     `forbiddenEnv` holds patterns such as `LD_*`. `hashes` gives the present SHA-256 of remote
     referenced files, by `<prefix>/<path>`. `maxBytes` bounds the size once unpacked.
     """
@@ -167,7 +168,8 @@ class CheckoutSnapshot(_Gates, Write[Landed]):
 
     It passes the same checks as `snapshot/import`, and first saves the present state. Secrets that
     the live sessions have need no overrides, and each mode becomes the lower of the live and the
-    saved one. A session that another process has open or owns is `busy`.
+    saved one. Live profiles stay, and live mounts keep their place and settings. A session that
+    another process has open or owns is `busy`.
     """
 
     method = "snapshot/checkout"

@@ -11,11 +11,12 @@ __all__ = ["ForkWorktree", "ForkedWorktree"]
 
 @attrs.frozen(kw_only=True)
 class ForkedWorktree(Forked):
-    """`folder` is the fork's workspace. `leftOut` has the files that could not be put back."""
+    """`folder` is the fork's workspace. `leftOut` and `warnings` say what was not put back."""
 
     folder: str
     sandbox_id: str
     left_out: list[LeftOut]
+    warnings: list[str] = attrs.Factory(list)
 
 
 @attrs.frozen(kw_only=True)

@@ -63,17 +63,20 @@ def diff(
         click.echo((found.patch or "").encode(), nl=False)  # git needs every byte as it is
     else:
         out.result(found, lambda: _draw(out, found))
-    warn_left_out(out, found.left_out)
+    warn_of_gaps(out, found)
 
 
-def warn_left_out(out: Output, left_out: Iterable[wire.LeftOut]) -> None:
-    for one in left_out:
+def warn_of_gaps(out: Output, result: wire.Diff | wire.Rewound | wire.ForkedWorktree) -> None:
+    for one in result.left_out:
         out.warn(f"{one.path} is left out ({words(one.reason)})")
+    for warning in result.warnings:
+        out.warn(warning)
 
 
 def _draw(out: Output, found: wire.Diff) -> None:
     if not found.files:
-        out.say("Nothing to compare: all was left out." if found.left_out else "No changes.")
+        has_gaps = found.left_out or found.warnings
+        out.say("No changes that can be shown." if has_gaps else "No changes.")
         return
     if found.patch:
         for style, lines in groupby(_styled(found.patch), key=lambda pair: pair[0]):

@@ -8,7 +8,7 @@ from ._command import Calls, command
 from ._lookup import find_optional_turn, open_session
 from ._output import Output
 from ._text import one_line, printable
-from .diff import warn_left_out
+from .diff import warn_of_gaps
 
 
 @command()
@@ -53,7 +53,7 @@ def fork(
         request = wire.ForkWorktree(session=session, new_session=new_id, through_turn_id=turn)
         made = own = sidecar.call(request)
         place = f" in {own.folder}"
-        warn_left_out(out, own.left_out)
+        warn_of_gaps(out, own)
     else:
         plain = wire.ForkSession(session=session, new_session=new_id, through_turn_id=turn)
         made, place = sidecar.call(plain), ""

@@ -11,13 +11,13 @@ from ._command import Calls, command
 from ._lookup import find_turn, open_session, pick
 from ._output import Output
 from ._text import count, one_line
-from .diff import warn_left_out, workspace_option
+from .diff import warn_of_gaps, workspace_option
 
 _REASONS = {
     "changedSince": "changed since the session wrote it",
     "changedBetweenTurns": "changed between two turns",
-    "otherSession": "edited by the session {session}",
-    "noCheckpoint": "may hold work of a turn with no checkpoint",
+    "otherSession": "changed by the session {session}",
+    "noCheckpoint": "no checkpoint tells whether you or the agent changed it",
     "blocked": "something is in its way",
 }
 
@@ -30,7 +30,11 @@ _REASONS = {
     "--only", type=click.Choice(["files", "conversation"]), help="Leave the other as it is."
 )
 @click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
-@click.option("--force", is_flag=True, help="Go on despite conflicts. The files are saved first.")
+@click.option(
+    "--force",
+    is_flag=True,
+    help="Go on despite conflicts or a running agent. Files are saved first.",
+)
 @click.option("--undo", is_flag=True, help="Undo the last rewind, or the undo id given as TURN.")
 @workspace_option
 def rewind(
@@ -73,7 +77,7 @@ def rewind(
         )
     done = _attempt(sidecar, request)
     out.result(done, lambda: _draw(out, session, done, dry_run))
-    warn_left_out(out, done.left_out)
+    warn_of_gaps(out, done)
     blocked = any(conflict.reason == "blocked" for conflict in done.conflicts)
     if not done.undo_id and not force and (blocked if undo else done.conflicts):
         raise click.ClickException(
@@ -100,7 +104,7 @@ def _attempt(sidecar: Calls, request: wire.Rewind | wire.UndoRewind) -> wire.Rew
     except wire.SidecarError as error:
         if "conflicts" not in error.details:
             raise
-        return from_wire({"leftOut": [], "removedTurns": [], **error.details}, wire.Rewound)
+        return from_wire({**error.details, "removedTurns": []}, wire.Rewound)
 
 
 def _draw(out: Output, session: str, done: wire.Rewound, dry_run: bool) -> None:

@@ -14,7 +14,7 @@ from agent_sidecar_protocol import disk_name
 from ..sessions import family, turn_state
 from ..sessions.data_dir import DATABASE
 from ..sessions.host import Host
-from ..store import events, session_file, summary
+from ..store import children, events, session_file, summary
 from ..store.database import Database
 from ..store.summary import Summary
 from ..support.task import Task
@@ -106,7 +106,7 @@ class Transcript:
         self.added_events += added
         if parent is not None and host.data_dir.exists(parent):
             with host.amending(parent) as db:
-                summary.add_child(db, session)
+                children.add(db, session)
         return reader
 
     def _read(self, reader: Reader, lines: Iterable[Line]) -> None:

@@ -110,6 +110,9 @@ class Inbox:
             cause = "it nests too deeply" if isinstance(error, RecursionError) else error
             refusal = SidecarError(ErrorKind.PARSE_ERROR, f"the frame is not UTF-8 JSON: {cause}")
             self._protocol.refuse(salvage(body[:EDGE_BYTES], body[-EDGE_BYTES:]), refusal)
+        except MemoryError:
+            refusal = SidecarError(ErrorKind.TOO_LARGE, "there is not enough memory for the frame")
+            self._protocol.refuse(salvage(body[:EDGE_BYTES], body[-EDGE_BYTES:]), refusal)
         else:
             self._protocol.handle_message(message, len(body))
 
@@ -118,7 +121,7 @@ class Inbox:
         if not self._refused_oversized and (body.tail or b'"id"' in body.head):
             envelope = salvage(body.head, body.tail or b"")
             if body.tail or "id" in envelope:
-                message = f"a frame may hold at most {MAX_FRAME_BYTES} bytes"
+                message = f"a frame must fit in memory, and hold at most {MAX_FRAME_BYTES} bytes"
                 self._protocol.refuse(envelope, SidecarError(ErrorKind.TOO_LARGE, message))
                 self._refused_oversized = True
         if body.tail:

@@ -27,8 +27,8 @@ class Job:
     size: int
     slow: bool
     """Whether it must keep off the dispatching thread."""
-    hook: Callable[[], Future[Any]] | None = None
-    """Asks the host something first. Its own calls on the session are served meanwhile."""
+    hook: Callable[[], Future[Any] | None] | None = None
+    """May ask the host something first. Its own calls on the session are served meanwhile."""
     awaited_queues: int = 0
     alone: bool = False
     """Whether it needs a transaction of its own."""

@@ -7,18 +7,19 @@ from typing import Self, TypeVar
 from agent_sidecar_protocol import Call, Idle
 from agent_sidecar_protocol.converter import converter, from_wire
 
+from ..sessions import recovery
 from ..sessions.data_dir import resolve
+from ..sessions.host import Host
 from ..store.failures import explained
 from .context import Context
 from .handlers import handler_for
-from .startup import open_host
 
 R = TypeVar("R")
 
 
 class LocalSidecar:
     def __init__(self, data_dir: str | None, name: str = "agent-sidecar") -> None:
-        self._host = open_host(resolve(data_dir), name)
+        self._host = Host(resolve(data_dir), name)
         self._numbers = itertools.count(1)
 
     def __enter__(self) -> Self:
@@ -32,6 +33,7 @@ class LocalSidecar:
         handler = handler_for(type(call))
         result: R
         with explained():
+            recovery.settle(self._host)
             if handler.transactional:
                 session, _ = handler.queues(params)
                 assert session is not None

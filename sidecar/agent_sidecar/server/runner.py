@@ -7,6 +7,7 @@ from itertools import takewhile
 
 from agent_sidecar_protocol import ErrorKind, Notice, SidecarError
 
+from ..sessions import recovery
 from ..sessions.host import Host
 from ..store.database import Database, WouldWait
 from .context import Context
@@ -34,6 +35,8 @@ class Runner:
         """Run and answer as many of the jobs as fit, and return how many."""
         self._outbox.wait_for_room()
         if jobs[0].handler.transactional:
+            if not may_block and recovery.may_be_needed(self._host):
+                return 0
             outcomes = self._run_together(jobs, may_block)
         else:
             outcomes = [self._run_alone(jobs[0])]
@@ -46,6 +49,7 @@ class Runner:
 
     def _run_alone(self, job: Job) -> Outcome:
         try:
+            recovery.settle(self._host)
             with closing(Progress(job, self._notify)) as progress:
                 take_failures = partial(self._replies.failed_writes.take, job.session, job.number)
                 context = Context(
@@ -63,6 +67,8 @@ class Runner:
         first = jobs[0]
         assert first.session is not None
         try:
+            if may_block and recovery.may_be_needed(self._host):
+                recovery.settle(self._host)
             with self._host.sessions.transaction(
                 first.session, write=first.params.writes, wait=may_block
             ) as db:

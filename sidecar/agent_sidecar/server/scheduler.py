@@ -223,12 +223,14 @@ class Scheduler:
     def _ask_host(self, queue: _Queue, job: Job) -> None:
         ask, job.hook, job.started = job.hook, None, True
         assert ask is not None
+        if (answer := ask()) is None:
+            return
         queue.held, queue.entries = queue.entries, deque()
         behind = itertools.islice(queue.held, 1, None)
         queue.holds_writes = any(map(_may_recreate, behind))
         self._hooks += 1
         self._changed.notify_all()
-        ask().add_done_callback(lambda _: self._resume(queue))
+        answer.add_done_callback(lambda _: self._resume(queue))
 
     def _resume(self, queue: _Queue) -> None:
         with self._lock:

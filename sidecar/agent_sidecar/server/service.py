@@ -3,15 +3,18 @@
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Executor
+from concurrent.futures import Executor, Future, wait
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import agent_sidecar_protocol as wire
-from agent_sidecar_protocol import Call, Hook
+from agent_sidecar_protocol import Call, Hook, SidecarError
 from agent_sidecar_protocol.converter import from_wire
 
-from ..sessions import data_dir
+from ..sessions import data_dir, recovery
+from ..sessions.host import Host
+from ..store.failures import explained
 from .handlers import handler_for
 from .handshake import Hello
 from .jobs import Job, MessageId
@@ -21,7 +24,6 @@ from .questions import Questions
 from .replies import Replies
 from .runner import Runner
 from .scheduler import Scheduler
-from .startup import open_host
 
 _SMALL_CALL_BYTES = 256 * 1024
 _JOB_OVERHEAD_BYTES = 512
@@ -42,12 +44,14 @@ class Service:
         workers: Executor,
     ) -> None:
         root = data_dir.resolve(data_dir_flag, hello.initialization_options.data_dir)
-        self._host = open_host(root, hello.host_name)
+        self._host = Host(root, hello.host_name)
         for given in hello.initialization_options.sandbox_providers:
             from ..sandboxes.host_provider import HostedProvider
 
             declared = from_wire(given, wire.HostProvider)
             self._host.providers[declared.provider] = HostedProvider(declared, self._ask_host)
+        if hello.answers_will_delete:
+            self._host.will_delete = self._await_will_delete
         self._hello = hello
         self._outbox = outbox
         self._replies = replies
@@ -63,10 +67,26 @@ class Service:
         slow = handler.slow or size > _SMALL_CALL_BYTES
         size += _JOB_OVERHEAD_BYTES
         job = Job(request, number, params, handler, session, others, size, slow)
-        if params.method == "session/delete" and session and self._hello.answers_will_delete:
-            seconds = self._hello.initialization_options.will_delete_timeout_ms / 1000
-            job.hook = partial(self._questions.ask, wire.WillDelete(session=session), seconds)
+        if params.method == "session/delete" and self._host.will_delete:
+            job.hook = partial(self._ask_before_delete, params)
         return job
+
+    def _ask_before_delete(self, params: Any) -> Future[Any] | None:
+        """None where the deletion cannot go ahead. Its own run will then say why."""
+        from ..sessions import deletion
+
+        with suppress(SidecarError), explained():
+            if deletion.reserve(self._host, params.session, permanent=params.permanent):
+                return self._ask_will_delete(params.session)
+        return None
+
+    def _ask_will_delete(self, session: str) -> Future[Any]:
+        seconds = self._hello.initialization_options.will_delete_timeout_ms / 1000
+        return self._questions.ask(wire.WillDelete(session=session), seconds)
+
+    def _await_will_delete(self, session: str) -> None:
+        with self.scheduler.awaiting_host():
+            wait([self._ask_will_delete(session)])
 
     def cancel(self, request: MessageId) -> None:
         if job := self.scheduler.cancel(request):
@@ -77,6 +97,7 @@ class Service:
             self._host.sessions.close_idle_connections()
             if time.monotonic() >= self._sweep_at:
                 self._sweep_at = time.monotonic() + _SWEEP_SECONDS
+                recovery.settle(self._host)
                 self._host.data_dir.presence.sweep()
                 if self._host.data_dir.trash.exists():
                     from ..sessions import trash

@@ -62,6 +62,6 @@ def _keep_original(original: Path) -> None:
     try:
         os.link(original, kept)
     except OSError:
-        with files.new_file(kept) as draft:
+        with files.new_file(kept, kept.with_name(files.draft_name())) as draft:
             shutil.copyfile(original, draft)
     files.sync(original.parent)

@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
-from ..store import catalogue, events, session_file, summary
+from ..store import catalogue, children, events, session_file, summary
 from ..store.catalogue import Entry
 from ..store.database import Database
 from ..store.failures import explained
@@ -29,7 +29,9 @@ logger = logging.getLogger(__name__)
 
 def entry_of(db: Database, session: Summary) -> Entry:
     unfinished = turn_state.was_cut_short(db)
-    return Entry(session, unfinished, events.last_sequence(db), summary.children(db))
+    return Entry(
+        session, unfinished, events.last_sequence(db), children.ids(db), summary.last_undo(db)
+    )
 
 
 def query(host: Host, read: Callable[[Database], T]) -> T:

@@ -28,6 +28,7 @@ class _State(NamedTuple):
     updated_at: int
     running: bool
     last_sequence: int
+    last_undo: str | None
 
 
 class Watcher:
@@ -82,7 +83,12 @@ class Watcher:
             if (now := _state_of(db, session, live)) != before:
                 self._sessions[session] = now
                 last = now.last_sequence if now else 0
-                self._announce(SessionChanged(session=session, deleted=not now, last_sequence=last))
+                rewound = bool(before and now and before.last_undo != now.last_undo)
+                self._announce(
+                    SessionChanged(
+                        session=session, deleted=not now, last_sequence=last, rewound=rewound
+                    )
+                )
         if (
             self._list is not None
             and (seen := (catalogue.checksum(db), live)) != self._list_checksum
@@ -97,7 +103,8 @@ class Watcher:
 
 
 def _state(entry: Entry, live: set[str]) -> _State:
-    return _State(entry.summary.updated_at, entry.summary.owner in live, entry.last_sequence)
+    running = entry.summary.owner in live
+    return _State(entry.summary.updated_at, running, entry.last_sequence, entry.last_undo)
 
 
 def _state_of(db: Database, session: str, live: set[str]) -> _State | None:

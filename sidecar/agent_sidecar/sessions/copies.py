@@ -11,7 +11,7 @@ import attrs
 
 from agent_sidecar_protocol import ErrorKind, Forked, SidecarError
 
-from ..store import checkpoints, events, history, session_file, summary
+from ..store import checkpoints, children, events, history, session_file, summary
 from ..store.database import Database
 from ..store.summary import Summary
 from ..support import files
@@ -98,7 +98,7 @@ def _record_origin(db: Database, source: str, wanted: Summary, source_events: in
     events.add(db, "session_fork", origin)
     parent = attrs.evolve(summary.read(db), id=source)
     summary.write(db, family.descendant(parent, wanted, "fork"))
-    summary.forget_children(db)
+    children.forget_all(db)
 
 
 def vacuum_into(host: Host, task: Task, session: str, target: Path) -> None:
@@ -117,7 +117,11 @@ def copy_file(host: Host, task: Task, session: str, target: Path) -> Iterator[Pa
     if not target.parent.is_dir():
         raise SidecarError(ErrorKind.IO_ERROR, f"there is no folder {target.parent}")
     try:
-        with host.sessions.borrowed(session), files.new_file(target) as draft:
+        with (
+            host.sessions.borrowed(session),
+            host.data_dir.presence.draft_beside(target) as draft,
+            files.new_file(target, draft),
+        ):
             yield draft
             task.step("syncing", 0.9)
     except FileExistsError:

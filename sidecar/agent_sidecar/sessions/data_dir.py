@@ -21,7 +21,8 @@ from ..support.presence import Presence
 DATABASE = "session.db"
 ATTACHMENTS = "attachments"
 UNDO = "undo"
-JOURNAL = "journal"
+UNDO_MARKER = ".pending"
+SWAPPING = "swapping.json"
 
 
 def resolve(*choices: str | None) -> Path:
@@ -41,6 +42,8 @@ class DataDir:
         self.root = root
         self.sessions = root / "agentSessionData"
         self.trash = root / "trash"
+        self.pending = root / "pending"
+        self.old_journal = root / "journal"
         self.sandbox_file = root / "sandboxes.db"
         self.presence = Presence(root / "run")
 
@@ -90,6 +93,7 @@ class DataDir:
     def move_in(self, source: Path, session: str) -> None:
         folder = self.folder(session)
         with self.presence.changing(folder.name):
+            self.refuse_half_landed(folder.name)
             self.refuse_existing(session)
             if folder.is_dir():
                 folder.rmdir()
@@ -97,6 +101,13 @@ class DataDir:
 
     def is_taken(self, session: str) -> bool:
         return bool(files.names_in(self.folder(session)) or self.foreign_folder(session))
+
+    def refuse_half_landed(self, folder: str) -> None:
+        """For a process that was killed, just now, while it swapped this session's files."""
+        for entry in (self.pending / name for name in files.names_in(self.pending)):
+            if (entry / SWAPPING).exists() and (entry / "replaced" / folder).exists():
+                message = "an interrupted checkout of this session is not yet undone: try again"
+                raise SidecarError(ErrorKind.BUSY, message)
 
     def refuse_existing(self, session: str) -> None:
         if self.is_taken(session):

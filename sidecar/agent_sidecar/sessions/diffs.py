@@ -21,38 +21,46 @@ from agent_sidecar_protocol import (
 from ..store import records
 from ..store.database import Database
 from ..workspace import repository
+from ..workspace.edits import relative_to
 from ..workspace.objects import Change, Objects
 from ..workspace.patch import Comparison, Counted
-from ..workspace.states import same
-from ..workspace.steps import Steps, relative_to
+from ..workspace.states import as_file, folders_of, have_other_bits, same
 from . import scope
 from .host import Host
+from .turn_work import TurnWork, listed
 
 
 class _Net(NamedTuple):
-    workspace: Path
-    objects: Objects
+    """`objects` is None for a session that has no workspace."""
+
+    db: Database
+    workspace: Path | None
+    objects: Objects | None
     changes: dict[str, Change]
     left_out: list[LeftOut]
+    warnings: list[str]
 
 
 def diff(host: Host, request: GetDiff) -> Diff:
     with _net_changes(host, request) as net:
-        patch = "" if request.patch else None
-        if net is None:
-            return Diff(files=[], patch=patch, left_out=[])
-        files = []
-        if net.changes:
-            prefix = _prefix(host, net) if request.patch else ""
+        files, patch = [], "" if request.patch else None
+        if net.objects and net.workspace and net.changes:
+            prefix = _prefix(host, net.objects, net.workspace) if request.patch else ""
             comparison = Comparison(net.objects, net.changes, prefix)
-            files = [_describe(net, counted) for counted in comparison.counts()]
+            files = [_describe(net, net.workspace, counted) for counted in comparison.counts()]
             patch = comparison.patch() if request.patch else None
-        return Diff(workspace=str(net.workspace), files=files, patch=patch, left_out=net.left_out)
+        return Diff(
+            workspace=str(net.workspace) if net.workspace else None,
+            files=files,
+            patch=patch,
+            left_out=net.left_out,
+            warnings=net.warnings,
+        )
 
 
 def read_file(host: Host, request: ReadDiffFile) -> FileEditContent | None:
     with _net_changes(host, request) as net:
-        if net is None:
+        if net.objects is None or net.workspace is None:
             return None
         old, new = (
             net.changes.get(path) or net.changes.get(relative_to(net.workspace, path) or "")
@@ -65,17 +73,39 @@ def read_file(host: Host, request: ReadDiffFile) -> FileEditContent | None:
 
 
 @contextmanager
-def _net_changes(host: Host, request: GetDiff | ReadDiffFile) -> Iterator[_Net | None]:
+def _net_changes(host: Host, request: GetDiff | ReadDiffFile) -> Iterator[_Net]:
     with host.sessions.transaction(request.session, write=False) as db:
         wanted = _turns(db, request)
         if (workspace := scope.require_workspace(db, request.workspace)) is None:
-            yield None
+            gaps = TurnWork(host, db, wanted, None, None).gaps(None, "shown")
+            yield _Net(db, None, None, {}, [], gaps)
             return
         with scope.objects_of(host, db, workspace) as objects:
-            steps = Steps(objects, workspace, wanted, request.source, thorough=False)
+            work = TurnWork(host, db, wanted, objects, workspace)
+            steps = work.steps(request.source, thorough=False)
             ends = {path: (run[0].before, run[-1].after) for path, run in steps.by_path.items()}
-            changes = {path: sides for path, sides in ends.items() if not same(*sides)}
-            yield _Net(workspace, objects, changes, steps.left_out)
+            files = {path: (as_file(old), as_file(new)) for path, (old, new) in ends.items()}
+            changes = {path: sides for path, sides in files.items() if not same(*sides)}
+            warnings = work.gaps(steps, "shown") if request.source != "edits" else []
+            if steps.open_turn:
+                warnings.append(
+                    f"{work.named([steps.open_turn])} has no end checkpoint, so it is compared with"
+                    " the files as they are now"
+                )
+            if beyond := _beyond_git(ends, changes):
+                warnings.append(f"empty folders and permissions are not shown: {listed(beyond)}")
+            yield _Net(db, workspace, objects, changes, steps.left_out, warnings)
+
+
+def _beyond_git(ends: dict[str, Change], shown: dict[str, Change]) -> list[str]:
+    """The paths that changed in ways for which a patch has no words."""
+    implied = {*shown, *folders_of(shown)}
+    return sorted(
+        path
+        for path, (old, new) in ends.items()
+        if (path not in implied and not same(old, new))
+        or (old and new and old.mode == new.mode and have_other_bits(old, new))
+    )
 
 
 def _turns(db: Database, request: GetDiff | ReadDiffFile) -> range:
@@ -93,21 +123,21 @@ def _turns(db: Database, request: GetDiff | ReadDiffFile) -> range:
     return wanted
 
 
-def _prefix(host: Host, net: _Net) -> str:
+def _prefix(host: Host, objects: Objects, workspace: Path) -> str:
     """Where the workspace is in its repository: `git apply` reads paths from the top."""
-    if net.objects.checkpoints:
-        return net.objects.checkpoints[-1].prefix
+    if objects.checkpoints and not objects.checkpoints[-1].is_private:
+        return objects.checkpoints[-1].prefix
     with suppress(SidecarError):  # stored edits outlive their folder
-        return repository.find(host.data_dir.root, str(net.workspace)).prefix
+        return repository.find(host.data_dir.root, str(workspace)).prefix
     return ""
 
 
-def _describe(net: _Net, counted: Counted) -> DiffFile:
+def _describe(net: _Net, workspace: Path, counted: Counted) -> DiffFile:
     before, after = net.changes[counted.path]
     kind: EditKind = "delete" if after is None else "create" if before is None else "edit"
     version = after.id if after else f"deleted {before and before.id}"
     nonce = hashlib.sha256(version.encode()).hexdigest()[:32]
-    uri = (net.workspace / counted.path).as_uri()
+    uri = (workspace / counted.path).as_uri()
     return DiffFile(
         path=counted.path,
         uri=uri,
@@ -116,5 +146,5 @@ def _describe(net: _Net, counted: Counted) -> DiffFile:
         added_lines=counted.added,
         removed_lines=counted.removed,
         nonce=nonce,
-        reviewed=records.is_reviewed(net.objects.db, uri, nonce),
+        reviewed=records.is_reviewed(net.db, uri, nonce),
     )

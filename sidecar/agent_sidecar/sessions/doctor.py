@@ -19,6 +19,7 @@ from .host import Host
 
 def check(host: Host, task: Task, *, salvage: bool) -> CheckedStorage:
     data_dir = host.data_dir
+    data_dir.presence.sweep()
     names = sorted(
         name for name in data_dir.folder_names() if (data_dir.sessions / name / DATABASE).exists()
     )

@@ -1,7 +1,7 @@
 """One host's view of a data directory: what every feature starts from."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,6 +25,12 @@ class Host:
         """For each session, the number of the last call that made or opened it."""
         self.claims: dict[str, tuple[str, Any]] = {}
         """The id and answer of each claim. Like ownership, a claim ends with the process."""
+        self.under_way: set[str] = set()
+        """This process's entries in `pending/` that a call is still working on."""
+        self.unsettled: set[str] = set()
+        """The entries there that could not be settled, and have been reported."""
+        self.will_delete: Callable[[str], None] | None = None
+        """Tells the host of a session that is about to be deleted, and waits for its answer."""
         self.watcher: Watcher | None = None
         self.scanned_at: int | None = None
         """The sessions folder's modification time when the catalogue was last compared with it."""

@@ -20,7 +20,7 @@ from ..store.catalogue import Entry
 from ..store.database import Database
 from ..store.summary import Summary
 from ..support import clock
-from . import cataloguing
+from . import cataloguing, subagents
 from .host import Host
 
 
@@ -50,15 +50,17 @@ def info(host: Host, session: str) -> SessionInfo | None:
 
 def describe(host: Host, entries: Iterable[Entry]) -> list[SessionInfo]:
     live = host.data_dir.presence.live_tokens()
-    return [_info(entry, running=entry.summary.owner in live) for entry in entries]
+    return [_info(host, entry, running=entry.summary.owner in live) for entry in entries]
 
 
-def _info(entry: Entry, *, running: bool) -> SessionInfo:
+def _info(host: Host, entry: Entry, *, running: bool) -> SessionInfo:
     fields = attrs.asdict(entry.summary)
     del fields["owner"]
     for time_field in ("created_at", "updated_at"):
         fields[time_field] = clock.milliseconds(fields[time_field])
-    interrupted = entry.unfinished and not running
+    interrupted = (
+        entry.unfinished and not running and not subagents.is_abandoned(host, entry.summary)
+    )
     return SessionInfo(session=fields.pop("id"), running=running, interrupted=interrupted, **fields)
 
 

@@ -9,7 +9,7 @@ from agent_sidecar_protocol import ErrorKind, MoveSessions, SidecarError
 
 from ..store import catalogue, relocation, session_file
 from ..support.task import Task
-from ..workspace.steps import local_path
+from ..workspace.edits import local_path
 from . import cataloguing
 from .data_dir import UNDO
 from .host import Host

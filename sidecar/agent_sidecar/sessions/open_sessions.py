@@ -6,8 +6,8 @@ A call may use sessions beside its own, so counting and using a connection each 
 import os
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import attrs
@@ -77,11 +77,14 @@ class OpenSessions:
     def require_open(self, session: str) -> None:
         self._state(session)
 
-    def disconnect(self, session: str) -> None:
-        """Let go of the file, so that its folder can be moved."""
-        if state := self._open.get(session):
-            with state.lock:
+    @contextmanager
+    def paused(self, sessions: Iterable[str]) -> Iterator[None]:
+        """Let go of these sessions' files, and keep this process's other calls from them."""
+        with ExitStack() as stack:
+            for state in filter(None, map(self._open.get, sorted(sessions))):
+                stack.enter_context(state.lock)
                 self._disconnect(state)
+            yield
 
     def note_deleted(self, session: str) -> None:
         """The host may still send the closes that it owes; they are no error."""
@@ -153,6 +156,7 @@ class OpenSessions:
             if not wait:
                 raise WouldWait
             self._disconnect(state)
+            self._data_dir.refuse_half_landed(state.path.parent.name)
             self._trim(keep=MAX_CONNECTIONS - 1, unused_since=time.monotonic())
             state.db, state.inode = session_file.connect(state.path), inode
             with self._connected_lock:
@@ -180,6 +184,6 @@ class OpenSessions:
             db.close()
 
     def _release(self, session: str) -> None:
-        self.disconnect(session)
-        del self._open[session]
+        with self.paused([session]):
+            del self._open[session]
         self._data_dir.presence.mark_closed(disk_name(session))

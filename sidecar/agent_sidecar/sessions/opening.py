@@ -5,7 +5,8 @@ from agent_sidecar_protocol import ErrorKind, SidecarError
 from ..store import session_file, summary
 from ..store.summary import Summary
 from ..support import files
-from .data_dir import DATABASE, UNDO, DataDir
+from . import recovery
+from .data_dir import DATABASE, DataDir
 from .host import Host
 
 
@@ -34,20 +35,20 @@ def open_session(
                 raise
     try:
         if not created:
+            take_up(host, session)
             _fill_in(host, session, title, cwd)
-            settle(host, session)
     except BaseException:
         host.sessions.close(session)
         raise
     return created
 
 
-def settle(host: Host, session: str) -> None:
-    """Undo a rewind that was killed half-way."""
-    if (host.data_dir.folder(session) / UNDO).is_dir():
-        from . import undo
-
-        undo.recover(host, session)
+def take_up(host: Host, session: str) -> None:
+    """For a session that a host has just opened, and will keep open."""
+    folder = host.data_dir.folder(session)
+    if host.data_dir.presence.is_deleting_elsewhere(folder.name):
+        raise SidecarError(ErrorKind.BUSY, f"another process is deleting session {session!r}")
+    recovery.settle_session(folder)
 
 
 def create_session(data_dir: DataDir, wanted: Summary) -> bool:
@@ -59,6 +60,7 @@ def create_session(data_dir: DataDir, wanted: Summary) -> bool:
             summary.write(db, wanted)
         files.sync_tree(draft)
         with data_dir.presence.changing(folder.name):
+            data_dir.refuse_half_landed(folder.name)
             if path.exists():
                 return False
             if session_file.log_of(path).exists():

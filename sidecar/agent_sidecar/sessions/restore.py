@@ -1,5 +1,6 @@
 """Claiming unfinished turns, and telling a parent how its child ended."""
 
+from itertools import islice
 from typing import TypeVar
 
 import attrs
@@ -15,9 +16,9 @@ from agent_sidecar_protocol import (
     SkipReason,
 )
 
-from ..store import events, summary
+from ..store import children, events, summary
 from ..store.failures import explained
-from . import ownership, restore_plan, turn_state
+from . import family, ownership, restore_plan, subagents, turn_state
 from .host import Host
 from .restore_plan import Options
 
@@ -59,12 +60,17 @@ def claim_turn(
     if answer := _repeated(host, session, claim_id, RestoreEntry):
         return answer
     ancestor_killed = restore_plan.has_killed_ancestor(host, session)
+    is_rewound = any(
+        subagents.was_rewound(host, one) for one in islice(family.line_from(host, session), 1)
+    )
     with host.sessions.writing(session) as db:
         found = attrs.evolve(summary.read(db), id=session)
         if ownership.is_taken(host, found):
             raise ownership.already_claimed(session)
         if last_sequence not in (None, events.last_sequence(db)):
             raise SidecarError(ErrorKind.STALE_PLAN, f"session {session!r} has changed: plan again")
+        if is_rewound:
+            raise _not_restorable(session, "killed")
         if reason := restore_plan.why_skipped(db, found, options, ancestor_killed=ancestor_killed):
             raise _not_restorable(session, reason)
         pending = turn_state.pending_calls(db)
@@ -84,7 +90,8 @@ def claim_turn(
 def deliver(host: Host, outcome: DeliverOutcome) -> Delivered:
     with host.data_dir.reading(outcome.session) as (db, child):
         # A run begins with a prompt or a restore.
-        run = max(events.last_message_by(db, "user"), events.last_of(db, turn_state.RESTORED))
+        prompt = events.last_message_by(db, "user")
+        run = max(prompt, events.last_of(db, turn_state.RESTORED))
     if child.kind != "child" or child.parent is None:
         raise SidecarError(ErrorKind.CONFLICT, f"session {child.id!r} is no child")
     job = restore_plan.job_id(child)
@@ -92,8 +99,11 @@ def deliver(host: Host, outcome: DeliverOutcome) -> Delivered:
     stop = {"jobId": job, "status": "error" if failed else "ok"}
     stop |= {key: text for key in ("error", "summary") if (text := getattr(outcome, key))}
     with host.sessions.writing(child.parent) as db:
+        if children.rewound(db).get(child.id, -1) >= prompt:
+            message = f"the turn that gave session {child.id!r} its task has been rewound"
+            raise SidecarError(ErrorKind.CONFLICT, message)
         run_id = f"delivered:{child.id}:{child.created_at}:{run}"
-        sequence = events.add(db, restore_plan.JOB_STOP, stop, id=run_id)
+        sequence = events.add(db, events.JOB_STOP, stop, id=run_id)
     return Delivered(parent=child.parent, job_id=job, sequence=sequence)
 
 

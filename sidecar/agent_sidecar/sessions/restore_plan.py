@@ -17,14 +17,14 @@ from agent_sidecar_protocol import (
 
 from ..store import catalogue, events
 from ..store.database import Database
+from ..store.events import JOB_START, JOB_STOP
 from ..store.failures import explained
 from ..store.summary import Summary
-from . import cataloguing, family, listing, ownership, turn_state
+from . import cataloguing, family, listing, ownership, subagents, turn_state
 from .family import Member
 from .host import Host
 
 MAX_ATTEMPTS = 3
-JOB_START, JOB_STOP = "specialist_start", "specialist_stop"
 
 _INIT = "session_init"
 _ENDED = ("completed", "exited_normally", "aborted", "failed")
@@ -98,6 +98,8 @@ def has_killed_ancestor(host: Host, session: str) -> bool:
     for found in family.line_from(host, session):
         if found.kind != "child" or found.parent is None:
             break
+        if found.id != session and subagents.was_rewound(host, found):
+            return True
         with suppress(SidecarError), explained(), host.data_dir.reading(found.parent) as (db, _):
             if turn_state.is_killed(db):
                 return True
@@ -125,6 +127,8 @@ def _plan(host: Host, members: list[Member], options: Options) -> RestorePlan:
         except SidecarError:
             result.skipped.append(SkippedSession(session=member.id, reason="unreadable"))
             continue
+        if subagents.was_rewound(host, session):
+            verdict = "killed"
         if verdict == "killed":
             doomed.add(member.id)
         if ownership.is_taken(host, session):

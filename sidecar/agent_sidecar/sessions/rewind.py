@@ -1,94 +1,109 @@
 """Rewinding to a turn, reverting one file, and undoing either."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from agent_sidecar_protocol import (
-    ErrorKind,
-    RevertFile,
-    Rewind,
-    Rewound,
-    SidecarError,
-    UndoRewind,
-)
+import attrs
+
+from agent_sidecar_protocol import ErrorKind, RevertFile, Rewind, Rewound, SidecarError, UndoRewind
 from agent_sidecar_protocol.converter import converter
 
-from ..store import history, local_turns, turns, undo_file
+from ..store import history, summary, turns, undo_file
 from ..store.database import Database
 from ..store.undo_file import About
 from ..support.task import Task
-from ..workspace.steps import relative_to
-from . import rewind_plan, scope, undo
+from ..workspace.edits import relative_to
+from ..workspace.repository import workspace_lock
+from . import recovery, rewind_plan, scope, subagents, undo
 from .host import Host
-from .rewind_plan import Plan
+from .rewind_plan import Proposal
+from .turn_work import TurnWork, listed
 
 _Request = Rewind | RevertFile | UndoRewind
 
 
 def rewind(host: Host, task: Task, request: Rewind) -> Rewound:
-    with _transaction(host, request) as db:
+    workspace = _workspace(host, request) if request.files else None
+    with _transaction(host, request, workspace) as db, ExitStack() as stack:
         task.step("comparing files", 0)
         first = scope.position_of(db, request.turn_id) + (request.at == "end")
-        workspace = scope.require_workspace(db, request.workspace) if request.files else None
-        later = [turn for position, turn in turns.ids(db).items() if position >= first]
+        taken_back, proposal = range(first, scope.END), Proposal()
+        if workspace:
+            objects = stack.enter_context(scope.objects_of(host, db, workspace))
+            proposal = rewind_plan.for_turns(
+                host, request.session, db, objects, workspace, taken_back
+            )
+        elif request.files:
+            proposal.warnings = TurnWork(host, db, taken_back, None, None).gaps(None, "put back")
+        later = [turn for position, turn in turns.ids(db).items() if position in taken_back]
         description = f"before the rewind to the {request.at} of turn {request.turn_id}"
         about = About(description, str(workspace) if workspace else None, request.conversation)
-        with _planned(host, request.session, db, workspace, first, None) as plan:
-            removed = later if request.conversation else []
-            result = _carry_out(host, task, request, db, about, plan, removed)
+        result = _carry_out(host, task, request, db, about, proposal, later * request.conversation)
         if request.conversation and not request.dry_run:
-            local_turns.delete_with_turns_after(db, first - 1)
-            history.delete_after(db, first - 1)
+            subagents.take_back(host, db, first)
+            history.take_back(db, first)
         return result
 
 
 def revert_file(host: Host, task: Task, request: RevertFile) -> Rewound:
-    with _transaction(host, request) as db:
+    workspace = _workspace(host, request)
+    path = relative_to(workspace, request.path) if workspace else None
+    if workspace and path is None:
+        raise SidecarError(ErrorKind.INVALID_PARAMS, "params.path: it is outside the workspace")
+    with _transaction(host, request, workspace) as db, ExitStack() as stack:
         first = 0 if request.from_turn_id is None else scope.position_of(db, request.from_turn_id)
-        workspace = scope.require_workspace(db, request.workspace)
-        path = relative_to(workspace, request.path) if workspace else None
-        if workspace and path is None:
-            raise SidecarError(ErrorKind.INVALID_PARAMS, "params.path: it is outside the workspace")
+        taken_back, proposal = range(first, scope.END), Proposal()
+        if workspace:
+            objects = stack.enter_context(scope.objects_of(host, db, workspace))
+            proposal = rewind_plan.for_turns(
+                host, request.session, db, objects, workspace, taken_back, path
+            )
         about = About(f"before {path} was reverted", str(workspace) if workspace else None, False)
-        with _planned(host, request.session, db, workspace, first, path) as plan:
-            return _carry_out(host, task, request, db, about, plan, [])
+        return _carry_out(host, task, request, db, about, proposal, [])
 
 
 def undo_rewind(host: Host, task: Task, request: UndoRewind) -> Rewound:
-    with (
-        _transaction(host, request) as db,
-        undo.open_saved(host, request.session, request.undo_id) as saved,
-    ):
-        task.step("comparing files", 0)
+    host.sessions.require_open(request.session)
+    with undo.open_saved(host, request.session, request.undo_id) as saved:
         about = undo_file.about(saved)._replace(description="before an undo")
-        plan = rewind_plan.for_undo(saved, Path(about.workspace)) if about.workspace else Plan()
-        returning = set(turns.ids(saved).values())
-        removed = [turn for turn in turns.ids(db).values() if turn not in returning]
-        result = _carry_out(host, task, request, db, about, plan, removed * about.conversation)
-        if about.conversation and not request.dry_run:
-            undo_file.restore_conversation(db, saved)
-        return result
+        workspace = Path(about.workspace) if about.workspace else None
+        with _transaction(host, request, workspace) as db:
+            task.step("comparing files", 0)
+            proposal = rewind_plan.for_undo(saved, workspace) if workspace else Proposal()
+            returning = set(turns.ids(saved).values())
+            newer = [turn for turn in turns.ids(db).values() if turn not in returning]
+            removed = newer * about.conversation
+            if removed:
+                proposal.warnings.append(
+                    "the turns made since are removed, but files that only they changed stay as"
+                    f" they are: {listed(removed)}"
+                )
+            result = _carry_out(host, task, request, db, about, proposal, removed)
+            if about.conversation and not request.dry_run:
+                undo_file.restore_conversation(db, saved)
+            return result
+
+
+def _workspace(host: Host, request: Rewind | RevertFile) -> Path | None:
+    with host.sessions.transaction(request.session, write=False) as db:
+        return scope.require_workspace(db, request.workspace)
 
 
 @contextmanager
-def _transaction(host: Host, request: _Request) -> Iterator[Database]:
-    reading = host.sessions.transaction(request.session, write=False)
-    with reading if request.dry_run else undo.exclusive(host, request.session) as db:
-        yield db
-
-
-@contextmanager
-def _planned(
-    host: Host, session: str, db: Database, workspace: Path | None, first: int, only: str | None
-) -> Iterator[Plan]:
-    if workspace is None:
-        yield Plan()
-        return
-    with scope.objects_of(host, db, workspace) as objects:
-        yield rewind_plan.for_turns(
-            host, session, objects, workspace, range(first, scope.END), only
-        )
+def _transaction(host: Host, request: _Request, workspace: Path | None) -> Iterator[Database]:
+    """However it ends, no step is left half done."""
+    folder = host.data_dir.folder(request.session)
+    with ExitStack() as stack:
+        if not request.dry_run:
+            if workspace:
+                stack.enter_context(workspace_lock(host.data_dir.root, workspace))
+                recovery.settle(host)  # whoever held the lock may have died with it
+            stack.enter_context(recovery.rewinding(host, folder))
+        with host.sessions.transaction(request.session, write=not request.dry_run) as db:
+            if not request.dry_run:
+                undo.settle(folder, db)
+            yield db
 
 
 def _carry_out(
@@ -97,30 +112,38 @@ def _carry_out(
     request: _Request,
     db: Database,
     about: About,
-    plan: Plan,
+    proposal: Proposal,
     removed_turns: list[str],
 ) -> Rewound:
-    changes = list(plan.changes.values())
-    conflicts = [plan.conflicts[path] for path in sorted(plan.conflicts)]
-    undo_id = None
-    if not request.dry_run:
-        # Whoever undoes wants that very state back, and what it replaces is saved.
-        is_undo = isinstance(request, UndoRewind)
-        if not request.force and any(one.reason == "blocked" or not is_undo for one in conflicts):
-            names = ", ".join(f"{conflict.path} ({conflict.reason})" for conflict in conflicts[:10])
-            raise SidecarError(
-                ErrorKind.CONFLICT,
-                f"nothing was changed, since other work is in the way: {names}",
-                conflicts=converter.unstructure(conflicts),
-                changes=converter.unstructure(changes),
-            )
-        folder = host.data_dir.folder(request.session)
-        undo_id = undo.perform(host, task, folder, db, about, plan.targets)
-    return Rewound(
-        changes=changes,
-        conflicts=conflicts,
-        left_out=plan.left_out,
+    running = _run_by_others(host, request.session, db)
+    is_running = f"another process is running {listed(map(repr, running))}"
+    result = Rewound(
+        changes=proposal.changes,
+        conflicts=proposal.conflicts,
+        left_out=proposal.left_out,
         removed_turns=removed_turns,
         workspace=about.workspace,
-        undo_id=undo_id,
+        warnings=proposal.warnings + [is_running] * bool(running),
     )
+    if request.dry_run:
+        return result
+    if not request.force:
+        if running:
+            message = f"nothing was changed, since {is_running}: stop it, or use force"
+            raise SidecarError(ErrorKind.BUSY, message, sessions=running)
+        # Whoever undoes wants that very state back, and what it replaces is saved.
+        is_undo = isinstance(request, UndoRewind)
+        if any(one.reason == "blocked" or not is_undo for one in result.conflicts):
+            names = listed(f"{one.path} ({one.reason})" for one in result.conflicts)
+            message = f"nothing was changed, since other work may be in the way: {names}"
+            raise SidecarError(ErrorKind.CONFLICT, message, **converter.unstructure(result))
+    folder = host.data_dir.folder(request.session)
+    return attrs.evolve(result, undo_id=undo.perform(host, task, folder, db, about, proposal.plan))
+
+
+def _run_by_others(host: Host, session: str, db: Database) -> list[str]:
+    """The session and its subagents, as far as other live processes own them."""
+    owners = {about.id: about.owner for _, about, _ in subagents.at_any_depth(host, db)}
+    owners[session] = summary.read(db).owner
+    presence = host.data_dir.presence
+    return sorted(one for one, owner in owners.items() if presence.is_other_live_process(owner))

@@ -7,7 +7,7 @@ from agent_sidecar_protocol.converter import camel_case, converter
 from agent_sidecar_protocol.framing import well_formed
 from agent_sidecar_protocol.table import SessionRef
 
-from ..store import catalogue, summary
+from ..store import catalogue, children, summary
 from ..store.database import Database
 from ..store.summary import Summary
 from ..support.task import Task
@@ -59,7 +59,7 @@ def latest(host: Host, request: PrepareRun) -> str:
 
 def resume(host: Host, session: str, prompt: str) -> PreparedRun:
     with host.sessions.borrowed(session):
-        opening.settle(host, session)
+        opening.take_up(host, session)
         with host.sessions.transaction(session, write=True) as db:
             if summary.read(db).kind == "child":
                 message = f"session {session!r} is a child: restore its parent instead"
@@ -115,7 +115,7 @@ def _create_child(host: Host, parent_id: str, wanted: Summary) -> None:
         family.refuse_cycle(host, parent_id, wanted.id)
         _create(host, child)
         with host.sessions.transaction(parent_id, write=True) as db:
-            summary.add_child(db, wanted.id)
+            children.add_started_now(db, wanted.id)
 
 
 def _opened(host: Host, session: str, context: ResumeContext, *, created: bool) -> PreparedRun:

@@ -9,8 +9,8 @@ from agent_sidecar_protocol import ErrorKind, SidecarError
 
 from ..store import checkpoints, file_edits, summary, turns
 from ..store.database import Database
+from ..workspace.edits import local_path
 from ..workspace.objects import Objects
-from ..workspace.steps import local_path
 from .host import Host
 
 END = 2**62
@@ -55,7 +55,7 @@ def objects_of(host: Host, db: Database, workspace: Path) -> Iterator[Objects]:
         raise SidecarError(ErrorKind.INVALID_PARAMS, message)
     with (
         host.data_dir.presence.scratch() as scratch,
-        closing(Objects(db, captured, host.data_dir.root, scratch)) as objects,
+        closing(Objects(captured, host.data_dir.root, scratch)) as objects,
     ):
         yield objects
 

@@ -24,7 +24,9 @@ class _Entry(NamedTuple):
 
 def throw_away(data_dir: DataDir, folder: Path) -> None:
     """Call it under the folder's guard."""
-    files.move(folder, data_dir.trash / f"{clock.now()}-{folder.name}")
+    # After any namesake, even if the clock was set back.
+    earlier = (entry.deleted_at + 1 for entry in _entries(data_dir) if entry.folder == folder.name)
+    files.move(folder, data_dir.trash / f"{max([clock.now(), *earlier])}-{folder.name}")
     files.sync(folder.parent)
 
 
@@ -76,7 +78,14 @@ def shredder(data_dir: DataDir) -> Iterator[Path]:
             if rows := _checkpoints_in(scratch / name):
                 from .checkpoints import release
 
-                release(data_dir.root, name, rows)
+                namesakes = [entry.path for entry in _entries(data_dir) if entry.folder == name]
+                with data_dir.presence.guard(name):
+                    spared = [
+                        row
+                        for folder in (data_dir.sessions / name, *namesakes)
+                        for row in _checkpoints_in(folder)
+                    ]
+                release(data_dir.root, name, rows, spared)
 
 
 def destroy(folder: Path, place_in_shredder: Path) -> None:

@@ -12,6 +12,7 @@ INTERRUPTED = "interrupted"
 RESTORED = "turn_restored"
 
 _BAD_ENDS: dict[str, SkipReason] = {"aborted": "aborted", "error": "failed"}
+_OUTCOMES = ("completed", "aborted", "failed")
 _SUCCESSES = (None, "ok", "success")
 
 
@@ -19,6 +20,13 @@ def why_finished(db: Database) -> SkipReason | None:
     """None if the turn is unfinished. A missing exit counts as an abnormal one."""
     reset = events.last_of(db, events.RESET)
     last = events.last(db, MESSAGE, TOOL_CALL, TOOL_RESULT, after=reset)
+    for end in events.backward(db, [events.TURN_END], last.sequence if last else reset):
+        is_of_last = (
+            last is None or None in (last.turn_id, end.turn_id) or end.turn_id == last.turn_id
+        )
+        outcome: SkipReason = events.field(end, "outcome")
+        if is_of_last and outcome in _OUTCOMES:
+            return outcome
     if last is None:
         return "reset" if reset else "empty"
     stop = _stop_reason(db, last)

@@ -12,10 +12,11 @@ from ..store.database import Database
 from ..store.summary import Summary
 from ..store.undo_file import About
 from ..support.task import Task
+from ..workspace.plan import MissingWorkspace
 from . import copies, moving, rewind_plan, scope, undo
 from .data_dir import DATABASE
 from .host import Host
-from .rewind_plan import Plan
+from .rewind_plan import Proposal
 
 
 def fork(host: Host, task: Task, source: str, new: str, through_turn: str | None) -> ForkedWorktree:
@@ -32,18 +33,23 @@ def fork(host: Host, task: Task, source: str, new: str, through_turn: str | None
         assert sandbox.folder is not None
         folder = Path(sandbox.folder).resolve()
 
-        left_out = []
+        proposal = Proposal()
         with session_file.connect(draft.folder / DATABASE) as db, db.transaction(write=True):
             _follow(db, workspace, folder)
             if through_turn is not None:
-                with _plan(host, source, through_turn, workspace, folder) as plan:
-                    left_out = _put_back(host, task, plan, draft.folder, db, folder)
+                with _plan(host, source, through_turn, workspace, folder) as proposal:
+                    _put_back(host, task, proposal, draft.folder, db, folder)
+    blocked = (one.path for one in proposal.conflicts if one.reason == "blocked")
     return ForkedWorktree(
         session=new,
         turn_id_mapping=draft.turn_id_mapping,
         folder=str(folder),
         sandbox_id=sandbox.sandbox,
-        left_out=left_out,
+        left_out=[
+            *proposal.left_out,
+            *(LeftOut(path=path, reason="unreadable") for path in blocked),
+        ],
+        warnings=proposal.warnings,
     )
 
 
@@ -54,7 +60,7 @@ def _workspace(host: Host, session: str) -> Path:
         message = "params.session: it has no workspace to copy, so give it a cwd"
         raise SidecarError(ErrorKind.INVALID_PARAMS, message)
     if not workspace.is_dir():
-        raise undo.missing_workspace(workspace)
+        raise MissingWorkspace(workspace)
     if host.data_dir.root.resolve().is_relative_to(workspace):
         message = f"params.session: its workspace {workspace} holds the data directory"
         raise SidecarError(ErrorKind.INVALID_PARAMS, message)
@@ -71,24 +77,20 @@ def _follow(db: Database, workspace: Path, folder: Path) -> None:
 
 
 @contextmanager
-def _plan(host: Host, source: str, turn: str, workspace: Path, folder: Path) -> Iterator[Plan]:
+def _plan(host: Host, source: str, turn: str, workspace: Path, folder: Path) -> Iterator[Proposal]:
     """Only the source still knows what the later turns did."""
     with (
         host.sessions.transaction(source, write=False) as original,
         scope.objects_of(host, original, workspace) as objects,
     ):
         later = range(scope.position_of(original, turn) + 1, scope.END)
-        yield rewind_plan.for_turns(host, source, objects, workspace, later, copy=folder)
+        yield rewind_plan.for_turns(host, source, original, objects, workspace, later, copy=folder)
 
 
 def _put_back(
-    host: Host, task: Task, plan: Plan, draft: Path, db: Database, folder: Path
-) -> list[LeftOut]:
-    if plan.targets:
+    host: Host, task: Task, proposal: Proposal, draft: Path, db: Database, folder: Path
+) -> None:
+    if proposal.changes:
         about = About("before the fork's files were put back", str(folder), False)
-        undo.perform(host, task, draft, db, about, plan.targets)
+        undo.perform(host, task, draft, db, about, proposal.plan)
         undo.settle(draft, db)
-    for path, conflict in plan.conflicts.items():
-        if conflict.reason == "blocked":
-            plan.left_out.append(LeftOut(path=path, reason="unreadable"))
-    return plan.left_out

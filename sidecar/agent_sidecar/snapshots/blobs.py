@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import os
 from pathlib import Path
 from typing import BinaryIO
 
@@ -57,8 +58,14 @@ class Blobs:
         target.chmod(mode & 0o777 | 0o400)
 
     def place_tree(self, tree: Tree, root: Path) -> None:
-        for folder in (".", *tree.directories):
+        """Links are made after all else, so that nothing is written through one."""
+        root.mkdir(tree.modes.get("", 0o777) & 0o777 | 0o700, parents=True, exist_ok=True)
+        holders = (one.path.rpartition("/")[0] for one in tree.leaves)
+        for folder in {*tree.directories, *holders}:
             (root / folder).mkdir(parents=True, exist_ok=True)
         for file in tree.files:
-            (root / file.path).parent.mkdir(parents=True, exist_ok=True)
             self.place(file.blob, root / file.path, file.mode)
+        for link in tree.links:
+            os.symlink(link.target, root / link.path)
+        for name in tree.modes.keys() & tree.directories:
+            (root / name).chmod(tree.modes[name] & 0o3777 | 0o500)

@@ -24,11 +24,9 @@ def save(host: Host, db: Database, blobs: Blobs, warnings: list[str]) -> Blob | 
         return None
     with (
         host.data_dir.presence.scratch() as scratch,
-        closing(Objects(db, rows, host.data_dir.root, scratch)) as objects,
+        closing(Objects(rows, host.data_dir.root, scratch)) as objects,
     ):
-        asked = "".join(f"{row.commit}\n" for row in rows).encode()
-        answers = objects.git("cat-file", "--batch-check", data=asked).splitlines()
-        kept = [row for row, answer in zip(rows, answers, strict=True) if b" commit " in answer]
+        kept = [row for row in rows if row.commit in objects.existing]
         warnings += (
             f"checkpoint {row.ref} is no longer in its repository"
             for row in rows
@@ -36,7 +34,9 @@ def save(host: Host, db: Database, blobs: Blobs, warnings: list[str]) -> Blob | 
         )
         if not kept:
             return None
-        commands = "".join(f"create refs/saved/{row.number} {row.commit}\n" for row in kept)
+        # A private checkpoint's extra commit holds ignored files, which never travel.
+        commits = {ref.commit for row in kept for ref in row.refs[: 1 if row.is_private else None]}
+        commands = "".join(f"create refs/saved/{one} {one}\n" for one in commits & objects.existing)
         objects.git("update-ref", "--stdin", data=commands.encode())
         objects.git("bundle", "create", "--quiet", "checkpoints.bundle", "--glob=refs/saved")
         return blobs.add_file(scratch / "checkpoints.bundle")
@@ -47,10 +47,19 @@ def load(db: Database, session: str, bundle: Path | None, git_dir: Path, locatio
     namespace = refs.namespace(disk_name(session))
     rows = checkpoints.list_all(db)
     renamed = {row.ref: f"{namespace}{row.number}" for row in rows}
+    rows = [
+        attrs.evolve(
+            row,
+            ref=f"{namespace}{row.number}",
+            repository=location,
+            extra_repository=None if row.is_private else location,
+        )
+        for row in rows
+    ]
     for row in rows:
-        if not re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", row.commit):
+        if not all(re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", ref.commit) for ref in row.refs):
             raise corrupt(f"checkpoint {row.number} names no commit")
-        checkpoints.put(db, attrs.evolve(row, ref=renamed[row.ref], repository=location))
+        checkpoints.put(db, row)
     checkpoints.rename_refs_on_turns(db, renamed)
     if bundle is None or not rows:
         return
@@ -58,9 +67,8 @@ def load(db: Database, session: str, bundle: Path | None, git_dir: Path, locatio
     run = partial(git.run, cwd=git_dir, env={**git.NO_USER_CONFIG, "GIT_DIR": str(git_dir)})
     try:
         heads = set(run("bundle", "unbundle", str(bundle)).decode(errors="replace").split())
-        commands = (
-            f"create {renamed[row.ref]} {row.commit}\n" for row in rows if row.commit in heads
-        )
+        wanted = (ref for row in rows for ref in row.refs if ref.commit in heads)
+        commands = (f"create {ref.name} {ref.commit}\n" for ref in wanted)
         run("update-ref", "--stdin", data="".join(commands).encode())
         run("rev-list", "--objects", "--all", "--quiet")
     except SidecarError as error:

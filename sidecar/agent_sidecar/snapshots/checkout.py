@@ -1,6 +1,7 @@
 """Taking live sessions and their folders back to a snapshot. The present is saved as one first."""
 
-from functools import partial
+from collections.abc import Collection, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 
 import attrs
@@ -15,61 +16,80 @@ from agent_sidecar_protocol import (
     disk_name,
 )
 
+from ..sessions import recovery
+from ..sessions.data_dir import read_summary
 from ..sessions.host import Host
+from ..sessions.landing import land
 from ..sessions.undo import new_undo_id
-from ..store import environment, events
+from ..store import checkpoints, children, environment, events, summary
 from ..store.database import Database
+from ..store.summary import Summary
+from ..store.undo_file import About
 from ..support import files
+from ..support.redaction import redact
 from ..support.task import Task
-from ..workspace.states import MAX_FILE_BYTES, parents_of
-from ..workspace.steps import relative_to
-from . import archive, gates, journal, loading, saving
+from ..workspace import replacing
+from ..workspace.edits import relative_to
+from ..workspace.repository import workspace_lock
+from . import archive, checkout_files, gates, loading, saving
 from .blobs import Blobs
-from .journal import FileStep, FolderSteps
-from .manifest import WORKSPACE, Manifest, Tree
+from .manifest import WORKSPACE, Manifest
 from .staging import Staging
 
-_SAVED_STATES = "undo"
+_SAVED_STATES, _PRESENT = "undo", "present.tar"
 
 
 def checkout(host: Host, task: Task, request: CheckoutSnapshot) -> Landed:
     warnings: list[str] = []
-    with loading.unpacked(host, task, request) as staging:
+    with loading.unpacked(host, task, request) as staging, ExitStack() as stack:
         manifest = staging.manifest
         ids = {session.id: session.id for session in manifest.sessions}
-        live = {one: _environment(host, one) for one in ids if host.data_dir.exists(one)}
+        seen: dict[str, Summary] = {}
+        live: dict[str, Environment] = {}
+        for session in filter(host.data_dir.exists, ids):
+            stack.enter_context(host.sessions.borrowed(session))
+            with host.data_dir.reading(session) as (db, seen[session]):
+                live[session] = environment.read(db)
         environments = gates.environments(manifest, request, live)
-        _refuse_busy(host, live)
+        chosen = gates.chosen_places(manifest, request)
+        _refuse_busy(host, seen)
         unverified = gates.check_drift(environments.values(), request, warnings)
 
-        plan, undo_id, present = journal.Plan(replaces=True), None, None
+        undo_id, present, places = new_undo_id(), None, {}
         if manifest.session in live:
-            undo_id = new_undo_id()
-            present = _save_present(host, task, manifest.session, staging.folder / "present.tar")
-            plan.moves["present.tar"] = f"{_SAVED_STATES}/{undo_id}.tar"
-        places: dict[str, Path] = {}
-        for prefix, now in present.folders.items() if present else ():
-            if prefix in manifest.folders:
-                places[prefix] = Path(now.source)
-                wanted = manifest.folders[prefix].tree
-                if source := relative_to(places[prefix], request.source):
-                    wanted.skipped.append(source)  # the archive may lie in the folder itself
-                plan.folders[now.source] = _steps(staging, now.tree, wanted, warnings)
-        skipped = manifest.folders.keys() - places.keys()
-        for session, saved in environments.items():
-            mounts, unmatched = _matched(saved, live.get(session), places)
-            environments[session] = attrs.evolve(saved, mounts=mounts)
-            skipped |= unmatched
-        warnings += (
-            f"the files saved from {folder.source} have no live folder here, and did not land"
-            for prefix, folder in manifest.folders.items()
-            if prefix not in places
-        )
-        go_on = partial(_continue_numbering, host)
-        staging.add_sessions(plan, ids, environments, places, paths_follow=True, finish=go_on)
-        with journal.exclusive(host):
-            _refuse_busy(host, live)
-            warnings += journal.commit(host, staging.folder, plan)
+            present = _save_present(host, task, manifest.session, staging.folder / _PRESENT)
+            staging.landing.inside[_PRESENT] = f"{_SAVED_STATES}/{undo_id}.tar"
+            staging.landing.saved_state.append(_PRESENT)
+            shared = present.folders.keys() & manifest.folders.keys()
+            places = {prefix: Path(present.folders[prefix].source) for prefix in sorted(shared)}
+        moving = {prefix: place for prefix, place in chosen.items() if places.get(prefix) != place}
+        gates.refuse_overlapping(set(moving.values()))
+        gates.refuse_filled(moving.values())
+        staying = {prefix: place for prefix, place in places.items() if prefix not in moving}
+        for place in sorted(set(staying.values())):
+            stack.enter_context(workspace_lock(host.data_dir.root, place))
+        recovery.settle(host)  # whoever held one of those locks may have died with it
+        if present:
+            _stage_files(staging, present, staying, request.source, warnings)
+        staging.add_chosen(moving, stack)
+        places |= moving
+        skipped = _fit_to_live(staging, environments, live, places, warnings)
+
+        def carry_over(db: Database, session: str) -> None:
+            if session in live:
+                with host.data_dir.reading(session) as (old, _):
+                    _carry_over(old, db, undo_id)
+
+        def refuse_changed() -> None:
+            _refuse_busy(host, seen)
+            for session in ids:
+                folder = host.data_dir.folder(session)
+                if read_summary(folder, folder.name) != seen.get(session):
+                    message = f"session {session!r} was written during the checkout: try again"
+                    raise SidecarError(ErrorKind.SNAPSHOT_CHANGED, message)
+
+        staging.add_sessions(ids, environments, places, paths_follow=places, finish=carry_over)
+        land(host, staging.folder, staging.landing, refuse_changed)
     for session in ids:
         host.claims.pop(session, None)
     return Landed(
@@ -81,7 +101,7 @@ def checkout(host: Host, task: Task, request: CheckoutSnapshot) -> Landed:
         skipped_mounts=sorted(skipped),
         untouched=sorted({one.id for one in (present.sessions if present else ())} - ids.keys()),
         warnings=warnings,
-        undo_id=undo_id,
+        undo_id=undo_id if present else None,
     )
 
 
@@ -93,23 +113,94 @@ def undo(host: Host, task: Task, undo_id: str) -> Landed:
     return checkout(host, task, CheckoutSnapshot(source=str(source), drift="off", max_bytes=2**62))
 
 
-def _environment(host: Host, session: str) -> Environment:
-    with host.data_dir.reading(session) as (db, _):
-        return environment.read(db)
-
-
-def _refuse_busy(host: Host, live: dict[str, Environment]) -> None:
-    presence, busy = host.data_dir.presence, []
-    for session in live:
-        with host.data_dir.reading(session) as (_, found):
-            is_owned = presence.is_other_live_process(found.owner)
-        if is_owned or presence.is_open_elsewhere(disk_name(session)):
-            busy.append(session)
+def _refuse_busy(host: Host, live: Mapping[str, Summary]) -> None:
+    presence = host.data_dir.presence
+    busy = [
+        session
+        for session, found in live.items()
+        if presence.is_other_live_process(found.owner)
+        or presence.is_open_elsewhere(disk_name(session))
+    ]
     gates.refuse(ErrorKind.BUSY, "another process is using these sessions", "sessions", busy)
 
 
+def _save_present(host: Host, task: Task, session: str, target: Path) -> Manifest:
+    """With its secrets: it stays in the data directory, where they already are."""
+    with host.data_dir.presence.scratch() as scratch:
+        blobs = Blobs(scratch, task)
+        present = saving.save(host, session, blobs, [], redact=False)
+        files.create_file(target)
+        archive.write(target, present, blobs)
+    return present
+
+
+def _stage_files(
+    staging: Staging,
+    present: Manifest,
+    places: Mapping[str, Path],
+    source: str,
+    warnings: list[str],
+) -> None:
+    """Where captured folders overlap, a mount's tree is the fuller one, and alone counts."""
+    files.make_folder(folder := staging.folder / "files", durable=False)
+    covered: list[Path] = []
+    for prefix in sorted(
+        places, key=lambda prefix: (prefix == WORKSPACE, len(places[prefix].parts))
+    ):
+        place, wanted = places[prefix], staging.manifest.folders[prefix].tree
+        if any(place.is_relative_to(other) for other in covered):
+            continue
+        inner = [
+            other.relative_to(place).as_posix() for other in covered if other.is_relative_to(place)
+        ]
+        # The archive may lie in the folder itself.
+        wanted.skipped.extend(filter(None, [relative_to(place, source)]))
+        now = present.folders[prefix].tree
+        plan = checkout_files.plan(place, now, wanted, inner, staging.blobs, warnings)
+        saved = folder / f"{staging.folder.name}-{len(covered)}.db"
+        replacing.save(saved, About("before a checkout", str(place), False), plan)
+        covered.append(place)
+
+
+def _fit_to_live(
+    staging: Staging,
+    environments: dict[str, Environment],
+    live: Mapping[str, Environment],
+    places: Collection[str],
+    warnings: list[str],
+) -> set[str]:
+    """Match each environment's mounts with the live ones. Returns the prefixes that are skipped."""
+    manifest = staging.manifest
+    skipped = manifest.folders.keys() - places
+    warnings += (
+        f"the files saved from {manifest.folders[prefix].source} have no live folder here,"
+        " and did not land"
+        for prefix in sorted(skipped)
+    )
+    for saved in manifest.sessions:  # parents come first
+        wanted, now = environments[saved.id], live.get(saved.id)
+        parent = environments.get(staging.parents[saved.id] or "")
+        if now is None and parent and manifest.session in live:
+            wanted = gates.under(wanted, parent)
+        mounts, unmatched = _matched(wanted, now, places)
+        environments[saved.id] = attrs.evolve(wanted, mounts=mounts)
+        skipped |= unmatched
+        if wanted.profiles != saved.environment.profiles:
+            warnings.append(f"session {saved.id!r} has the live profiles, not the saved ones")
+        for prefix in sorted(mounts.keys() & saved.environment.mounts.keys() - unmatched):
+            if now and _place(mounts[prefix]) != _place(saved.environment.mounts[prefix]):
+                warnings.append(
+                    f"mount {prefix} does not have the place and settings that were saved"
+                )
+    return skipped
+
+
+def _place(mount: Mount) -> tuple[object, ...]:
+    return mount.kind, mount.path, redact(mount.config)
+
+
 def _matched(
-    saved: Environment, live: Environment | None, places: dict[str, Path]
+    saved: Environment, live: Environment | None, places: Collection[str]
 ) -> tuple[dict[str, Mount], set[str]]:
     """The mounts to have, and the saved ones that are skipped. A live session gains none."""
     mounts, skipped = dict(live.mounts) if live else {}, set()
@@ -124,43 +215,22 @@ def _matched(
     return mounts, skipped
 
 
-def _save_present(host: Host, task: Task, session: str, target: Path) -> Manifest:
-    """With its secrets: it stays in the data directory, where they already are."""
-    with host.data_dir.presence.scratch() as scratch:
-        blobs = Blobs(scratch, task)
-        present = saving.save(host, session, blobs, [], redact=False)
-        files.create_file(target)
-        archive.write(target, present, blobs)
-    return present
-
-
-def _steps(staging: Staging, now: Tree, wanted: Tree, warnings: list[str]) -> FolderSteps:
-    present = {file.path: file for file in now.files}
-    steps = []
-    for file in wanted.files:
-        if (old := present.pop(file.path, None)) == file:
-            continue
-        if file.blob.size > MAX_FILE_BYTES:
-            warnings.append(
-                f"{file.path} is too large to be checked out; load the snapshot instead"
+def _carry_over(live: Database, db: Database, undo_id: str) -> None:
+    """Give the snapshot's copy of a session what must outlast the checkout."""
+    events.reserve_through(db, events.last_sequence(live))
+    summary.set_last_undo(db, undo_id)
+    for child in {*children.ids(live)} - {*children.ids(db)}:  # their turns are gone
+        children.mark_rewound(db, child)
+    # Saved rewind states name the live checkpoints, and only those have the ignored files.
+    twins = {row.commit: row for row in checkpoints.list_all(db)}
+    for row in checkpoints.list_all(live):
+        twin = twins.get(row.commit)
+        if twin is None:
+            checkpoints.put(
+                db, attrs.evolve(row, number=checkpoints.last_number(db) + 1, turn=None)
             )
-            continue
-        if not (staged := staging.folder / file.blob.sha256).exists():
-            staging.blobs.place(file.blob, staged)
-        steps.append(
-            FileStep(file.path, old.blob.sha256 if old else None, staged.name, file.mode & 0o777)
-        )
-    spared = set(wanted.skipped)
-    steps += (
-        FileStep(path, old.blob.sha256)
-        for path, old in present.items()
-        if spared.isdisjoint([path, *parents_of(path)])
-    )
-    remove = sorted({*now.directories} - {*wanted.directories}, reverse=True)
-    return FolderSteps(steps, wanted.directories, remove)
-
-
-def _continue_numbering(host: Host, db: Database, session: str) -> None:
-    if host.data_dir.exists(session):
-        with host.data_dir.reading(session) as (live, _):
-            events.reserve_through(db, events.last_sequence(live))
+        elif twin.turn is None or (row.is_private and row.extra_repository):
+            checkpoints.put(
+                db, attrs.evolve(row, number=twin.number, turn=twin.turn, workspace=twin.workspace)
+            )
+            checkpoints.rename_refs_on_turns(db, {twin.ref: row.ref})

@@ -6,12 +6,14 @@ from typing import TypeVar
 
 import attrs
 
-from agent_sidecar_protocol import Environment, ErrorKind, SidecarError
+from agent_sidecar_protocol import Environment, ErrorKind, FinishedJob, SidecarError
 from agent_sidecar_protocol.names import is_absolute_path
 
 from ..workspace.states import is_inside
 
 T = TypeVar("T")
+
+_UNFINISHED = ("running", "pending", "queued")
 
 
 def normalised(environment: Environment) -> Environment:
@@ -26,6 +28,11 @@ def normalised(environment: Environment) -> Environment:
         mounts=by_plain_prefix(environment.mounts, "mounts"),
         restrictions=by_plain_prefix(environment.restrictions, "restrictions"),
     )
+
+
+def running_jobs(environment: Environment) -> dict[str, FinishedJob]:
+    jobs = environment.jobs.items()
+    return {name: job for name, job in jobs if job.status.strip().lower() in _UNFINISHED}
 
 
 def by_plain_prefix(given: Mapping[str, T], field: str) -> dict[str, T]:

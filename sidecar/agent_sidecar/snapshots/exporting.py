@@ -25,7 +25,9 @@ def export(host: Host, task: Task, request: ExportSnapshot) -> Exported:
         host.data_dir.presence.scratch() as scratch,
     ):
         blobs = Blobs(scratch / "blobs", task)
-        with places.writing(request.target, task, scratch, overwrite=request.overwrite) as draft:
+        with places.writing(
+            host.data_dir.presence, request.target, task, scratch, overwrite=request.overwrite
+        ) as draft:
             manifest = saving.save(host, request.session, blobs, warnings, redact=True)
             archive.write(draft, manifest, blobs)
     redacted = [

@@ -1,16 +1,19 @@
-"""Capturing a folder's files. Links are never followed."""
+"""Capturing a folder's files. A link is saved as a link, and never followed."""
 
 import os
 import stat
+from contextlib import suppress
 from pathlib import Path
 
+from agent_sidecar_protocol import ErrorKind, SidecarError
+
 from ..sessions.host import Host
-from ..support.files import draft_name
+from ..support.files import is_draft
 from ..workspace import repository
-from ..workspace.states import is_inside
+from ..workspace.states import bits_of, is_inside
 from ..workspace.survey import survey
 from .blobs import Blobs
-from .manifest import SavedFile, Tree
+from .manifest import SavedFile, SavedLink, Tree, is_too_long
 
 
 def capture_workspace(host: Host, root: Path, blobs: Blobs, warnings: list[str]) -> Tree:
@@ -20,7 +23,10 @@ def capture_workspace(host: Host, root: Path, blobs: Blobs, warnings: list[str])
         found.create_if_missing()
         surveyed = survey(found)
     warnings += (f"{root / one.path} is skipped: {one.reason}" for one in surveyed.left_out)
-    tree = _save(root, sorted(filter(is_inside, surveyed.files)), [], blobs, warnings)
+    paths, directories = (
+        sorted(filter(is_inside, one)) for one in (surveyed.files, surveyed.folders)
+    )
+    tree = _save(root, paths, directories, blobs, warnings)
     tree.skipped.extend(sorted({*surveyed.ignored, *(one.path for one in surveyed.left_out)}))
     return tree
 
@@ -36,27 +42,39 @@ def capture_all(host: Host, root: Path, blobs: Blobs, warnings: list[str]) -> Tr
             path = Path(parent, name)
             relative = path.relative_to(root).as_posix()
             is_folder = name in folders and not path.is_symlink()
-            if path == data_dir or not (may_name_git or is_inside(relative)):
+            if is_draft(name):  # such as this very archive, half written
+                pass
+            elif path == data_dir or not (may_name_git or is_inside(relative)):
                 warnings.append(f"{path} is skipped")
-                if is_folder:
-                    folders.remove(name)
             else:
                 (directories if is_folder else paths).append(relative)
-    return _save(root, sorted(paths), sorted(directories), blobs, warnings)
+                continue
+            if is_folder:
+                folders.remove(name)
+    tree = _save(root, sorted(paths), sorted(directories), blobs, warnings)
+    tree.skipped.extend(one for one in directories if not os.access(root / one, os.R_OK | os.X_OK))
+    return tree
 
 
 def _save(
     root: Path, paths: list[str], directories: list[str], blobs: Blobs, warnings: list[str]
 ) -> Tree:
-    saved = []
+    saved, links, modes = [], [], {}
+    if long := next(filter(is_too_long, (*paths, *directories)), None):
+        raise SidecarError(ErrorKind.TOO_LARGE, f"{root / long[:100]} is too deep for a snapshot")
+    for name in ("", *directories):
+        with suppress(FileNotFoundError, PermissionError):
+            if (bits := bits_of((root / name).lstat().st_mode)) is not None:
+                modes[name] = bits
     for name in paths:
         path = root / name
-        if path.match(draft_name("*")):  # such as this very archive, half written
-            continue
         try:
             before = path.lstat()
+            if stat.S_ISLNK(before.st_mode):
+                links.append(SavedLink(name, os.readlink(path)))
+                continue
             if not stat.S_ISREG(before.st_mode):
-                warnings.append(f"{path} is skipped: it is a link or a special file")
+                warnings.append(f"{path} is skipped: it is a special file")
                 continue
             with open(path, "rb", opener=_without_following) as stream:
                 blob = blobs.add(stream, before.st_size)
@@ -67,7 +85,9 @@ def _save(
         if (before.st_size, before.st_mtime_ns) != (after.st_size, after.st_mtime_ns):
             warnings.append(f"{path} changed while it was being saved")
         saved.append(SavedFile(name, before.st_mode & 0o777, blob))
-    return Tree(saved, directories, sorted({*paths} - {file.path for file in saved}))
+    tree = Tree(saved, directories, [], links, modes)
+    tree.skipped.extend(sorted({*paths} - {leaf.path for leaf in tree.leaves}))
+    return tree
 
 
 def _without_following(path: str, flags: int) -> int:

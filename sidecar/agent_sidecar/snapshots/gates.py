@@ -3,6 +3,8 @@
 import copy
 import fnmatch
 import hashlib
+import itertools
+import os
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, get_args
@@ -19,10 +21,11 @@ from agent_sidecar_protocol import (
     SidecarError,
 )
 from agent_sidecar_protocol.converter import converter, from_wire
+from agent_sidecar_protocol.names import is_absolute_path
 
 from ..support import files
 from . import secrets
-from .declaring import by_plain_prefix
+from .declaring import by_plain_prefix, running_jobs
 from .manifest import Manifest
 
 Request = ImportSnapshot | CheckoutSnapshot
@@ -31,12 +34,25 @@ Request = ImportSnapshot | CheckoutSnapshot
 def environments(
     manifest: Manifest, request: Request, live: Mapping[str, Environment]
 ) -> dict[str, Environment]:
-    """The saved ones with their secrets put back, no wider than the request's or the live ones."""
+    """The saved ones with their secrets put back, no wider than the request's or the live ones.
+
+    A live mount keeps its place and settings, unless an override gives others.
+    """
     unused, missing, invalid, filled = dict(request.overrides), [], [], {}
     for session in manifest.sessions:
         fields = copy.deepcopy(converter.unstructure(session.environment))
         present = live.get(session.id, Environment())
+        given = {
+            where: unused.pop(where)
+            for where in secrets.gaps(session.id, fields).keys() & unused.keys()
+        }
         for prefix, mount in fields["mounts"].items():
+            if (twin := present.mounts.get(prefix)) is not None:
+                mount |= {
+                    "kind": twin.kind,
+                    "path": twin.path,
+                    "config": copy.deepcopy(twin.config),
+                }
             where = secrets.location(session.id, "mounts", prefix)
             if isinstance(override := unused.get(where), dict):
                 del unused[where]
@@ -53,7 +69,9 @@ def environments(
             for where, (holder, key) in secrets.values(session.id, converter.unstructure(present))
         }
         for where, (holder, key) in secrets.gaps(session.id, fields).items():
-            holder[key] = unused.pop(where, known.get(where, holder[key]))
+            holder[key] = known.get(where, holder[key])
+        for where, (holder, key) in list(secrets.values(session.id, fields)):
+            holder[key] = given.get(where, holder[key])
         missing += secrets.gaps(session.id, fields)
         filled[session.id] = fields
     refuse(ErrorKind.OVERRIDES_REQUIRED, "give overrides for", "locations", missing)
@@ -67,7 +85,7 @@ def environments(
         session: _narrowed(
             _checked(fields),
             by_plain_prefix(request.restrictions, "restrictions"),
-            live.get(session, Environment()),
+            live.get(session),
         )
         for session, fields in filled.items()
     }
@@ -84,11 +102,57 @@ def environments(
     return found
 
 
+def chosen_places(manifest: Manifest, request: Request) -> dict[str, Path]:
+    """The folder that an override gives to each captured mount, and to its twin if it has one."""
+    chosen: dict[str, Path] = {}
+    sources: dict[Path, str] = {}
+    invalid = []
+    for session in manifest.sessions:
+        for prefix, mount in session.environment.mounts.items():
+            override = request.overrides.get(
+                where := secrets.location(session.id, "mounts", prefix)
+            )
+            if mount.content == "captured" and isinstance(override, dict) and "path" in override:
+                given = override["path"]
+                is_path = isinstance(given, str) and is_absolute_path(given)
+                place = Path(os.path.realpath(given)) if is_path else None
+                source = manifest.folders[prefix].source
+                if (
+                    place is None
+                    or chosen.setdefault(prefix, place) != place
+                    or sources.setdefault(place, source) != source
+                ):
+                    invalid.append(where)
+    problem = "a captured mount needs one absolute path of its own"
+    refuse(ErrorKind.INVALID_OVERRIDE, problem, "locations", invalid)
+    places = {source: place for place, source in sources.items()}
+    twins = {
+        prefix: places[one.source]
+        for prefix, one in manifest.folders.items()
+        if one.source in places
+    }
+    return twins | chosen
+
+
+def refuse_filled(destinations: Iterable[Path]) -> None:
+    for place in destinations:
+        if os.path.lexists(place) and (not place.is_dir() or os.listdir(place)):
+            raise SidecarError(ErrorKind.ALREADY_EXISTS, f"{place} is not an empty folder")
+
+
+def refuse_overlapping(destinations: Iterable[Path]) -> None:
+    for outer, inner in itertools.permutations(destinations, 2):
+        if inner.is_relative_to(outer):
+            message = f"{inner} and {outer} overlap, and each folder needs a place of its own"
+            raise SidecarError(ErrorKind.INVALID_OVERRIDE, message, locations=[])
+
+
 def check_drift(found: Iterable[Environment], request: Request, warnings: list[str]) -> list[str]:
     """Returns the mounts whose content is not verified."""
     unverified, drift = set(), {}
     for prefix, mount in (pair for one in found for pair in one.mounts.items()):
-        if mount.content == "live" or (mount.content == "referenced" and request.drift == "off"):
+        is_unchecked = request.drift == "off" or not mount.fingerprints
+        if mount.content == "live" or (mount.content == "referenced" and is_unchecked):
             unverified.add(prefix)
         elif mount.content == "referenced":
             for name, expected in mount.fingerprints.items():
@@ -120,16 +184,33 @@ def _checked(fields: dict[str, Any]) -> Environment:
         ) from None
 
 
-def _narrowed(saved: Environment, asked: Mapping[str, Mode], live: Environment) -> Environment:
+def _narrowed(
+    saved: Environment, asked: Mapping[str, Mode], live: Environment | None
+) -> Environment:
+    """Running jobs are the live session's, if there is one, and never the snapshot's."""
+    jobs = {name: job for name, job in saved.jobs.items() if name not in running_jobs(saved)}
+    found = _within(attrs.evolve(saved, jobs=jobs), asked, asked)
+    if live is None:
+        return found
+    return attrs.evolve(under(found, live), jobs=jobs | running_jobs(live))
+
+
+def under(saved: Environment, live: Environment) -> Environment:
+    """With no more rights than `live` gives. Profiles cannot be compared, so the live ones hold."""
+    modes = {prefix: mount.mode for prefix, mount in live.mounts.items()}
+    return attrs.evolve(_within(saved, live.restrictions, modes), profiles=live.profiles)
+
+
+def _within(
+    saved: Environment, limits: Mapping[str, Mode], mount_modes: Mapping[str, Mode]
+) -> Environment:
     restrictions = dict(saved.restrictions)
-    for prefix, mode in (*asked.items(), *live.restrictions.items()):
+    for prefix, mode in limits.items():
         restrictions[prefix] = _lowest(mode, restrictions.get(prefix, mode))
-    mounts = {}
-    for prefix, mount in saved.mounts.items():
-        mode = _lowest(
-            mount.mode, asked.get(prefix, mount.mode), live.mounts.get(prefix, mount).mode
-        )
-        mounts[prefix] = attrs.evolve(mount, mode=mode)
+    mounts = {
+        prefix: attrs.evolve(mount, mode=_lowest(mount.mode, mount_modes.get(prefix, mount.mode)))
+        for prefix, mount in saved.mounts.items()
+    }
     return attrs.evolve(saved, restrictions=restrictions, mounts=mounts)
 
 

@@ -2,8 +2,8 @@
 
 import os
 import secrets
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from agent_sidecar_protocol import (
@@ -11,15 +11,14 @@ from agent_sidecar_protocol import (
     ErrorKind,
     ImportSnapshot,
     Landed,
-    SidecarError,
     disk_name,
 )
 
 from ..sessions.data_dir import new_id
 from ..sessions.host import Host
-from ..support import files
+from ..sessions.landing import land
 from ..support.task import Task
-from . import archive, gates, journal, places, saving
+from . import archive, gates, places, saving
 from .blobs import Blobs
 from .manifest import WORKSPACE, Manifest
 from .staging import Staging
@@ -66,70 +65,59 @@ def _land(staging: Staging, request: ImportSnapshot, keep: Keep, warnings: list[
     ids = {session.id: new_id() if is_fresh else session.id for session in manifest.sessions}
     ids[manifest.session] = request.new_session or ids[manifest.session]
     environments = gates.environments(manifest, request, {})
-    _refuse_taken(host, ids, request.destination)
-    unverified = gates.check_drift(environments.values(), request, warnings)
-
-    plan = journal.Plan()
+    chosen = gates.chosen_places(manifest, request)
+    inside = _layout(manifest, chosen)
     own = f"workspaces/{disk_name(ids[manifest.session])}-{secrets.token_hex(4)}"
     destination = Path(os.path.realpath(request.destination or host.data_dir.root / own))
-    inside = _layout(manifest)
-    # A folder can only be renamed into place from its own file system.
-    draft = staging.folder / "files"
-    if request.destination:
-        draft = destination.with_name(files.draft_name(staging.folder.name))
-    folders = {prefix: destination / place for prefix, place in inside.items()}
-    if folders and not request.destination:
+    folders = {prefix: destination / place for prefix, place in inside.items()} | chosen
+    given = [*set(chosen.values()), *[destination] * bool(request.destination and inside)]
+
+    def refuse_taken() -> None:
+        taken = [session for session in ids.values() if host.data_dir.is_taken(session)]
+        gates.refuse(ErrorKind.ALREADY_EXISTS, "these sessions already exist", "sessions", taken)
+        gates.refuse_filled([*given, *[destination] * bool(request.destination)])
+
+    gates.refuse_overlapping(given)
+    refuse_taken()
+    unverified = gates.check_drift(environments.values(), request, warnings)
+    if inside and not request.destination:
         warnings.append(
             f"the files are in {destination}, but recorded paths still name the original folders:"
             " use session/move, or give a destination"
         )
-    staging.add_sessions(plan, ids, environments, folders, paths_follow=bool(request.destination))
-    try:
-        # Where a mount is the workspace too, its tree is the fuller one, and comes later.
-        for place, prefix in {place: prefix for prefix, place in inside.items()}.items():
-            staging.blobs.place_tree(manifest.folders[prefix].tree, draft / place)
-        if inside and request.destination:
-            files.sync_tree(draft)
-            files.sync(draft.parent)
-            plan.moves[str(draft)] = str(destination)
-        elif inside:
-            plan.moves[draft.name] = own
-        with journal.exclusive(host):
-            _refuse_taken(host, ids, request.destination)
-            for session in ids.values():
-                keep(session)
-            warnings += journal.commit(host, staging.folder, plan)
-    finally:
-        if staging.folder.exists():  # it was not committed
-            files.remove_tree(draft)
+    follow = folders if request.destination else chosen
+    staging.add_sessions(ids, environments, folders, paths_follow=follow)
+    # Where a mount is the workspace too, its tree is the fuller one, and comes later.
+    trees = {place: manifest.folders[prefix].tree for prefix, place in inside.items()}
+    with ExitStack() as drafts:
+        if trees and request.destination:
+            staging.add_folder(destination, trees.items(), drafts)
+        elif trees:
+            for place, tree in trees.items():
+                staging.blobs.place_tree(tree, staging.folder / "unpacked" / place)
+            staging.landing.inside["unpacked"] = own
+        staging.add_chosen(chosen, drafts)
+        for session in ids.values():
+            keep(session)
+        land(host, staging.folder, staging.landing, refuse_taken)
     return Landed(
         session=ids[manifest.session],
         sessions=ids,
-        folders={prefix: str(place) for prefix, place in folders.items()},
+        folders={prefix: str(place) for prefix, place in sorted(folders.items())},
         workspace=str(folders[WORKSPACE]) if WORKSPACE in folders else None,
         unverified=unverified,
         warnings=warnings,
     )
 
 
-def _layout(manifest: Manifest) -> dict[str, str]:
-    """Where each captured folder goes in the destination. One that was saved twice lands once."""
-    names: dict[str, str] = {}
-    for prefix, folder in sorted(manifest.folders.items()):
-        names.setdefault(folder.source, disk_name(prefix) if prefix else "workspace")
-    is_single = len(names) == 1
-    return {
-        p: "." if is_single else names[folder.source]
-        for p, folder in sorted(manifest.folders.items())
+def _layout(manifest: Manifest, chosen: Collection[str]) -> dict[str, str]:
+    """Where each other captured folder goes in the destination. One saved twice lands once."""
+    folders = {
+        prefix: one for prefix, one in sorted(manifest.folders.items()) if prefix not in chosen
     }
-
-
-def _refuse_taken(host: Host, ids: dict[str, str], destination: str | None) -> None:
-    taken = [session for session in ids.values() if host.data_dir.is_taken(session)]
-    gates.refuse(ErrorKind.ALREADY_EXISTS, "these sessions already exist", "sessions", taken)
-    if (
-        destination
-        and os.path.lexists(destination)
-        and (not os.path.isdir(destination) or os.listdir(destination))
-    ):
-        raise SidecarError(ErrorKind.ALREADY_EXISTS, f"{destination} is not an empty folder")
+    names: dict[str, str] = {}
+    for prefix, folder in folders.items():
+        names.setdefault(folder.source, disk_name(prefix) if prefix else "workspace")
+    return {
+        prefix: "." if len(names) == 1 else names[one.source] for prefix, one in folders.items()
+    }

@@ -1,5 +1,6 @@
 """What a snapshot says of itself, and the checks that make it safe to act on."""
 
+import itertools
 import json
 import re
 from collections import Counter
@@ -12,9 +13,11 @@ from agent_sidecar_protocol import Environment, ErrorKind, SidecarError, session
 from agent_sidecar_protocol.converter import converter, from_wire
 from agent_sidecar_protocol.table import SessionRef
 
-from ..workspace.states import is_inside, parents_of
+from ..workspace.states import is_inside
 
-VERSION = 1
+VERSION = 2
+_MAX_PATH_LENGTH, _MAX_PATH_DEPTH = 4096, 512
+_NO_FILE_NAME = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
 WORKSPACE = ""
 """The prefix of the folder that the checkpoints are of. A mount's starts with a slash."""
 
@@ -33,11 +36,26 @@ class SavedFile:
 
 
 @attrs.frozen
+class SavedLink:
+    path: str
+    target: str
+
+
+@attrs.frozen
 class Tree:
+    """Version 1 has neither `links` nor `modes`, and lists no folders of a workspace."""
+
     files: list[SavedFile]
     directories: list[str]
     skipped: list[str] = attrs.Factory(list)
     """What was there but not saved, which a checkout must not take for absent."""
+    links: list[SavedLink] = attrs.Factory(list)
+    modes: dict[str, int] = attrs.Factory(dict)
+    """The permissions of each of `directories`, and under the empty name those of the top."""
+
+    @property
+    def leaves(self) -> list[SavedFile | SavedLink]:
+        return [*self.files, *self.links]
 
 
 @attrs.frozen
@@ -85,10 +103,8 @@ def decode(data: bytes) -> Manifest:
         found = fields.get("version")
     except (ValueError, RecursionError, AttributeError):
         raise corrupt("its manifest is no JSON object") from None
-    if type(found) is not int or found != VERSION:
-        message = (
-            f"the snapshot has version {found!r:.20}, and this release reads version {VERSION}"
-        )
+    if type(found) is not int or not 1 <= found <= VERSION:
+        message = f"the snapshot has version {found!r:.20}, and this release reads 1 to {VERSION}"
         shown = found if type(found) is int else None
         raise SidecarError(ErrorKind.NEWER_FORMAT, message, found=shown, expected=VERSION)
     try:
@@ -130,21 +146,27 @@ def _faults(manifest: Manifest) -> Iterator[str]:
         yield from _faults_of(folder.tree, may_name_git=False)
 
 
+def is_too_long(path: str) -> bool:
+    return len(path) > _MAX_PATH_LENGTH or path.count("/") >= _MAX_PATH_DEPTH
+
+
 def _faults_of(tree: Tree, *, may_name_git: bool) -> Iterator[str]:
-    paths = [file.path for file in tree.files]
-    for path in (*paths, *tree.directories):
+    leaves = [leaf.path for leaf in tree.leaves]
+    paths = [*leaves, *set(tree.directories)]
+    if long := [path for path in paths if is_too_long(path)]:
+        yield from (f"path {path[:100]!r} is too long or too deep" for path in long)
+        return
+    for path in paths:
         is_safe = is_inside(path.lower().replace(".git", "git") if may_name_git else path)
-        if (
-            not is_safe
-            or PurePath(path).as_posix() != path
-            or re.search("[\ud800-\udc7f\udd00-\udfff]", path)
-        ):
+        if not is_safe or PurePath(path).as_posix() != path or _NO_FILE_NAME.search(path):
             yield f"path {path!r} is absolute, leads outside or is not in its plain form"
-    folders = {
-        *tree.directories,
-        *(parent for path in (*paths, *tree.directories) for parent in parents_of(path)),
-    }
-    yield from (f"path {twin!r} is there twice" for twin in _twins([*paths, *folders]))
+    for link in tree.links:
+        if not 0 < len(link.target) <= _MAX_PATH_LENGTH or _NO_FILE_NAME.search(link.target):
+            yield f"link {link.path!r} has no valid target"
+    # In this order, whatever lies inside a path comes right after it.
+    in_order = itertools.pairwise(sorted(f"{path}/" for path in paths))
+    holders = {path[:-1] for path, following in in_order if following.startswith(path)}
+    yield from (f"path {twin!r} is there twice" for twin in holders.intersection(leaves))
 
 
 def _twins(names: Iterable[str]) -> list[str]:

@@ -12,6 +12,7 @@ from agent_sidecar_protocol import ErrorKind, SidecarError
 from agent_sidecar_protocol.names import is_absolute_path
 
 from ..support import files
+from ..support.presence import Presence
 from ..support.task import Task
 
 if TYPE_CHECKING:
@@ -34,7 +35,9 @@ def reading(source: str, task: Task, scratch: Path, max_bytes: int) -> Iterator[
 
 
 @contextmanager
-def writing(target: str, task: Task, scratch: Path, *, overwrite: bool) -> Iterator[Path]:
+def writing(
+    presence: Presence, target: str, task: Task, scratch: Path, *, overwrite: bool
+) -> Iterator[Path]:
     """Yield an empty, private file to fill; it then becomes `target`, whole or not at all."""
     try:
         if remote := _remote(target, "target"):
@@ -44,7 +47,7 @@ def writing(target: str, task: Task, scratch: Path, *, overwrite: bool) -> Itera
                 yield draft
                 remote.upload(draft, task, overwrite=overwrite)
         else:
-            with _local_draft(Path(target), overwrite=overwrite) as draft:
+            with _local_draft(presence, Path(target), overwrite=overwrite) as draft:
                 yield draft
     except FileExistsError as error:
         if target != error.filename and str(Path(target)) not in (error.filename, error.filename2):
@@ -54,20 +57,21 @@ def writing(target: str, task: Task, scratch: Path, *, overwrite: bool) -> Itera
 
 
 @contextmanager
-def _local_draft(target: Path, *, overwrite: bool) -> Iterator[Path]:
+def _local_draft(presence: Presence, target: Path, *, overwrite: bool) -> Iterator[Path]:
     if not overwrite and os.path.lexists(target):
         raise FileExistsError(errno.EEXIST, "exists", str(target))
     if target.is_dir() or not target.parent.is_dir():
         message = f"target: {target} must name a file in an existing folder"
         raise SidecarError(ErrorKind.INVALID_PARAMS, message)
-    if overwrite:
-        with _temporary(target.parent) as draft:
+    with presence.draft_beside(target) as draft:
+        if overwrite:
+            files.create_file(draft)
             yield draft
             files.sync(draft)
             files.move(draft, target)
-    else:
-        with files.new_file(target) as draft:
-            yield draft
+        else:
+            with files.new_file(target, draft):
+                yield draft
 
 
 @contextmanager

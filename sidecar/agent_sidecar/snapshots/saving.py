@@ -3,16 +3,19 @@
 import os
 from pathlib import Path
 
+import attrs
+
 from agent_sidecar_protocol import Environment, ErrorKind, SidecarError
 
 from .. import __version__
 from ..sessions import cataloguing, family
-from ..sessions.data_dir import ATTACHMENTS, DATABASE
+from ..sessions.data_dir import ATTACHMENTS, DATABASE, UNDO
 from ..sessions.host import Host
 from ..store import checkpoints, environment, session_file, summary
 from ..support import clock, files
 from . import bundles, folders, secrets
 from .blobs import Blobs
+from .declaring import running_jobs
 from .manifest import VERSION, WORKSPACE, Manifest, SavedFolder, SavedSession, Tree
 
 
@@ -96,5 +99,18 @@ def _save_session(
     attachments = (
         folders.capture_all(host, place, blobs, warnings) if place.is_dir() else Tree([], [])
     )
+    if others := _hosts_files(host.data_dir.folder(session)):
+        warnings.append(f"a host's own files in the folder of {session!r} are not saved: {others}")
+    running = running_jobs(declared)
+    warnings += (f"job {job!r} is still running, and is not saved" for job in running)
+    declared = attrs.evolve(
+        declared, jobs={k: v for k, v in declared.jobs.items() if k not in running}
+    )
     declared = secrets.redacted(declared) if redact else declared
     return SavedSession(session, declared, database, attachments, about.title, about.cwd, bundle)
+
+
+def _hosts_files(folder: Path) -> str:
+    ours = (DATABASE, "session.vscode")
+    names = (name for name in files.names_in(folder) if name not in (ATTACHMENTS, UNDO))
+    return ", ".join(sorted(name for name in names if not name.startswith(ours)))

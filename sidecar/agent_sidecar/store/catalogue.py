@@ -16,8 +16,8 @@ from .database import Database, Row
 from .summary import Summary
 
 # A new layout takes a new name, and is built afresh.
-FILE_NAME = "catalogue-3.db"
-_OLDER_NAMES = ("catalogue-1.db", "catalogue-2.db")
+FILE_NAME = "catalogue-4.db"
+_OLDER_NAMES = ("catalogue-1.db", "catalogue-2.db", "catalogue-3.db")
 
 _SCHEMA = f"""
     CREATE TABLE sessions (
@@ -29,6 +29,7 @@ _SCHEMA = f"""
         unfinished INTEGER,
         last_sequence INTEGER,
         children TEXT,
+        last_undo TEXT,
         {summary.COLUMNS}
     );
     CREATE INDEX newest ON sessions (updated_at, folder) WHERE problem IS NULL;
@@ -59,6 +60,8 @@ class Entry:
     unfinished: bool
     last_sequence: int
     children: list[str]
+    last_undo: str | None
+    """Differs after each rewind, undo or checkout."""
 
 
 def connect(path: Path | None) -> Database:
@@ -93,13 +96,14 @@ def fingerprint(db: Database, folder: str) -> str | None:
 
 def put(db: Database, folder: str, fingerprint: str | None, entry: Entry) -> None:
     db.run(
-        f"REPLACE INTO sessions VALUES (?, ?, NULL, NULL, ?, ?, ?, ?, {summary.PLACES})",
+        f"REPLACE INTO sessions VALUES (?, ?, NULL, NULL, ?, ?, ?, ?, ?, {summary.PLACES})",
         folder,
         fingerprint,
         None if entry.summary.cwd is None else cwd_key(entry.summary.cwd),
         entry.unfinished,
         entry.last_sequence,
         json.dumps(entry.children),
+        entry.last_undo,
         *attrs.astuple(entry.summary),
     )
 
@@ -137,6 +141,10 @@ def unfinished(db: Database) -> list[Entry]:
     return _select(db, "unfinished")
 
 
+def owned(db: Database) -> list[Entry]:
+    return _select(db, "owner IS NOT NULL")
+
+
 def everything(db: Database) -> list[Entry]:
     return _select(db, "true")
 
@@ -172,8 +180,11 @@ def _in_cwd(cwd: str | None) -> tuple[str, list[object]]:
 
 def _select(db: Database, condition: str, *values: object) -> list[Entry]:
     rows = db.rows(
-        f"SELECT unfinished, last_sequence, children, {summary.COLUMNS} FROM sessions"
+        f"SELECT unfinished, last_sequence, children, last_undo, {summary.COLUMNS} FROM sessions"
         f" WHERE problem IS NULL AND {condition}",
         *values,
     )
-    return [Entry(summary.from_row(r[3:]), bool(r[0]), r[1], json.loads(r[2])) for r in rows]
+    return [
+        Entry(summary.from_row(tuple(rest)), bool(unfinished), last, json.loads(children), undo)
+        for unfinished, last, children, undo, *rest in rows
+    ]

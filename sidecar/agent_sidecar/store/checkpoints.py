@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import attrs
 
@@ -11,6 +12,15 @@ from agent_sidecar_protocol.converter import converter
 from ..support import clock
 from . import turns
 from .database import Database
+
+EXTRA = "-extra"
+"""What the ref of a checkpoint's extra commit adds to the name of its own."""
+
+
+class Ref(NamedTuple):
+    repository: str
+    name: str
+    commit: str
 
 
 @attrs.frozen(kw_only=True)
@@ -28,7 +38,20 @@ class Stored:
     ref: str
     commit: str
     created_at: int = attrs.Factory(clock.now)
+    is_private: bool = False
+    """Whether it was asked to be in the private store. Its extra files are then ignored ones."""
+    extra_commit: str | None = None
+    """A commit of the files that are kept out of `commit`: ignored ones, or ones not for all to
+    read. It has a ref of its own, in `extra_repository`."""
+    extra_repository: str | None = None
     left_out: list[LeftOut]
+
+    @property
+    def refs(self) -> list[Ref]:
+        found = [Ref(self.repository, self.ref, self.commit)]
+        if self.extra_commit and self.extra_repository:
+            found.append(Ref(self.extra_repository, self.ref + EXTRA, self.extra_commit))
+        return found
 
     @property
     def object_format(self) -> str:

@@ -98,6 +98,7 @@ def put(db: Database, item: Item) -> None:
 def reserve_sequences(db: Database, last: int, inherited_through: int) -> None:
     events.reserve_through(db, last)
     db.run("UPDATE session SET inherited_through = ?", inherited_through)
+    db.run("UPDATE turns SET began_after = ?", last)  # all that is known: no turn began later
 
 
 def _put_event(db: Database, event: Event) -> None:

@@ -12,7 +12,8 @@ from .database import Database, Row, text
 
 MESSAGE, TOOL_CALL, TOOL_RESULT = "message", "tool_call", "tool_result"
 COMPACTION, RESET, USAGE = "session_compaction", "reset_boundary", "provider_usage"
-TOMBSTONE = "tombstone"
+TOMBSTONE, TURN_END = "tombstone", "turn_end"
+JOB_START, JOB_STOP = "specialist_start", "specialist_stop"
 CUTOFF = "compactedThroughSequence"
 END = 2**63 - 1
 
@@ -34,6 +35,18 @@ _PLACE = """
     FROM session
 """
 _FROM_LATER_TURNS = "sequence >= (SELECT min(+sequence) FROM events WHERE turn > ?1)"
+# A turn begins with its first event or when it was made, whichever was earlier. A host that names
+# no turns may make one only at its end, so a prompt after the previous turn's end counts as well.
+_FIRST_FROM_TURN = """
+    SELECT min(sequence) FROM (
+        SELECT min(+sequence) AS sequence FROM events WHERE turn >= ?1
+        UNION ALL SELECT min(began_after) + 1 FROM turns WHERE position >= ?1
+        UNION ALL SELECT min(sequence) FROM events WHERE role = 'user' AND +turn IS NULL
+        AND sequence > (
+            SELECT ended_after FROM turns WHERE position < ?1 ORDER BY position DESC LIMIT 1
+        )
+    )
+"""
 _SCAN_STEP = 256
 
 
@@ -165,7 +178,29 @@ def set_abandoned(db: Database, first: int, last: int, abandoned: bool) -> None:
 
 def move_to_turn(db: Database, first: int, last: int, turn_id: str) -> None:
     query = "UPDATE events SET turn = ?3 WHERE sequence BETWEEN ?1 AND ?2 AND turn IS NOT ?3"
-    db.run(query, first, last, turns.ensure(db, turn_id))
+    db.run(query, first, last, turns.ensure(db, turn_id, first - 1))
+
+
+def first_from_turn(db: Database, position: int) -> int:
+    """The number at which the events of this turn and the later ones begin, or else `END`."""
+    first: int | None = db.value(_FIRST_FROM_TURN, position)
+    return END if first is None else first
+
+
+def of_turn(db: Database, type: str, position: int) -> Iterator[Event]:
+    """The events of a type that name the turn, then those that came during it and name none."""
+    query = "SELECT sequence FROM events WHERE turn = ? AND +type = ? AND NOT abandoned"
+    yield from (read(db, sequence) for sequence in db.column(query, position, type))
+    if db.value("SELECT 1 FROM events WHERE type = ? AND +turn IS NULL LIMIT 1", type):
+        span = first_from_turn(db, position), first_from_turn(db, position + 1)
+        found = (read(db, n) for n in newest(db, [type], END, span[0] - 1, span[1]))
+        yield from (event for event in found if event.turn_id is None)
+
+
+def drop_turnless_from(db: Database, sequence: int) -> None:
+    """Delete the events from this number on that name no turn, but for tombstones."""
+    query = "DELETE FROM events WHERE sequence >= ? AND turn IS NULL AND type != ?"
+    db.run(query, sequence, TOMBSTONE)
 
 
 def cut_at_turns_after(db: Database, position: int) -> None:
@@ -198,6 +233,10 @@ def renumber_for_fork(db: Database) -> None:
     for new, sequence in enumerate(old, 1):
         if new != sequence:
             db.run("UPDATE events SET sequence = ? WHERE sequence = ?", new, sequence)
+    for position, *marks in db.rows("SELECT position, began_after, ended_after FROM turns"):
+        began, ended = (mark and bisect.bisect_right(old, mark) for mark in marks)
+        query = "UPDATE turns SET began_after = ?, ended_after = ? WHERE position = ?"
+        db.run(query, began, ended, position)
     db.run("UPDATE session SET last_sequence = ?1, inherited_through = ?1", len(old))
     contents.sweep(db)
 
@@ -215,7 +254,7 @@ def cutoff_of(compaction: Event) -> int | None:
 def insert(db: Database, sequence: int, event: NewEvent, at: int, turn: int | None = None) -> None:
     """`turn` is the position of the event's turn, if the caller knows it."""
     if turn is None and event.turn_id is not None:
-        turn = turns.ensure(db, event.turn_id)
+        turn = turns.ensure(db, event.turn_id, sequence - 1)
     data, strings = payloads.pack(db, event.payload)
     db.run(
         "INSERT INTO events (sequence, type, role, id, turn, at, payload)"

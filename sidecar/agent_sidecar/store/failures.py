@@ -31,6 +31,8 @@ def explain(error: BaseException) -> SidecarError | None:
             kind = ErrorKind.CORRUPT
         case UnicodeDecodeError():  # SQLite hands out text unchecked, and apsw decodes it strictly
             return SidecarError(ErrorKind.CORRUPT, "stored text is not UTF-8")
+        case MemoryError():
+            return SidecarError(ErrorKind.TOO_LARGE, "there is not enough memory for the call")
         case apsw.FullError():
             kind = ErrorKind.DISK_FULL
         case apsw.IOError() if getattr(error, "extendedresult", 0) in _FAILED_TO_GROW:

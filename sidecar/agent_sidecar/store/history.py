@@ -31,6 +31,13 @@ def delete_after(db: Database, position: int) -> None:
     _tidy(db)
 
 
+def take_back(db: Database, first: int) -> None:
+    """Delete the turns from this position on, with their local turns and all of their events."""
+    local_turns.delete_with_turns_after(db, first - 1)
+    events.drop_turnless_from(db, events.first_from_turn(db, first))
+    delete_after(db, first - 1)
+
+
 def remap(db: Database, mapping: Mapping[str, str]) -> None:
     """Rename the turns and local turns that `mapping` names, and delete the others."""
     if not mapping:
@@ -47,9 +54,8 @@ def cut_for_fork(db: Database, through: str | None, wanted: Mapping[str, str]) -
     if through is not None:
         if (position := turns.find_loosely(db, through)) is None:
             raise SidecarError(ErrorKind.TURN_NOT_FOUND, "throughTurnId names no turn or event")
-        local_turns.delete_with_turns_after(db, position)
         events.cut_at_turns_after(db, position)
-        delete_after(db, position)
+        take_back(db, position + 1)
     kept = db.column("SELECT id FROM turns ORDER BY position")
     mapping = {old: wanted[old] if old in wanted else str(uuid.uuid4()) for old in kept}
     for local in local_turns.list_all(db):

@@ -156,6 +156,23 @@ MIGRATIONS = [
     """
     ALTER TABLE session ADD environment TEXT; -- JSON, as on the wire
     """,
+    """
+    -- The last event's number when the turn began, and at its end checkpoint.
+    ALTER TABLE turns ADD began_after INTEGER;
+    ALTER TABLE turns ADD ended_after INTEGER;
+    UPDATE turns SET began_after = (SELECT last_sequence FROM session);
+
+    -- The parent's last turn and last event when the child was made, where they are known.
+    ALTER TABLE children ADD turn INTEGER REFERENCES turns ON DELETE SET NULL;
+    ALTER TABLE children ADD began_after INTEGER;
+    ALTER TABLE children ADD rewound_through INTEGER; -- the child's events that were taken back
+    CREATE INDEX children_by_turn ON children (turn) WHERE turn IS NOT NULL;
+
+    ALTER TABLE checkpoints ADD is_private INTEGER NOT NULL DEFAULT 0;
+    -- The commit of the files that are kept apart, and the git folder that has it.
+    ALTER TABLE checkpoints ADD extra_commit TEXT;
+    ALTER TABLE checkpoints ADD extra_repository TEXT;
+    """,
 ]
 
 VERSION = len(MIGRATIONS)

@@ -75,6 +75,7 @@ def _mend(db: Database) -> None:
         INSERT OR IGNORE INTO turns (position, id) SELECT turn, 'lost-' || turn FROM (
             SELECT turn FROM file_edits UNION SELECT turn FROM turn_data
             UNION SELECT turn FROM events UNION SELECT turn FROM checkpoints
+            UNION SELECT turn FROM children
         ) WHERE turn IS NOT NULL;
         """
     )

@@ -1,4 +1,4 @@
-"""The one row that says which session a file holds, and the record of its children."""
+"""The one row that says which session a file holds."""
 
 from typing import Any
 
@@ -65,16 +65,13 @@ def set_owner(db: Database, owner: str | None) -> None:
     db.run("UPDATE session SET owner = ?1 WHERE owner IS NOT ?1", owner)
 
 
-def children(db: Database) -> list[str]:
-    return db.column("SELECT id FROM children")
+def last_undo(db: Database) -> str | None:
+    """The id of the state that the last rewind, undo or checkout saved."""
+    return db.string("SELECT last_undo FROM session")
 
 
-def add_child(db: Database, child: str) -> None:
-    db.run("INSERT INTO children VALUES (?) ON CONFLICT DO NOTHING", child)
-
-
-def forget_children(db: Database) -> None:
-    db.run("DELETE FROM children")
+def set_last_undo(db: Database, undo_id: str) -> None:
+    db.run("UPDATE session SET last_undo = ?", undo_id)
 
 
 def touch(db: Database) -> None:

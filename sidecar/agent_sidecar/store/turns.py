@@ -9,6 +9,11 @@ _LOOSE = """coalesce(
     (SELECT position FROM turns WHERE id = ?1),
     (SELECT min(position) FROM turns WHERE event_id = ?1)
 )"""
+_LAST_EVENT = "(SELECT last_sequence FROM session)"
+_CREATE = f"""
+    INSERT INTO turns (id, began_after) VALUES (?1, coalesce(?2, {_LAST_EVENT}, 0))
+    ON CONFLICT DO NOTHING
+"""
 
 
 def find(db: Database, turn_id: str) -> int | None:
@@ -21,16 +26,21 @@ def find_loosely(db: Database, turn_or_event_id: str) -> int | None:
     return position
 
 
-def create(db: Database, turn_id: str) -> None:
-    db.run("INSERT INTO turns (id) VALUES (?) ON CONFLICT DO NOTHING", turn_id)
+def create(db: Database, turn_id: str, after_event: int | None = None) -> None:
+    """The turn begins after the event of this number, by default after the last one."""
+    db.run(_CREATE, turn_id, after_event)
 
 
-def ensure(db: Database, turn_id: str) -> int:
+def ensure(db: Database, turn_id: str, after_event: int | None = None) -> int:
     """The turn's position, once it has been appended if missing."""
     if (position := find(db, turn_id)) is not None:
         return position
-    create(db, turn_id)
+    create(db, turn_id, after_event)
     return db.connection.last_insert_rowid()
+
+
+def mark_ended(db: Database, position: int) -> None:
+    db.run(f"UPDATE turns SET ended_after = {_LAST_EVENT} WHERE position = ?", position)
 
 
 def list_all(db: Database) -> list[Turn]:
@@ -45,7 +55,7 @@ def ids(db: Database) -> dict[int, str]:
 
 def set_event_id(db: Database, turn_id: str, event_id: str) -> None:
     db.run(
-        "INSERT INTO turns (id, event_id) VALUES (?1, ?2)"
+        f"INSERT INTO turns (id, event_id, began_after) VALUES (?1, ?2, {_LAST_EVENT})"
         " ON CONFLICT DO UPDATE SET event_id = ?2 WHERE event_id IS NULL",
         turn_id,
         event_id,
@@ -68,7 +78,7 @@ def first_event_id(db: Database) -> str | None:
 
 def set_checkpoint_ref(db: Database, turn_id: str, ref: str) -> None:
     db.run(
-        "INSERT INTO turns (id, checkpoint_ref) VALUES (?1, ?2)"
+        f"INSERT INTO turns (id, checkpoint_ref, began_after) VALUES (?1, ?2, {_LAST_EVENT})"
         " ON CONFLICT DO UPDATE SET checkpoint_ref = ?2",
         turn_id,
         ref,
@@ -106,3 +116,23 @@ def data(db: Database, turn_id: str, key: str) -> str | None:
     return db.string(
         f"SELECT value FROM turn_data WHERE turn = {_LOOSE} AND key = ?2", turn_id, key
     )
+
+
+def start_times(db: Database) -> dict[int, int]:
+    """By position, the time of the first record of each turn or a later one, where there is one."""
+    rows = db.rows(
+        """
+        SELECT position,
+            (SELECT at FROM events WHERE turn = turns.position ORDER BY sequence LIMIT 1),
+            (SELECT at FROM events WHERE sequence = began_after + 1 AND turn IS NULL),
+            (SELECT min(at) FROM file_edits WHERE turn = turns.position),
+            (SELECT min(created_at) FROM checkpoints WHERE turn = turns.position)
+        FROM turns ORDER BY position DESC
+        """
+    )
+    times: dict[int, int] = {}
+    earliest = None
+    for position, *known in rows:
+        if earliest := min(filter(None, (earliest, *known)), default=None):
+            times[position] = earliest
+    return dict(reversed(times.items()))

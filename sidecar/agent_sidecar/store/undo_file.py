@@ -3,16 +3,17 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from . import contents, events, records
+from . import children, contents, events, records
 from .database import Database
 from .history import HAS_TRANSITIONS
 
 Side = tuple[int, bytes]
-"""A file's mode and bytes."""
+"""The mode and bytes of a file, link or folder."""
 
 _SCHEMA = """
     CREATE TABLE undo (description TEXT, workspace TEXT, conversation INT, last_content INT);
     CREATE TABLE undo_files (path TEXT, before_mode INT, before INT, after_mode INT, after INT);
+    CREATE TABLE undo_lists_folders (unused INT); -- absent from the states of the first form
 """
 # Each after those that it points at.
 _CONVERSATION = ("turns", "turn_data", "local_turns", "file_edits", "events", "event_strings")
@@ -54,17 +55,15 @@ def about(saved: Database) -> About:
     return About(*row)
 
 
+def lists_folders(saved: Database) -> bool:
+    """Whether the folders that came and went are among its files."""
+    return bool(saved.value("SELECT 1 FROM sqlite_schema WHERE name = 'undo_lists_folders'"))
+
+
 def files(saved: Database) -> Iterator[Saved]:
-    for path, old_mode, old, new_mode, new in saved.rows("SELECT * FROM undo_files ORDER BY path"):
+    """Sorted by path, so a folder comes before what is in it."""
+    for path, old_mode, old, new_mode, new in sorted(saved.rows("SELECT * FROM undo_files")):
         yield Saved(path, old and (old_mode, old), new and (new_mode, new))
-
-
-def mark_done(db: Database, undo_id: str) -> None:
-    db.run("UPDATE session SET last_undo = ?", undo_id)
-
-
-def is_done(db: Database, undo_id: str) -> bool:
-    return db.string("SELECT last_undo FROM session") == undo_id
 
 
 def restore_conversation(db: Database, saved: Database) -> None:
@@ -75,8 +74,12 @@ def restore_conversation(db: Database, saved: Database) -> None:
     _copy(db, saved, "contents", "WHERE id <= (SELECT last_content FROM undo) ORDER BY id")
     for table in _CONVERSATION:
         _copy(db, saved, table)
-    for turn, number in saved.rows("SELECT turn, number FROM checkpoints WHERE turn IS NOT NULL"):
-        db.run("UPDATE checkpoints SET turn = ? WHERE number = ?", turn, number)
+    for turn, commit in saved.rows('SELECT turn, "commit" FROM checkpoints WHERE turn IS NOT NULL'):
+        db.run('UPDATE checkpoints SET turn = ? WHERE "commit" = ?', turn, commit)
+    for child in children.ids(db):  # those made since were started by turns that now go
+        children.mark_rewound(db, child)
+    for record in children.list_all(saved):
+        children.put(db, record)
     if flag := records.metadata(saved, HAS_TRANSITIONS):
         records.set_metadata(db, HAS_TRANSITIONS, flag)
     if tombstone:

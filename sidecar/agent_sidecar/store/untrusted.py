@@ -27,7 +27,7 @@ def opened(path: Path) -> Iterator[Database]:
         raise SidecarError(ErrorKind.CORRUPT, f"{path} holds text that is not UTF-8") from None
 
 
-def check(path: Path) -> None:
+def check(path: Path) -> summary.Summary:
     """For a file that is to be used as it is: it must be sound, and its schema exactly ours."""
     header = session_file.read_header(path)
     if not header.is_ours or header.version < 1:
@@ -39,7 +39,7 @@ def check(path: Path) -> None:
             raise SidecarError(ErrorKind.CORRUPT, "its schema has been altered")
         migrations.migrate(db)
         integrity.verify(db)
-        summary.read(db)
+        return summary.read(db)
 
 
 def _schema(db: Database) -> set[Row]:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 # A file that was written this lately can change again within one tick of its file system's clock.
 COARSEST_TIME_NS = 2_000_000_000
+DRAFT_PREFIX = ".agent-sidecar-"
 
 
 def make_folder(folder: Path, *, durable: bool = True) -> None:
@@ -93,8 +94,8 @@ def sync_descriptor(descriptor: int) -> None:
 
 def sync_tree(folder: Path) -> None:
     for parent, _, names in os.walk(folder, topdown=False):
-        for name in names:
-            sync(Path(parent, name))
+        for path in filter(is_regular_file, (Path(parent, name) for name in names)):
+            sync(path)
         sync(Path(parent))
 
 
@@ -114,13 +115,16 @@ def move_to_vacant(source: Path, target: Path) -> None:
 
 def draft_name(token: str | None = None) -> str:
     """For an unfinished file among the user's own. With a token, it can be found after a crash."""
-    return f".agent-sidecar-{token or secrets.token_hex(8)}.tmp"
+    return f"{DRAFT_PREFIX}{token or secrets.token_hex(8)}.tmp"
+
+
+def is_draft(name: str) -> bool:
+    return name.startswith(DRAFT_PREFIX) and name.endswith(".tmp")
 
 
 @contextmanager
-def new_file(target: Path) -> Iterator[Path]:
-    """Yield a temporary file to fill; it then becomes `target`, unless that exists by then."""
-    draft = target.with_name(draft_name())
+def new_file(target: Path, draft: Path) -> Iterator[Path]:
+    """Make `draft` and yield it to fill; it then becomes `target`, unless that exists by then."""
     create_file(draft)
     try:
         yield draft
@@ -137,9 +141,16 @@ def new_file(target: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def remove_tree(folder: Path) -> None:
-    """Remove what can be removed; the rest is left for the next sweep."""
-    shutil.rmtree(folder, ignore_errors=True)
-    if folder.is_symlink():
-        with suppress(OSError):
-            folder.unlink()
+def remove_tree(path: Path) -> None:
+    """Remove what can be removed of a folder, file or link; the rest is left for the next sweep."""
+    shutil.rmtree(path, ignore_errors=True)
+    with suppress(OSError):
+        if not stat.S_ISDIR(path.lstat().st_mode):
+            path.unlink()
+            return
+        path.chmod(0o700)
+        for parent, names, _ in os.walk(path):  # read-only folders keep what is in them
+            for folder in (Path(parent, name) for name in names):
+                if not folder.is_symlink():
+                    folder.chmod(0o700)
+        shutil.rmtree(path)

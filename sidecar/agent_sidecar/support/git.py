@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
@@ -34,28 +34,37 @@ _NO_ROOM = ("No space left", "Out of diskspace", "quota exceeded")
 
 
 def start(
-    *arguments: str, cwd: Path, env: Mapping[str, str] | None = None
+    *arguments: str, cwd: Path, env: Mapping[str, str] | None = None, detached: bool = False
 ) -> subprocess.Popen[bytes]:
     # A host started from a git hook would pass on GIT_DIR and GIT_INDEX_FILE.
     inherited = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith("GIT_") or name in NO_USER_CONFIG
+        if not name.startswith("GIT_") or name in (*NO_USER_CONFIG, "GIT_CONFIG_SYSTEM")
     }
     try:
         return subprocess.Popen(
-            ["git", *_OPTIONS, *arguments],
+            ["git", *_OPTIONS, *_safe_directories(), *arguments],
             cwd=cwd,
             env={**inherited, **_ENVIRONMENT, **(env or {})},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
+            start_new_session=detached,
         )
     except FileNotFoundError as error:
         if error.filename not in ("git", None):
             raise
         message = "git is not installed, or not on PATH: checkpoints and diffs need it"
         raise SidecarError(ErrorKind.NOT_SUPPORTED, message) from None
+
+
+def _safe_directories() -> Iterator[str]:
+    """Of the settings in the environment, only the one by which containers trust a folder."""
+    count = os.environ.get("GIT_CONFIG_COUNT", "")
+    for number in range(min(int(count), len(os.environ)) if count.isdecimal() else 0):
+        if os.environ.get(f"GIT_CONFIG_KEY_{number}", "").lower() == "safe.directory":
+            yield from ("-c", f"safe.directory={os.environ.get(f'GIT_CONFIG_VALUE_{number}', '')}")
 
 
 def finish(
@@ -78,6 +87,21 @@ def run(
     ok: tuple[int, ...] = (0,),
 ) -> bytes:
     return finish(start(*arguments, cwd=cwd, env=env), data, ok)
+
+
+def change_users(*arguments: str, cwd: Path, env: Mapping[str, str], data: bytes = b"") -> bytes:
+    """Run a command that writes to a repository of the user's.
+
+    Hooks that its settings define are switched off by name. The command runs outside our process
+    group, so that a kill of the group cannot leave one of the repository's locks behind.
+    """
+    query = ("config", "-z", "--name-only", "--get-regexp", r"^hook\..*\.event$")
+    events = fields(run(*query, cwd=cwd, env=env, ok=(0, 1)))
+    settings = {"GIT_CONFIG_COUNT": str(len(events))}
+    for number, event in enumerate(events):
+        settings[f"GIT_CONFIG_KEY_{number}"] = event.removesuffix("event") + "enabled"
+        settings[f"GIT_CONFIG_VALUE_{number}"] = "false"
+    return finish(start(*arguments, cwd=cwd, env={**env, **settings}, detached=True), data)
 
 
 def init_bare(folder: Path, object_format: str) -> None:

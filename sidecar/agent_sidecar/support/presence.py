@@ -5,7 +5,9 @@ So an open session costs no descriptor, and a dead process's claims lapse by the
 
     run/processes/<token>/alive     locked while that process lives
     run/processes/<token>/open/     the session folders that it has open
+    run/processes/<token>/deleting/ those that it has told its host it will delete
     run/processes/<token>/scratch/  its unfinished work
+    run/processes/<token>/drafts/   the paths of its unfinished work among the user's files
     run/changed/, run/claimed/      session folders that the catalogue has yet to read again
     run/locks/                      short-lived locks
 """
@@ -14,10 +16,10 @@ import os
 import secrets
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from .files import make_folder, names_in, remove_tree
+from .files import draft_name, is_draft, make_folder, names_in, remove_tree
 from .locks import locked, try_lock, unlock
 
 _GUARDS = 64
@@ -31,15 +33,21 @@ class Presence:
         self._alive: int | None = None
 
     def guard(self, folder: str) -> AbstractContextManager[None]:
-        """Keep a session's folder from appearing or going. Never hold two guards at once."""
-        return locked(self._root / "locks" / str(zlib.crc32(os.fsencode(folder)) % _GUARDS))
+        """Keep a session's folder from appearing or going. Hold no other guard meanwhile."""
+        return locked(self._guard_path(folder))
 
     @contextmanager
-    def changing(self, folder: str) -> Iterator[None]:
-        """The guard, for one who makes or removes the folder."""
-        with self.guard(folder):
-            _mark(self._root / "changed" / folder)
+    def changing(self, *folders: str) -> Iterator[None]:
+        """The guards, for one who makes or removes the folders. They are taken in a fixed order."""
+        with ExitStack() as stack:
+            for path in sorted(set(map(self._guard_path, folders))):
+                stack.enter_context(locked(path))
+            for folder in folders:
+                _mark(self._root / "changed" / folder)
             yield
+
+    def _guard_path(self, folder: str) -> Path:
+        return self._root / "locks" / str(zlib.crc32(os.fsencode(folder)) % _GUARDS)
 
     @property
     def token(self) -> str:
@@ -50,7 +58,8 @@ class Presence:
         return {self._own.name, *(other.name for other in self._others() if self._is_alive(other))}
 
     def is_other_live_process(self, token: str | None) -> bool:
-        return any(other.name == token and self._is_alive(other) for other in self._others())
+        others = self._others() if token else ()
+        return any(other.name == token and self._is_alive(other) for other in others)
 
     def mark_open(self, folder: str) -> None:
         """Call it under the folder's guard."""
@@ -63,8 +72,23 @@ class Presence:
         return (self._own / "open" / folder).exists()
 
     def is_open_elsewhere(self, folder: str) -> bool:
+        return self._is_marked_elsewhere("open", folder)
+
+    def mark_deleting(self, folder: str) -> None:
+        _mark(self._join() / "deleting" / folder)
+
+    def unmark_deleting(self, folder: str) -> None:
+        (self._own / "deleting" / folder).unlink(missing_ok=True)
+
+    def is_deleting_here(self, folder: str) -> bool:
+        return (self._own / "deleting" / folder).exists()
+
+    def is_deleting_elsewhere(self, folder: str) -> bool:
+        return self._is_marked_elsewhere("deleting", folder)
+
+    def _is_marked_elsewhere(self, kind: str, folder: str) -> bool:
         return any(
-            (other / "open" / folder).exists() and self._is_alive(other) for other in self._others()
+            (other / kind / folder).exists() and self._is_alive(other) for other in self._others()
         )
 
     @contextmanager
@@ -76,6 +100,19 @@ class Presence:
             yield folder
         finally:
             remove_tree(folder)
+
+    @contextmanager
+    def draft_beside(self, target: Path) -> Iterator[Path]:
+        """A free name next to a path of the user's. What is left there goes, even after a crash."""
+        self.sweep()
+        draft = target.with_name(draft_name())
+        _mark(note := self._join() / "drafts" / draft.name)
+        try:
+            note.write_bytes(os.fsencode(draft))
+            yield draft
+        finally:
+            remove_tree(draft)
+            note.unlink()
 
     def open_anywhere(self) -> set[str]:
         """Folders that may be written at any moment. Ask before `claim_changes`, not after."""
@@ -113,6 +150,11 @@ class Presence:
     def _clear(self, process: Path) -> None:
         for folder in names_in(process / "open"):
             _move_mark(process / "open" / folder, self._root / "changed")
+        for name in filter(is_draft, names_in(process / "drafts")):
+            with suppress(FileNotFoundError):  # another process is clearing it too
+                draft = Path(os.fsdecode((process / "drafts" / name).read_bytes()))
+                if draft.name == name:
+                    remove_tree(draft)
         remove_tree(process)
 
     def _join(self) -> Path:

@@ -1,167 +1,215 @@
-"""Turning a workspace into a commit of its exact bytes, through a git folder of our own.
+"""Turning a workspace into a commit of its exact bytes."""
 
-That folder has its own index, settings and attributes, and shares only the repository's objects.
-"""
-
+import hashlib
 import json
 import os
-import secrets
+import shutil
 import stat
-import subprocess
-import sys
 import time
-from collections.abc import Collection
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
 
 import attrs
 
 from agent_sidecar_protocol import LeftOut, SidecarError
 
 from ..support import files, git
+from . import extras, notes
+from .disk import usual_bits
+from .extras import Statuses
+from .index import Index
+from .notes import KINDS, Notes
 from .repository import Repository
-from .states import MAX_FILE_BYTES
+from .states import MAX_FILE_BYTES, bits_of, folders_of, kind_of
 from .survey import Survey, survey
 
-_CONFIG = """\
-[core]
-repositoryFormatVersion = 1
-fileMode = {has_modes}
-symlinks = true
-longPaths = true
-sharedRepository = {sharing}
-[index]
-version = 4
-[extensions]
-objectFormat = {object_format}
-[user]
-name = agent-sidecar
-email = agent-sidecar@localhost
-"""
-# These outrank every .gitattributes.
-_ATTRIBUTES = "* -text !eol !filter !ident !working-tree-encoding\n"
 _OBJECT_FOLDERS = ["objects", *(f"objects/{byte:02x}" for byte in range(256))]
+_MEMORY = "memory.json"
 
 
 @attrs.frozen
 class Captured:
     commit: str
     left_out: list[LeftOut]
+    extra_commit: str | None
 
 
-def capture(repository: Repository) -> Captured:
-    """Call it under the repository's lock."""
+@attrs.define
+class _Memory:
+    """What a capture leaves beside the index for the next. Without it the index is not trusted."""
+
+    recent: dict[str, int] = attrs.Factory(dict)
+    """The exact change times of files that were read just after they changed. Git may compare
+    whole seconds, and so miss a second change that keeps a file's size and modification time."""
+    usual_bits: list[int] = attrs.Factory(list)
+    bits: dict[str, int] = attrs.Factory(dict)
+    """The permissions of the indexed files that have others than the usual ones."""
+    extra_trees: dict[str, str] = attrs.Factory(dict)
+    """The last tree of extra files, by a digest of their names and change times."""
+
+
+def capture(repository: Repository, *, keep_ignored: bool = False) -> Captured:
+    """Call it under the locks of the repository and of its `extra_store`."""
     repository.create_if_missing()
-    index = _Index(repository)
+    index = Index(repository, repository.capture_dir, repository.git_dir / "objects")
     with repository.syncing(_OBJECT_FOLDERS):
-        # An index that is damaged, or names objects that have been pruned, is built again.
-        if (recent := index.take_recent()) is not None:
-            with suppress(SidecarError):
-                return index.capture(recent)
-        index.reset()
-        return index.capture({})
+        return _capture(index, keep_ignored)
 
 
-class _Index:
-    """Git may compare times in whole seconds, and so miss a second change that keeps a file's
-    size and modification time. `recent` has the exact change times of the files open to that.
-    Only a finished capture leaves it behind, so without it the index is not trusted.
+def preview(
+    repository: Repository, folder: Path, objects: Path, *, keep_ignored: bool, from_index: bool
+) -> Captured:
+    """A capture that writes only to a scratch `folder` and a scratch store of `objects`.
+
+    `from_index` starts from a copy of our index, so `objects` must borrow the repository's.
     """
+    with repository.locked():
+        repository.create_if_missing()
+        if from_index and repository.capture_dir.is_dir():
+            shutil.copytree(repository.capture_dir, folder)
+    return _capture(Index(repository, folder, objects, is_scratch=True), keep_ignored)
 
-    def __init__(self, repository: Repository) -> None:
-        self._repository = repository
-        self._workspace = repository.workspace
-        self._folder = repository.capture_dir
-        self._recent = self._folder / "recent.json"
-        self._env = {
-            **git.NO_USER_CONFIG,
-            "GIT_DIR": str(self._folder),
-            "GIT_WORK_TREE": str(repository.top),
-            "GIT_OBJECT_DIRECTORY": str(repository.git_dir / "objects"),
-        }
 
-    def take_recent(self) -> dict[str, int] | None:
-        try:
-            recent: dict[str, int] = json.loads(self._recent.read_bytes())
-        except (FileNotFoundError, ValueError):
-            return None
-        self._recent.unlink()
-        return recent
+def _capture(index: Index, keep_ignored: bool) -> Captured:
+    # An index that is damaged, or names objects that have been pruned, is built again.
+    with suppress(SidecarError):
+        if memory := _take_memory(index.folder / _MEMORY):
+            return _Capture(index, memory).run(keep_ignored)
+    index.reset()
+    return _Capture(index, _Memory()).run(keep_ignored)
 
-    def reset(self) -> None:
-        # New objects in a group's repository must stay open to the group.
-        sharing = self._repository.run("config", "--default=false", "core.sharedRepository")
-        config = _CONFIG.format(
-            has_modes=sys.platform != "win32",
-            sharing=sharing.strip() or "true",
-            object_format=self._repository.object_format,
-        )
-        files.remove_tree(self._folder)
-        for name in ("refs", "info"):
-            files.make_folder(self._folder / name)
-        (self._folder / "config").write_bytes(config.encode())
-        (self._folder / "info" / "attributes").write_bytes(_ATTRIBUTES.encode())
-        (self._folder / "HEAD").write_bytes(b"ref: refs/heads/none\n")
-        files.sync_tree(self._folder)
 
-    def capture(self, recent: dict[str, int]) -> Captured:
-        settled_before = time.time_ns() - files.COARSEST_TIME_NS
+def _take_memory(path: Path) -> _Memory | None:
+    try:
+        memory = _Memory(**json.loads(path.read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return None
+    path.unlink()
+    return memory
+
+
+class _Capture:
+    def __init__(self, index: Index, memory: _Memory) -> None:
+        self._index, self._memory = index, memory
+        self._repository, self._workspace = index.repository, index.repository.workspace
+        self._unnoticed: set[str] = set()
+        self._settled_before = time.time_ns() - files.COARSEST_TIME_NS
+
+    def run(self, keep_ignored: bool) -> Captured:
         indexed, changed, found = self._compare()
-        present, left_out = found.files, found.left_out
-        unnoticed = {path for path in recent.keys() - changed if self._ctime(path) != recent[path]}
-        to_read = self._readable((present - indexed) | (present & (changed | unnoticed)), left_out)
-        self._update((indexed - present) | unnoticed | (changed - to_read.keys()), "--force-remove")
-        self._update(to_read, "--add", "--remove")
-        if added := set(to_read) - indexed:
+        added = found.files - indexed
+        statuses = self._readable(added | (found.files & changed), found.left_out)
+        withheld = extras.withheld(self._repository, statuses, found.folders)
+        to_read = {path: statuses[path] for path in statuses.keys() - withheld.keys()}
+        # Git reads a file again for certain only once it has left the index.
+        stale = (indexed - found.files) | (changed - to_read.keys()) | self._unnoticed
+        self._index.remove(stale)
+        self._index.add(to_read)
+        if stand_ins := withheld.keys() & found.tracked:
+            self._index.add_known(extras.staged_versions(self._repository, stand_ins).items())
+        if added & to_read.keys() or stand_ins:
+            indexed = set(git.fields(self._index.run("ls-files", "-z")))
             # Git passes over a name that some file system would take for `.git`.
-            refused = added - set(git.fields(self._git("ls-files", "-z")))
-            left_out += (LeftOut(path=path, reason="unreadable") for path in refused)
-        tree = self._git("write-tree").decode().strip()
-        # No two are alike, so that a ref's value tells whose it is. The last line tells a rewind
-        # what is missing from the tree only because it was ignored.
-        message = f"Checkpoint {secrets.token_hex(8)}\n\n{json.dumps(sorted(found.ignored))}\n"
-        commit = self._git("commit-tree", tree, data=message.encode()).decode().strip()
-        recent = {path: at for path, at in (recent | to_read).items() if at > settled_before}
-        self._recent.write_bytes(json.dumps(recent).encode())
-        return Captured(commit, sorted(left_out, key=lambda one: one.path))
+            refused = (added & to_read.keys()) - indexed
+            found.left_out.extend(LeftOut(path=path, reason="unreadable") for path in refused)
+        else:
+            indexed -= stale - to_read.keys()
+
+        with self._index.start("write-tree") as writing:
+            ignored = self._statuses(found.ignored)
+            extra = extras.small_ignored(self._repository, ignored) if keep_ignored else withheld
+            self._remember(to_read, indexed, found.folders)
+            others = {**found.folders, **{path: one.st_mode for path, one in extra.items()}}
+            known = Notes(
+                ignored=sorted(found.ignored),
+                withheld=sorted(withheld),
+                stamps={path: notes.stamp(one) for path, one in {**ignored, **withheld}.items()},
+                usual_bits=self._memory.usual_bits,
+                bits=self._memory.bits | self._unusual(others),
+                empty=sorted(found.folders.keys() - folders_of(indexed)),
+            )
+            tree = git.finish(writing).decode().strip()
+        commit = self._index.commit(tree, notes.message(known))
+        extra_commit = self._commit_extra(extra) if extra else None
+        (self._index.folder / _MEMORY).write_bytes(json.dumps(attrs.asdict(self._memory)).encode())
+        return Captured(commit, sorted(found.left_out, key=lambda one: one.path), extra_commit)
 
     def _compare(self) -> tuple[set[str], set[str], Survey]:
         """What the index holds, which of that has changed, and what the workspace holds."""
         with (
-            self._start("diff-files", "-z", "--name-only", "--relative") as comparing,
-            self._start("ls-files", "-z") as listing,
+            self._index.start("diff-files", "-z", "--name-only", "--relative") as comparing,
+            self._index.start("ls-files", "-z") as listing,
         ):
             found = survey(self._repository)
             indexed, changed = (set(git.fields(git.finish(one))) for one in (listing, comparing))
-        return indexed, changed, found
+        recent = self._memory.recent
+        now = self._statuses(recent.keys() - changed)
+        self._unnoticed = {path for path, one in now.items() if one.st_ctime_ns != recent[path]}
+        return indexed, changed | self._unnoticed, found
 
-    def _readable(self, paths: set[str], left_out: list[LeftOut]) -> dict[str, int]:
-        """The change times of those that can be captured. The others join `left_out`."""
-        readable = {}
+    def _statuses(self, paths: Iterable[str]) -> dict[str, os.stat_result]:
+        found = {}
         for path in paths:
-            try:
-                status = os.lstat(self._workspace / path)
-            except FileNotFoundError:
-                continue
+            with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
+                found[path] = os.lstat(f"{self._workspace}/{path}")
+        return found
+
+    def _readable(self, paths: set[str], left_out: list[LeftOut]) -> dict[str, os.stat_result]:
+        """Those that can be captured. The others join `left_out`."""
+        readable = {}
+        for path, status in self._statuses(paths).items():
             if status.st_size > MAX_FILE_BYTES:
                 left_out.append(LeftOut(path=path, reason="tooLarge"))
             elif stat.S_ISLNK(status.st_mode) or os.access(self._workspace / path, os.R_OK):
-                readable[path] = status.st_ctime_ns
+                readable[path] = status
             else:
                 left_out.append(LeftOut(path=path, reason="unreadable"))
         return readable
 
-    def _ctime(self, path: str) -> int | None:
-        try:
-            return os.lstat(f"{self._workspace}/{path}").st_ctime_ns
-        except OSError:
-            return None
+    def _remember(self, read: Statuses, indexed: set[str], folders: Mapping[str, int]) -> None:
+        memory = self._memory
+        modes = {path: status.st_mode for path, status in read.items()}
+        memory.usual_bits = memory.usual_bits or _commonest([*modes.values(), *folders.values()])
+        unchanged = (memory.bits.keys() & indexed) - read.keys()
+        memory.bits = {path: memory.bits[path] for path in unchanged} | self._unusual(modes)
+        times = memory.recent | {path: status.st_ctime_ns for path, status in read.items()}
+        memory.recent = {path: at for path, at in times.items() if at > self._settled_before}
 
-    def _update(self, paths: Collection[str], *options: str) -> None:
-        if paths:
-            self._git("update-index", *options, "-z", "--stdin", data=git.joined(sorted(paths)))
+    def _unusual(self, modes: Mapping[str, int]) -> dict[str, int]:
+        usual = dict(zip(KINDS, self._memory.usual_bits, strict=False))
+        return {
+            path: bits
+            for path, mode in modes.items()
+            if (bits := bits_of(mode)) is not None and bits != usual[kind_of(mode)]
+        }
 
-    def _git(self, *arguments: str, data: bytes = b"") -> bytes:
-        return git.finish(self._start(*arguments), data)
+    def _commit_extra(self, extra: Statuses) -> str:
+        store = self._repository.extra_store
+        index = attrs.evolve(self._index, repository=store, name="extra-index")
+        times = sorted((path, status.st_ctime_ns) for path, status in extra.items())
+        digest = hashlib.sha256(json.dumps(times).encode()).hexdigest()
+        with ExitStack() as stack:
+            if self._repository.users and not index.is_scratch:
+                store.create_if_missing()
+                stack.enter_context(store.syncing(_OBJECT_FOLDERS))
+                index = attrs.evolve(index, objects=store.git_dir / "objects")
+            if (tree := self._memory.extra_trees.get(digest)) is None:
+                (index.folder / index.name).unlink(missing_ok=True)
+                index.add(extra)
+                tree = index.write_tree()
+            is_settled = all(at <= self._settled_before for _, at in times)
+            self._memory.extra_trees = {digest: tree} if is_settled else {}
+            return index.commit(tree, notes.message(Notes()))
 
-    def _start(self, *arguments: str) -> subprocess.Popen[bytes]:
-        return git.start(*arguments, cwd=self._workspace, env=self._env)
+
+def _commonest(modes: list[int]) -> list[int]:
+    """The commonest permissions of each of `KINDS`, or none where the system has no such thing."""
+    if bits_of(stat.S_IFREG) is None:
+        return []
+    counts = {kind: Counter({usual_bits(kind): 0}) for kind in KINDS}
+    for mode in modes:
+        if (bits := bits_of(mode)) is not None:
+            counts[kind_of(mode)][bits] += 1
+    return [counts[kind].most_common(1)[0][0] for kind in KINDS]

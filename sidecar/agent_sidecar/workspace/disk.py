@@ -1,112 +1,98 @@
-"""Reading and replacing the user's files. A link is never followed, at any depth."""
+"""Looking at the user's files. A link is never followed, at any depth."""
 
 import os
 import stat
 import sys
 import tempfile
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from ..support import files
-from .states import EXECUTABLE, FILE, LINK, MAX_FILE_BYTES, State, blob_id, parents_of
+from .states import (
+    FILE,
+    LINK,
+    MAX_FILE_BYTES,
+    State,
+    bits_of,
+    blob_id,
+    folder_state,
+    kind_of,
+    parents_of,
+)
 
 Obstacle = Literal["nestedRepository", "tooLarge", "unreadable"]
 
 
-class File(NamedTuple):
+class Entry(NamedTuple):
+    """A file, a link or a folder. A link's data is its target, and a folder has none."""
+
     mode: int
-    """As `stat` gives it."""
-    data: bytes
+    """As `stat` gives it, but a link has no permissions."""
+    data: bytes = b""
 
     def state(self, algorithm: str) -> State:
-        mode = LINK if stat.S_ISLNK(self.mode) else EXECUTABLE if self.mode & 0o100 else FILE
-        has_no_such_bit = sys.platform == "win32" and mode != LINK
-        return State(blob_id(self.data, algorithm), None if has_no_such_bit else mode)
+        if stat.S_ISDIR(self.mode):
+            return folder_state(bits_of(self.mode))
+        has_no_such_bit = sys.platform == "win32" and self.mode != LINK
+        kind = None if has_no_such_bit else kind_of(self.mode)
+        return State(blob_id(self.data, algorithm), kind, bits_of(self.mode))
 
 
 class Disk:
+    """Paths are relative to `root`, which itself has the empty path."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
-        self._changed_folders: set[Path] = set()
 
     def obstacle(self, path: str) -> Obstacle | None:
         """Why what is there now could not be saved, or may not be touched."""
-        for parent in self._folders_above(path):
-            if os.path.lexists(self.root / parent / ".git"):
-                return "nestedRepository"
-        mode, size = self._status(path)
+        try:
+            mode, size = self._status(path)
+        except PermissionError:
+            return "unreadable"
+        if any(self.is_repository(parent) for parent in self._folders_above(path)):
+            return "nestedRepository"
         if stat.S_ISREG(mode) and size > MAX_FILE_BYTES:
             return "tooLarge"
         if stat.S_ISREG(mode):
             return None if os.access(self.root / path, os.R_OK) else "unreadable"
         return None if not mode or stat.S_ISLNK(mode) or stat.S_ISDIR(mode) else "unreadable"
 
-    def is_blocked(self, path: str, going: Collection[str]) -> bool:
-        """Whether a file cannot be put here, even once the files in `going` are gone."""
-        for parent in parents_of(path)[len(list(self._folders_above(path))) :][:1]:
-            return bool(self._status(parent)[0]) and parent not in going
-        if not stat.S_ISDIR(self._status(path)[0]):
-            return False
-        inside = (self.root / path).rglob("*")
-        others = (entry for entry in inside if entry.is_symlink() or not entry.is_dir())
-        return any(entry.relative_to(self.root).as_posix() not in going for entry in others)
+    def is_repository(self, folder: str) -> bool:
+        return os.path.lexists(self.root / folder / ".git")
 
-    def read(self, path: str) -> File | None:
-        """None also where a folder is."""
+    def mode(self, path: str) -> int:
+        """0 if nothing is there."""
         mode, _ = self._status(path)
-        if stat.S_ISLNK(mode):
-            return File(LINK, os.fsencode(os.readlink(self.root / path)))
-        return File(mode, (self.root / path).read_bytes()) if stat.S_ISREG(mode) else None
+        return LINK if stat.S_ISLNK(mode) else mode
 
-    def remove(self, path: str) -> None:
-        (self.root / path).unlink()
-        self._changed_folders.add((self.root / path).parent)
+    def read(self, path: str) -> Entry | None:
+        mode = self.mode(path)
+        if mode == LINK:
+            return Entry(mode, os.fsencode(os.readlink(self.root / path)))
+        if stat.S_ISREG(mode):
+            return Entry(mode, (self.root / path).read_bytes())
+        return Entry(mode) if mode else None
 
-    def write(self, path: str, file: File, draft_name: str, *, is_new: bool) -> None:
-        target = self.root / path
-        for parent in parents_of(path)[len(list(self._folders_above(path))) :]:
-            (self.root / parent).mkdir()
-            self._changed_folders.add((self.root / parent).parent)
-        if stat.S_ISDIR(self._status(path)[0]):
-            for folder, _, _ in os.walk(target, topdown=False):
-                os.rmdir(folder)  # fails unless it is empty
-        draft = target.with_name(draft_name)
-        if stat.S_ISLNK(file.mode):
-            os.symlink(os.fsdecode(file.data), draft)
-        else:
-            with open(
-                draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)
-            ) as stream:
-                stream.write(file.data)
-                stream.flush()
-                draft.chmod(stat.S_IMODE(file.mode))
-                files.sync_descriptor(stream.fileno())
-        if is_new and os.path.lexists(target):  # made just now, or spelt in another case
-            raise FileExistsError(f"{target} is in the way")
-        os.replace(draft, target)
-        self._changed_folders.add(target.parent)
+    def inside(self, folder: str) -> list[str] | None:
+        """The paths of what a folder holds, or None if it may not be looked into."""
+        try:
+            return [f"{folder}/{name}" for name in os.listdir(f"{self.root / folder}/.")]
+        except PermissionError:
+            return None
 
-    def remove_drafts(self, paths: Iterable[str], draft_name: str) -> None:
-        for draft in {"/".join([*path.split("/")[:-1], draft_name]) for path in paths}:
-            if self._status(draft)[0]:
-                self.remove(draft)
-
-    def prune_above(self, paths: Iterable[str]) -> None:
-        """Remove the folders that held nothing but these."""
-        for path in paths:
-            with suppress(OSError):
-                for parent in reversed(list(self._folders_above(path))):
-                    (self.root / parent).rmdir()
-                    self._changed_folders.add((self.root / parent).parent)
-
-    def sync(self) -> None:
-        for folder in self._changed_folders:
-            if folder.is_dir():
-                files.sync(folder)
-        self._changed_folders.clear()
+    def may_change(self, folder: str) -> bool:
+        """Whether its names can be changed, if need be once its owner has been given leave to."""
+        path = self.root / folder
+        if os.access(path, os.W_OK | os.X_OK):
+            return True
+        status = path.stat()
+        return (
+            sys.platform != "win32"
+            and status.st_uid == os.geteuid()
+            and not is_open(status.st_mode)
+        )
 
     def _folders_above(self, path: str) -> Iterator[str]:
         """The parents, from the outermost, for as long as they are real folders."""
@@ -121,26 +107,27 @@ class Disk:
             return 0, 0
         full = self.root / path
         status = _lstat(full)
-        if status[0] and sys.platform != "linux" and full.name not in os.listdir(full.parent):
-            return 0, 0  # the file system ignores case, and this is another name's file
+        ignores_case = path and sys.platform != "linux"
+        if status[0] and ignores_case and full.name not in os.listdir(full.parent):
+            return 0, 0  # this is another name's file
         return status
 
 
-def restored(data: bytes, mode: int | None, present: File | None) -> File:
-    """git knows only whether a file is executable, so its other permissions stay as they are."""
-    if mode == LINK:
-        return File(LINK, data)
-    bits = stat.S_IMODE(present.mode) if present and stat.S_ISREG(present.mode) else _usual_bits()
-    if mode is not None and (mode == EXECUTABLE) != bool(bits & 0o100) and sys.platform != "win32":
-        bits = bits | 0o100 | (bits & 0o044) >> 2 if mode == EXECUTABLE else bits & ~0o111
-    return File(stat.S_IFREG | bits, data)
+def is_open(mode: int) -> bool:
+    """Whether a folder's owner may list, enter and change it."""
+    return mode & 0o700 == 0o700
+
+
+def usual_bits(kind: int) -> int:
+    """What the umask leaves a new file or folder of this git mode."""
+    return _unmasked() & (0o666 if kind == FILE else 0o777)
 
 
 @cache
-def _usual_bits() -> int:
-    """What the umask leaves a new file. Reading it directly would change it for other threads."""
+def _unmasked() -> int:
+    """Reading the umask directly would change it for other threads."""
     with tempfile.TemporaryDirectory() as folder:
-        (probe := Path(folder, "probe")).touch()
+        (probe := Path(folder, "probe")).touch(0o777)
         return stat.S_IMODE(probe.stat().st_mode)
 
 

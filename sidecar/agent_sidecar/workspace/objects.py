@@ -1,19 +1,16 @@
 """Reading checkpoints, through a scratch repository that borrows their objects and writes none."""
 
-import json
 import os
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
-from ..store import contents
 from ..store.checkpoints import Stored
-from ..store.database import Database
 from ..support import git
-from .states import State
+from .states import State, blob_id
 
 Change = tuple[State | None, State | None]
 
@@ -21,14 +18,14 @@ Change = tuple[State | None, State | None]
 class Objects:
     """git is not run until a checkpoint is looked at, so stored edits can be read without it."""
 
-    def __init__(
-        self, db: Database, checkpoints: Sequence[Stored], data_dir: Path, scratch: Path
-    ) -> None:
-        self.db = db
+    def __init__(self, checkpoints: Sequence[Stored], data_dir: Path, scratch: Path) -> None:
         self.checkpoints = checkpoints
+        self.data_dir = data_dir
         self.scratch = scratch
         self.algorithm = checkpoints[-1].object_format if checkpoints else "sha1"
-        self._stores = {data_dir / checkpoint.repository / "objects" for checkpoint in checkpoints}
+        alike = (row for row in checkpoints if row.object_format == self.algorithm)
+        self.stores = {data_dir / ref.repository / "objects" for row in alike for ref in row.refs}
+        self._lent: dict[str, Callable[[], bytes]] = {}
         self._reader: subprocess.Popen[bytes] | None = None
 
     def close(self) -> None:
@@ -40,7 +37,7 @@ class Objects:
     def git_dir(self) -> Path:
         folder = self.scratch / "reader.git"
         git.init_bare(folder, self.algorithm)
-        borrowed = b"".join(_c_quoted(str(store)) + b"\n" for store in self._stores)
+        borrowed = b"".join(_c_quoted(str(store)) + b"\n" for store in self.stores)
         (folder / "objects" / "info" / "alternates").write_bytes(borrowed)
         return folder
 
@@ -48,12 +45,33 @@ class Objects:
         unsynced = ("-c", "core.fsync=none", *arguments)  # all that it writes is scratch
         return git.run(*unsynced, cwd=self.scratch, env=self._environment(), data=data)
 
-    def read(self, state: State) -> bytes:
-        if state.content is not None:
-            return contents.read(self.db, state.content)
-        return self._object(state.id)
+    @cached_property
+    def existing(self) -> set[str]:
+        """The checkpoints' commits that their repositories still have."""
+        asked = "".join(f"{ref.commit}\n" for row in self.checkpoints for ref in row.refs)
+        answers = self.git("cat-file", "--batch-check", data=asked.encode()).decode().splitlines()
+        return {answer.split()[0] for answer in answers if " commit " in answer}
 
-    def _object(self, name: str) -> bytes:
+    def lend(self, load: Callable[[], bytes]) -> State:
+        """Make a content that no checkpoint has readable here, such as that of a stored edit."""
+        state = State(blob_id(load(), self.algorithm))
+        self._lent[state.id] = load
+        return state
+
+    def keep(self, data: bytes) -> State:
+        """Lend a content by way of a scratch file."""
+        path = self.scratch / blob_id(data, self.algorithm)
+        path.write_bytes(data)
+        self._lent[path.name] = path.read_bytes
+        return State(path.name)
+
+    def is_lent(self, state: State) -> bool:
+        return state.id in self._lent
+
+    def read(self, state: State) -> bytes:
+        return self._lent[state.id]() if self.is_lent(state) else self.read_object(state.id)
+
+    def read_object(self, name: str) -> bytes:
         if self._reader is None:
             self._reader = git.start(
                 "cat-file", "--batch", cwd=self.scratch, env=self._environment()
@@ -68,36 +86,6 @@ class Objects:
                 return data
         raise SidecarError(ErrorKind.CORRUPT, f"the repository has lost object {name}")
 
-    def changes(self, old: Stored, new: Stored) -> dict[str, Change]:
-        if old.prefix != new.prefix:  # a repository was made around the workspace in between
-            before, after = self._files(old), self._files(new)
-            sides = {path: (before.get(path), after.get(path)) for path in {*before, *after}}
-            return {path: change for path, change in sides.items() if change[0] != change[1]}
-        if old.commit == new.commit:
-            return {}
-        rows = git.fields(self.git("diff-tree", "-r", "-z", "--no-renames", old.commit, new.commit))
-        found = {}
-        for row, path in zip(rows[::2], rows[1::2], strict=True):
-            old_mode, new_mode, old_id, new_id, _ = row.removeprefix(":").split()
-            found[path.removeprefix(new.prefix)] = (
-                _state(old_id, old_mode),
-                _state(new_id, new_mode),
-            )
-        return found
-
-    def ignored(self, checkpoint: Stored) -> list[str]:
-        """What was there but ignored. A folder stands for all that is in it."""
-        paths: list[str] = json.loads(self._object(checkpoint.commit).splitlines()[-1])
-        return paths
-
-    def _files(self, checkpoint: Stored) -> dict[str, State | None]:
-        found = {}
-        for row in git.fields(self.git("ls-tree", "-r", "-z", checkpoint.commit)):
-            about, _, path = row.partition("\t")
-            mode, _, blob = about.split()
-            found[path.removeprefix(checkpoint.prefix)] = _state(blob, mode)
-        return found
-
     def _environment(self) -> dict[str, str]:
         return {**git.NO_USER_CONFIG, "GIT_DIR": str(self.git_dir)}
 
@@ -105,7 +93,3 @@ class Objects:
 def _c_quoted(path: str) -> bytes:
     """The form in which git reads any path from a line."""
     return b'"%b"' % b"".join(b"\\%03o" % byte for byte in os.fsencode(path))
-
-
-def _state(blob: str, mode: str) -> State | None:
-    return State(blob, int(mode, 8)) if int(mode, 8) else None

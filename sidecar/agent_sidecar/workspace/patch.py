@@ -20,7 +20,7 @@ class Counted(NamedTuple):
 class Comparison:
     def __init__(self, objects: Objects, changes: Mapping[str, Change], prefix: str) -> None:
         self._objects, self._prefix = objects, prefix
-        stored = {s for sides in changes.values() for s in sides if s and s.content is not None}
+        stored = {s for sides in changes.values() for s in sides if s and objects.is_lent(s)}
         for state in stored:
             (objects.scratch / state.id).write_bytes(objects.read(state))
         if stored:

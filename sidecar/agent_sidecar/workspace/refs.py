@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from ..store.checkpoints import EXTRA
 from ..support import files
 from .repository import Repository
 from .states import parents_of
@@ -18,7 +19,9 @@ def namespace(folder: str) -> str:
 
 def last_number(repository: Repository, namespace: str) -> int:
     """An earlier session of the same id, or another program, may have taken some."""
-    names = (ref.removeprefix(namespace) for ref in _read(repository, namespace))
+    names = (
+        ref.removeprefix(namespace).removesuffix(EXTRA) for ref in _read(repository, namespace)
+    )
     return max((int(name) for name in names if name.isdecimal()), default=0)
 
 
@@ -53,5 +56,4 @@ def _read(repository: Repository, under: str) -> dict[str, str]:
 
 
 def _change(repository: Repository, verb: str, refs: Iterable[tuple[str, str]]) -> None:
-    commands = "".join(f"{verb} {ref} {commit}\n" for ref, commit in refs)
-    repository.run("update-ref", "--no-deref", "--stdin", data=commands)
+    repository.change_refs("".join(f"{verb} {ref} {commit}\n" for ref, commit in refs))

@@ -1,7 +1,7 @@
 """Which repository keeps a workspace's checkpoints: the user's, or else one of our own.
 
 checkpoints/<key>/capture/     a git folder with our index, which can be deleted at any time
-checkpoints/<key>/repository/  objects and refs, for a workspace that has no repository
+checkpoints/<key>/repository/  objects and refs: the workspace's private store
 """
 
 import errno
@@ -32,6 +32,8 @@ class Repository:
     object_format: str = "sha1"
     recorded_home: Path | None = None
     """Where our own repository is, which stays put when the workspace moves."""
+    is_in_repository: bool = False
+    """Whether a repository of the user's says what is tracked and ignored in the workspace."""
 
     @classmethod
     def recorded(cls, root: Path, workspace: str, location: str, prefix: str) -> "Repository":
@@ -43,10 +45,19 @@ class Repository:
     @property
     def home(self) -> Path:
         """Our folder for this workspace, which its sessions share."""
-        key = os.fsencode(f"{self.workspace}\0{self.users or ''}\0{self.prefix}")
-        return (
-            self.recorded_home or self.root / "checkpoints" / hashlib.sha256(key).hexdigest()[:32]
-        )
+        key = f"{self.workspace}\0{self.users or ''}\0{self.prefix}"
+        if not self.users and self.object_format != "sha1":
+            key += self.object_format
+        return self.recorded_home or self.root / "checkpoints" / _digest(key)
+
+    def private(self, object_format: str = "sha1") -> "Repository":
+        """Our own store for the same workspace, which depends on nothing in the user's."""
+        return attrs.evolve(self, users=None, prefix="", object_format=object_format)
+
+    @property
+    def extra_store(self) -> "Repository":
+        """Where the files go that a checkpoint in this repository keeps apart."""
+        return self.private(self.object_format)
 
     @property
     def capture_dir(self) -> Path:
@@ -68,7 +79,9 @@ class Repository:
     @property
     def users_view(self) -> dict[str, str]:
         """The environment in which git, run in the workspace, ignores what the user ignores."""
-        return {} if self.users else {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.top)}
+        if self.is_in_repository:
+            return {}
+        return {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.workspace)}
 
     def locked(self) -> AbstractContextManager[None]:
         """Hold it to change `home`, and from a capture until its commit has a ref."""
@@ -109,8 +122,24 @@ class Repository:
 
     def run(self, *arguments: str, data: str = "") -> str:
         """A command on objects and refs alone."""
-        env = {"GIT_DIR": str(self.git_dir)}
+        env = {"GIT_DIR": str(self.git_dir), **({} if self.users else git.NO_USER_CONFIG)}
         return os.fsdecode(git.run(*arguments, cwd=self.root, env=env, data=data.encode()))
+
+    def change_refs(self, commands: str) -> None:
+        update = ("update-ref", "--no-deref", "--stdin")
+        if self.users:
+            env = {"GIT_DIR": str(self.users)}
+            git.change_users(*update, cwd=self.root, env=env, data=commands.encode())
+        else:
+            self.run(*update, data=commands)
+
+
+def workspace_lock(root: Path, workspace: Path) -> AbstractContextManager[None]:
+    """Hold it to capture a workspace or put its files back, so that neither sees half of the other.
+
+    Take it before any session's transaction or repository's lock.
+    """
+    return locks.locked(root / "run" / "locks" / f"workspace-{_digest(str(workspace))}")
 
 
 def find(root: Path, folder: str) -> Repository:
@@ -121,6 +150,10 @@ def find(root: Path, folder: str) -> Repository:
         raise SidecarError(ErrorKind.INVALID_PARAMS, "the data directory cannot be a workspace")
     found = _enclosing(root, workspace)
     return Repository(root, workspace) if found is None or _is_ignored(found) else found
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:32]
 
 
 def _modified(parent: Path, names: Collection[str]) -> dict[str, int]:
@@ -147,7 +180,7 @@ def _enclosing(root: Path, workspace: Path) -> Repository | None:
     # Either path may hold a line break, but a prefix is empty or ends in a slash.
     end = 0 if paths.startswith("\n") else paths.index("/\n") + 1
     git_dir = (workspace / paths[end + 1 : -1]).resolve()
-    return Repository(root, workspace, git_dir, paths[:end], object_format)
+    return Repository(root, workspace, git_dir, paths[:end], object_format, is_in_repository=True)
 
 
 def _is_ignored(found: Repository) -> bool:

@@ -1,72 +1,88 @@
-"""What a run of turns did to each file, as a list of steps from checkpoints and stored edits.
+"""What a run of turns did to each path, as a list of steps from checkpoints and stored edits.
 
-Two neighbouring checkpoints make a step of each file that differs, if a turn lies between them.
-What differs between one turn's end and the next one's start is the user's, and makes none.
+Two neighbouring checkpoints make a step of each path that differs, if a turn lies between them.
+What differs between one turn's end and the next one's start is the user's, and makes none. A last
+turn that has a start and no end is compared with the workspace as it is now.
 """
 
 import bisect
 import itertools
 import os
 from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
-from agent_sidecar_protocol import DiffSource, LeftOut
+from agent_sidecar_protocol import ConflictReason, LeftOut
 
-from ..store import contents, file_edits, turns
 from ..store.checkpoints import Stored
-from ..store.file_edits import Record
-from .objects import Objects
-from .states import UNKNOWN, State, blob_id, is_inside, parents_of
+from . import notes, pictures
+from .edits import Edit
+from .objects import Change, Objects
+from .pictures import NOW, Picture
+from .states import FOLDER, UNKNOWN, State, have_other_bits, is_folder, is_inside, parents_of, same
 
 
 class Step(NamedTuple):
-    order: tuple[int, int]
+    turn: int
     before: State | None
     after: State | None
     since: int
     """When `before` was seen."""
-    certain: bool = True
-    """False where it may be the work of other turns, or of the user."""
+    until: int
+    """When `after` was seen."""
+    doubt: ConflictReason | None = None
+    """Set where it may be the work of other turns, or of the user."""
+    is_explained: bool = True
+    """Whether stored edits account for all of it."""
 
 
 class Steps:
-    """`thorough` is for a rewind: it adds the uncertain steps, and edits of ignored files."""
+    """`edits_of` gives a turn's stored edits in order. `thorough` is for a rewind, which also takes
+    the doubtful steps and those of ignored files.
+    """
 
     def __init__(
         self,
         objects: Objects,
         workspace: Path,
+        turns: Sequence[int],
         wanted: range,
-        source: DiffSource,
+        edits_of: Callable[[int], list[Edit]],
         *,
+        use_checkpoints: bool,
         thorough: bool,
     ) -> None:
         self.by_path: defaultdict[str, list[Step]] = defaultdict(list)
+        self.folder_bits: dict[str, int] = {}
+        """The earliest known permissions of the folders above the changed paths."""
+        self.covered: dict[int, tuple[Picture, Picture, dict[str, Change]]] = {}
+        """For each turn that checkpoints account for: the two around it, and what they differ in."""
+        self.lost: set[int] = set()
+        """The turns beside a checkpoint that its repository no longer has."""
+        self.open_turn: int | None = None
+        """The turn that was compared with the workspace as it is now."""
+        self.unseen: set[str] = set()
+        """Ignored paths that appeared, and ignored folders whose content changed."""
         self._left_out: dict[str, LeftOut] = {}
-        self._objects, self._workspace = objects, workspace
+        self._vanished: dict[str, str] = {}
+        self._objects, self._workspace, self._edits_of = objects, workspace, edits_of
         self._wanted, self._thorough = wanted, thorough
-        self._ids: dict[int, str] = {}
-        self._edits: defaultdict[int, list[Record]] = defaultdict(list)
-        for record in file_edits.records(objects.db) if source != "checkpoints" else ():
-            self._edits[record.turn].append(record)
-        self._captured: dict[int, frozenset[str]] = {}
-        if source != "edits":
-            positions = list(turns.ids(objects.db))
-            for old, new in itertools.pairwise(objects.checkpoints):
-                self._add_interval(old, new, _turns_between(positions, old, new))
-        for turn, records in self._edits.items():
-            if turn in wanted and (thorough or turn not in self._captured):
-                for record in records:
-                    self._add_edit(record, self._captured.get(turn, frozenset()))
+        for old, new, between in self._intervals(turns) if use_checkpoints else ():
+            self._add_interval(old, new, between)
+        for turn in (turn for turn in turns if turn in wanted):
+            for edit in edits_of(turn):
+                self._add_edit(turn, edit)
         for path, steps in list(self.by_path.items()):
-            steps.sort(key=lambda step: step.order)
+            steps.sort(key=lambda step: step.turn)
             if not is_inside(path):
                 self.leave_out(path, "outsideWorkspace")
             elif steps[0].before == UNKNOWN or (steps[-1].after == UNKNOWN and not thorough):
                 self.leave_out(path, "noContent")
+        for path in list(self._moved_into_view()):
+            self.leave_out(path, "ignored")
 
     @property
     def left_out(self) -> list[LeftOut]:
@@ -77,75 +93,129 @@ class Steps:
         if not self._left_out.keys() & parents_of(path):
             self._left_out.setdefault(path, LeftOut(path=path, reason=reason))
 
-    def _add_interval(self, old: Stored, new: Stored, between: list[int]) -> None:
+    def _intervals(self, turns: Sequence[int]) -> Iterator[tuple[Picture, Picture, list[int]]]:
+        """The pairs of pictures that tell of wanted turns, each with all the turns between them."""
+        objects, thorough = self._objects, self._thorough
+        picture = lru_cache(1)(
+            lambda n: Picture(objects, objects.checkpoints[n], with_ignored=thorough)
+        )
+        rows: list[Stored | None] = [*objects.checkpoints]
+        if (
+            objects.checkpoints
+            and objects.checkpoints[-1].at == "start"
+            and self._workspace.is_dir()
+        ):
+            rows.append(None)
+        for number, (old, new) in enumerate(itertools.pairwise(rows)):
+            assert old is not None
+            between = list(turns[_place(turns, old) : _place(turns, new) if new else None])
+            ours = [turn for turn in between if turn in self._wanted]
+            if not ours or not (thorough or ours == between):
+                continue
+            if not all(row.commit in objects.existing for row in (old, new) if row):
+                self.lost.update(ours)
+            elif new:
+                yield picture(number), picture(number + 1), between
+            else:
+                self.open_turn = old.turn
+                now = Picture.of_present(objects, self._workspace, old, with_ignored=thorough)
+                yield picture(number), now, between
+
+    def _add_interval(self, old: Picture, new: Picture, between: list[int]) -> None:
         ours = [turn for turn in between if turn in self._wanted]
-        certain = ours == between and (new.at == "end" or not self._thorough)
-        if not ours or not (certain or self._thorough):
-            return
-        changes = self._objects.changes(old, new)
-        if certain:
-            self._captured |= dict.fromkeys(ours, frozenset(changes))
-        else:  # stored edits tell better whose a change is
-            for record in (record for turn in between for record in self._edits.get(turn, ())):
-                for path in filter(None, (record.file_path, record.original_path)):
-                    changes.pop(relative_to(self._workspace, path) or "", None)
-        self._left_out |= {entry.path: entry for entry in (*old.left_out, *new.left_out)}
-        # What a checkpoint left out is missing from it without having been absent.
-        ignored = [set(self._objects.ignored(side)) for side in (old, new)]
-        left_out = [{entry.path for entry in side.left_out} for side in (old, new)]
-        for path, change in changes.items():
-            line, sides = {path, *parents_of(path)}, list(change)
-            for side in (0, 1):
-                if sides[side] is None and (line & ignored[side] or line & left_out[side]):
-                    sides[side] = UNKNOWN
-                    if line & ignored[side]:
-                        self._left_out[path] = LeftOut(path=path, reason="ignored")
-            before, after = sides
-            self.by_path[path].append(Step((ours[0], 0), before, after, old.created_at, certain))
+        changes = pictures.changes(self._objects, old, new)
+        self.covered |= dict.fromkeys(ours, (old, new, changes))
+        self._left_out |= {one.path: one for one in (*old.row.left_out, *new.row.left_out)}
+        is_certain = ours == between and (new.row.at == "end" or not self._thorough)
+        our_edits = self._by_path(ours)
+        kept_edits = self._by_path([turn for turn in between if turn not in self._wanted])
+        for path, (before, after) in list(changes.items()):
+            if UNKNOWN in (before, after) and not self._note_unseen(path, before, after, old, new):
+                del changes[path]
+                continue
+            edits = our_edits.get(path, [])
+            if path in kept_edits:  # the kept turns' part in it stays
+                before = kept_edits[path][-1].after
+                if same(before, after):
+                    continue
+            is_explained = self._thorough and _explain(edits, before, after)
+            if ours != between and edits and edits[0].before != UNKNOWN and not is_explained:
+                before = edits[0].before
+            doubt: ConflictReason | None = None
+            if not (is_certain or is_explained):
+                doubt = "changedSince" if edits and new.row.turn == NOW else "noCheckpoint"
+            times = old.row.created_at, new.row.created_at
+            self.by_path[path].append(Step(ours[0], before, after, *times, doubt, is_explained))
+            for folder in parents_of(path):
+                if (bits := old.notes.bits_at(folder, FOLDER)) is not None:
+                    self.folder_bits.setdefault(folder, bits)
 
-    def _add_edit(self, record: Record, captured: frozenset[str]) -> None:
-        before = None if record.kind == "create" else self._state(record.before)
-        after = None if record.kind == "delete" else self._state(record.after)
-        sides = [(record.file_path, before, after)]
-        if record.kind == "rename" and record.original_path:
-            moved = after if before == UNKNOWN else before
-            sides = [(record.original_path, moved, None), (record.file_path, None, after)]
-            if moved == UNKNOWN:  # taking the new name away would leave the file with none
-                sides[1] = (record.file_path, UNKNOWN, after)
-        paths = [relative_to(self._workspace, given) for given, _, _ in sides]
-        for path, (given, old, new) in zip(paths, sides, strict=True):
-            if path is None or None in paths:
-                self.leave_out(given, "outsideWorkspace")
-            elif path not in captured:
-                order = (record.turn, record.position)
-                self.by_path[path].append(Step(order, old, new, record.at or 0))
+    def _note_unseen(
+        self, path: str, before: State | None, after: State | None, old: Picture, new: Picture
+    ) -> bool:
+        """Report a change of which one side or both were not captured. Returns if it is a step."""
+        stamp = old.notes.stamps.get(path)
+        was_file = stamp is not None and not notes.is_of_folder(stamp)
+        if is_folder(before) or (is_folder(after) and not was_file):
+            return False  # what is in it is reported file by file
+        if not (old.is_ignored(path) or new.is_ignored(path)):
+            if path in old.notes.withheld or path in new.notes.withheld:
+                self._left_out[path] = LeftOut(path=path, reason="noContent")
+            return True
+        if after == UNKNOWN and (before is None or (before == UNKNOWN and not was_file)):
+            self.unseen.add(path)
+            return False
+        self._left_out[path] = LeftOut(path=path, reason="ignored")
+        if stamp and before == UNKNOWN and after is None:
+            self._vanished[path] = stamp
+        # Stored edits may know a file that neither checkpoint does.
+        return any(side not in (None, UNKNOWN) for side in (before, after))
 
-    def _state(self, content: int | None) -> State:
-        if content is None:
-            return UNKNOWN
-        if content not in self._ids:
-            data = contents.read(self._objects.db, content)
-            self._ids[content] = blob_id(data, self._objects.algorithm)
-        return State(self._ids[content], content=content)
-
-
-def local_path(given: str) -> Path:
-    """A stored edit names its file by a path or a file URI."""
-    return Path(url2pathname(urlsplit(given).path) if given.startswith("file:/") else given)
-
-
-def relative_to(workspace: Path, given: str, base: Path | None = None) -> str | None:
-    """None if the file lies outside. Links on the way are resolved, but not the file itself."""
-    try:
-        path = (base or workspace) / local_path(given)
-        os.fsencode(path)
-        relative = (Path(os.path.realpath(path.parent)) / path.name).relative_to(workspace)
-    except ValueError:
+    def _add_edit(self, turn: int, edit: Edit) -> None:
+        if edit.path is None:
+            return self.leave_out(edit.given, "outsideWorkspace")
+        if turn in self.covered:
+            old, new, changes = self.covered[turn]
+            if edit.path in changes:
+                return None
+            is_hidden = UNKNOWN in (old.state(edit.path, None), new.state(edit.path, None))
+            if is_hidden and not self._thorough:
+                return self.leave_out(edit.path, "ignored")
+            if not is_hidden and old.row.created_at <= edit.at <= new.row.created_at:
+                return None  # the checkpoints show that it came to nothing
+            self.unseen.discard(edit.path)
+        self.by_path[edit.path].append(Step(turn, edit.before, edit.after, edit.at, edit.at))
         return None
-    return relative.as_posix() if is_inside(relative.as_posix()) else None
+
+    def _by_path(self, turns: list[int]) -> dict[str | None, list[Edit]]:
+        found = defaultdict(list)
+        for edit in (edit for turn in turns for edit in self._edits_of(turn)):
+            found[edit.path].append(edit)
+        return found
+
+    def _moved_into_view(self) -> Iterator[str]:
+        """New files that seem to be ignored ones that vanished: they have the name or the stamp."""
+        if not self._vanished:
+            return
+        names = {path.rpartition("/")[2] for path in self._vanished}
+        stamps = set(self._vanished.values())
+        made = {path for path, steps in self.by_path.items() if steps[0].before is None}
+        moved = {path for path in made if path.rpartition("/")[2] in names}
+        for path in made:
+            with suppress(OSError):
+                if notes.stamp(os.lstat(self._workspace / path)) in stamps:
+                    moved.add(path)
+        yield from sorted(path for path in made if not moved.isdisjoint([path, *parents_of(path)]))
 
 
-def _turns_between(positions: list[int], old: Stored, new: Stored) -> list[int]:
-    assert old.turn is not None and new.turn is not None
-    first = bisect.bisect_left(positions, old.turn + (old.at == "end"))
-    return positions[first : bisect.bisect_left(positions, new.turn + (new.at == "end"))]
+def _place(turns: Sequence[int], checkpoint: Stored) -> int:
+    """How many of the turns lie before a checkpoint."""
+    assert checkpoint.turn is not None
+    return bisect.bisect_left(turns, checkpoint.turn + (checkpoint.at == "end"))
+
+
+def _explain(edits: list[Edit], before: State | None, after: State | None) -> bool:
+    """Whether the edits lead from one state to the other, with nothing else between."""
+    ends = [before, *(edit.after for edit in edits)]
+    starts = [*(edit.before for edit in edits), after]
+    return bool(edits) and all(map(same, ends, starts)) and not have_other_bits(before, after)

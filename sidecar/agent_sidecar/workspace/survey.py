@@ -2,19 +2,25 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 
 import attrs
 
 from agent_sidecar_protocol import LeftOut
 
-from ..support import git
+from ..support import files, git
 from .repository import Repository
+from .states import folders_of
 
 
 @attrs.frozen
 class Survey:
+    tracked: set[str]
+    """What the user's repository tracks, whether or not it is there."""
     files: set[str] = attrs.Factory(set)
     """Regular files and links that are not ignored, relative to the workspace."""
+    folders: dict[str, int] = attrs.Factory(dict)
+    """The mode of each folder that is neither ignored nor a repository."""
     left_out: list[LeftOut] = attrs.Factory(list)
     ignored: set[str] = attrs.Factory(set)
     """A folder stands for all that is in it."""
@@ -22,10 +28,11 @@ class Survey:
 
 def survey(repository: Repository) -> Survey:
     """What the user tracks is never ignored. Git is asked about the rest, a level at a time."""
-    found, workspace = Survey(), repository.workspace
+    workspace = repository.workspace
     listing = git.run("ls-files", "-z", cwd=workspace, env=repository.users_view)
     tracked = set(git.fields(listing))
-    tracked_folders = _folders_of(tracked)
+    found = Survey(tracked)
+    tracked_folders = folders_of(tracked)
     data_dir = repository.root.resolve()
     skipped = {".git"}
     if data_dir.is_relative_to(workspace):
@@ -35,7 +42,9 @@ def survey(repository: Repository) -> Survey:
 
     def take(path: str, entry: os.DirEntry[str]) -> None:
         if entry.is_dir(follow_symlinks=False):
-            folders.append(f"{path}/")
+            with suppress(FileNotFoundError):
+                found.folders[path] = entry.stat(follow_symlinks=False).st_mode
+                folders.append(f"{path}/")
         elif entry.is_symlink() or entry.is_file():
             found.files.add(path)
         else:
@@ -43,11 +52,11 @@ def survey(repository: Repository) -> Survey:
 
     while folders:
         folder = folders.pop()
-        for entry in _entries(f"{workspace}/{folder}", folder, found.left_out):
+        for entry in _entries(f"{workspace}/{folder}", folder, found):
             path = folder + entry.name
             if path in tracked and entry.is_file(follow_symlinks=False):  # nearly all of them
                 found.files.add(path)
-            elif path in skipped:
+            elif path in skipped or files.is_draft(entry.name):
                 continue
             elif path in (tracked_folders if entry.is_dir(follow_symlinks=False) else tracked):
                 take(path, entry)
@@ -61,26 +70,20 @@ def survey(repository: Repository) -> Survey:
     return found
 
 
-def _entries(place: str, folder: str, left_out: list[LeftOut]) -> list[os.DirEntry[str]]:
+def _entries(place: str, folder: str, found: Survey) -> list[os.DirEntry[str]]:
     try:
-        entries = list(os.scandir(place))
+        entries = list(os.scandir(f"{place}."))  # the dot takes leave to enter, not only to list
     except (FileNotFoundError, PermissionError) as error:
         if not folder:
             raise
         if isinstance(error, PermissionError):
-            left_out.append(LeftOut(path=folder[:-1], reason="unreadable"))
+            found.left_out.append(LeftOut(path=folder[:-1], reason="unreadable"))
         return []
     if folder and ".git" in [entry.name for entry in entries]:
-        left_out.append(LeftOut(path=folder[:-1], reason="nestedRepository"))
+        found.left_out.append(LeftOut(path=folder[:-1], reason="nestedRepository"))
+        del found.folders[folder[:-1]]
         return []
     return entries
-
-
-def _folders_of(paths: Iterable[str]) -> set[str]:
-    folders: set[str] = set()
-    while paths := {path.rpartition("/")[0] for path in paths} - folders:
-        folders |= paths
-    return folders
 
 
 def _ignored(repository: Repository, paths: Iterable[str]) -> set[str]:

@@ -46,21 +46,27 @@ class Checkout:
 
     def add_worktree(self, folder: Path, commit: str) -> None:
         """Give the empty `folder` this checkout's index, and `commit` as its head."""
-        self._run("worktree", "add", "--detach", "--no-checkout", str(folder), commit)
+        self._change("worktree", "add", "--detach", "--no-checkout", str(folder), commit)
         added = Checkout(registration(self.repository(), folder), folder)
         index = self._run("ls-files", "-z", "--stage")
-        added._run("update-index", "-z", "--index-info", data=index)
+        added._change("update-index", "-z", "--index-info", data=index)
         tagged = git.fields(self._run("ls-files", "-z", "-t"))
         if sparse := [line[2:] for line in tagged if line.startswith("S")]:
-            added._run("update-index", "--skip-worktree", "-z", "--stdin", data=git.joined(sparse))
+            skip = ("update-index", "--skip-worktree", "-z", "--stdin")
+            added._change(*skip, data=git.joined(sparse))
         files.sync_tree(added.git_dir)
         files.sync(added.git_dir.parent)
         files.sync(folder / ".git")
 
-    def _run(self, *arguments: str, data: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
+    def _run(self, *arguments: str, ok: tuple[int, ...] = (0,)) -> bytes:
+        return git.run(*arguments, cwd=self.folder, env=self._environment(), ok=ok)
+
+    def _change(self, *arguments: str, data: bytes = b"") -> None:
+        git.change_users(*arguments, cwd=self.folder, env=self._environment(), data=data)
+
+    def _environment(self) -> dict[str, str]:
         # Named outright, since a command can rewrite the `.git` of its sandbox.
-        env = {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.folder)}
-        return git.run(*arguments, cwd=self.folder, env=env, data=data, ok=ok)
+        return {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.folder)}
 
 
 def registration(repository: Path, folder: Path) -> Path:

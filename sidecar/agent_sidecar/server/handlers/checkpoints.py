@@ -10,9 +10,7 @@ from . import in_transaction, on_worker
 
 @on_worker(wire.CreateCheckpoint)
 def create_checkpoint(context: Context, params: wire.CreateCheckpoint) -> wire.Checkpoint:
-    return checkpoints.create(
-        context.host, context, params.session, params.turn_id, params.workspace, params.at
-    )
+    return checkpoints.create(context.host, context, params)
 
 
 @in_transaction(wire.ListCheckpoints)

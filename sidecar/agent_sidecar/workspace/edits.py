@@ -1,0 +1,75 @@
+"""Stored edits as changes of state, and the paths by which they name files."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+import attrs
+
+from ..store.file_edits import Record
+from .states import UNKNOWN, State, is_inside
+
+_Side = int | State | None
+"""The row of a stored content, or else `UNKNOWN`, or None for an absent file."""
+
+
+@attrs.frozen
+class Edit:
+    """What a tool call did to one path. Its contents are read only when they are asked for."""
+
+    given: str
+    """The path as it was recorded."""
+    path: str | None
+    """Relative to the workspace, or None if the call reached outside."""
+    at: int
+    _sides: tuple[_Side, _Side]
+    _state_of: Callable[[int], State]
+
+    @property
+    def before(self) -> State | None:
+        return self._state(self._sides[0])
+
+    @property
+    def after(self) -> State | None:
+        return self._state(self._sides[1])
+
+    def _state(self, side: _Side) -> State | None:
+        return self._state_of(side) if isinstance(side, int) else side
+
+
+def of_record(
+    record: Record, workspace: Path, state_of: Callable[[int], State], base: Path | None = None
+) -> list[Edit]:
+    """A rename makes two. `state_of` reads a stored content, and relative paths start at `base`."""
+    before: _Side = None if record.kind == "create" else record.before or UNKNOWN
+    after: _Side = None if record.kind == "delete" else record.after or UNKNOWN
+    sides = {record.file_path: (before, after)}
+    if record.kind == "rename" and record.original_path not in (None, "", record.file_path):
+        moved = after if before == UNKNOWN else before
+        # Without the content, taking the new name away would leave the file with none.
+        arrival = UNKNOWN if moved == UNKNOWN else None
+        sides = {str(record.original_path): (moved, None), record.file_path: (arrival, after)}
+    paths = {given: relative_to(workspace, given, base) for given in sides}
+    is_within = None not in paths.values()
+    return [
+        Edit(given, paths[given] if is_within else None, record.at or 0, change, state_of)
+        for given, change in sides.items()
+    ]
+
+
+def local_path(given: str) -> Path:
+    """A stored edit names its file by a path or a file URI."""
+    return Path(url2pathname(urlsplit(given).path) if given.startswith("file:/") else given)
+
+
+def relative_to(workspace: Path, given: str, base: Path | None = None) -> str | None:
+    """None if the file lies outside. Links on the way are resolved, but not the file itself."""
+    try:
+        path = (base or workspace) / local_path(given)
+        os.fsencode(path)
+        relative = (Path(os.path.realpath(path.parent)) / path.name).relative_to(workspace)
+    except ValueError:
+        return None
+    return relative.as_posix() if is_inside(relative.as_posix()) else None

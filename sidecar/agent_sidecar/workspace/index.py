@@ -1,0 +1,97 @@
+"""A git folder of our own, whose index follows a workspace's exact bytes.
+
+It has its own settings and attributes, and writes its objects into another repository.
+"""
+
+import subprocess
+import sys
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+import attrs
+
+from ..support import files, git
+from .repository import Repository
+
+_CONFIG = """\
+[core]
+repositoryFormatVersion = 1
+fileMode = {has_modes}
+symlinks = true
+longPaths = true
+sharedRepository = {sharing}
+[index]
+version = 4
+[extensions]
+objectFormat = {object_format}
+[user]
+name = agent-sidecar
+email = agent-sidecar@localhost
+"""
+# These outrank every .gitattributes.
+_ATTRIBUTES = "* -text !eol !filter !ident !working-tree-encoding\n"
+
+
+@attrs.frozen
+class Index:
+    """Paths are relative to the workspace."""
+
+    repository: Repository
+    folder: Path
+    objects: Path
+    name: str = "index"
+    is_scratch: bool = False
+    """Whether all that it writes is thrown away, and so need not be flushed."""
+
+    def reset(self) -> None:
+        """Start again with an empty folder."""
+        sharing = "false"
+        if self.repository.users:  # new objects in a group's repository must stay open to the group
+            sharing = self.repository.run("config", "--default=false", "core.sharedRepository")
+        config = _CONFIG.format(
+            has_modes=sys.platform != "win32",
+            sharing=sharing.strip() or "true",
+            object_format=self.repository.object_format,
+        )
+        files.remove_tree(self.folder)
+        for name in ("refs", "info"):
+            files.make_folder(self.folder / name)
+        (self.folder / "config").write_bytes(config.encode())
+        (self.folder / "info" / "attributes").write_bytes(_ATTRIBUTES.encode())
+        (self.folder / "HEAD").write_bytes(b"ref: refs/heads/none\n")
+        files.sync_tree(self.folder)
+
+    def add(self, paths: Collection[str]) -> None:
+        self._update(paths, "--add", "--remove")
+
+    def remove(self, paths: Collection[str]) -> None:
+        self._update(paths, "--force-remove")
+
+    def add_known(self, entries: Iterable[tuple[str, str]]) -> None:
+        """Add objects that exist already: each a path, and what `ls-files -s` says of it."""
+        lines = (f"{about}\t{self.repository.prefix}{path}" for path, about in entries)
+        self.run("update-index", "-z", "--index-info", data=git.joined(lines))
+
+    def write_tree(self) -> str:
+        return self.run("write-tree").decode().strip()
+
+    def commit(self, tree: str, message: bytes) -> str:
+        return self.run("commit-tree", tree, data=message).decode().strip()
+
+    def run(self, *arguments: str, data: bytes = b"") -> bytes:
+        return git.finish(self.start(*arguments), data)
+
+    def start(self, *arguments: str) -> subprocess.Popen[bytes]:
+        env = {
+            **git.NO_USER_CONFIG,
+            "GIT_DIR": str(self.folder),
+            "GIT_INDEX_FILE": str(self.folder / self.name),
+            "GIT_WORK_TREE": str(self.repository.top),
+            "GIT_OBJECT_DIRECTORY": str(self.objects),
+        }
+        unsynced = ("-c", "core.fsync=none") if self.is_scratch else ()
+        return git.start(*unsynced, *arguments, cwd=self.repository.workspace, env=env)
+
+    def _update(self, paths: Collection[str], *options: str) -> None:
+        if paths:
+            self.run("update-index", *options, "-z", "--stdin", data=git.joined(sorted(paths)))

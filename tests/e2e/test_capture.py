@@ -224,8 +224,8 @@ def test_a_folder_without_a_repository(sidecar, data_dir, tmp_path, is_enclosed)
 
 
 def test_the_data_directory_is_never_captured(spawn, workspace):
-    session = spawn(workspace / "state/data").initialize().open()
     workspace.write("state/a", "a")
+    session = spawn(workspace / "state/data").initialize().open()
     assert names(session, workspace) == {"state/a"}
 
 

@@ -26,11 +26,11 @@ def test_a_checkout_goes_back_and_its_undo_goes_forward(session, tmp_path):
     later = state()
 
     landed = checkout(session, source)
-    assert state() == (saved_answers, saved_files | link)
+    assert state() == (saved_answers, saved_files)
     undone = sidecar.call("snapshot/undoCheckout", undoId=landed["undoId"])
     assert state() == later
     sidecar.call("snapshot/undoCheckout", undoId=undone["undoId"])
-    assert state() == (saved_answers, saved_files | link)
+    assert state() == (saved_answers, saved_files)
     assert sidecar.attempt("snapshot/undoCheckout", undoId="unknown") == Refused("undoNotFound")
 
 

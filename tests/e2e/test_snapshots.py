@@ -71,7 +71,7 @@ def test_the_file_is_a_private_tar_of_a_manifest_and_blobs(session, tmp_path):
     archive = Archive(path)
     blobs = sorted(f"blobs/{sha256(content)}" for content in archive.blobs.values())
     assert archive.names == ["manifest.json", "manifest.sha256", *blobs]
-    assert archive.manifest["version"] == 1
+    assert archive.manifest["version"] == 2
     assert sha256(b"same") in archive.blobs
     assert sys.platform == "win32" or stat.S_IMODE(path.stat().st_mode) == 0o600
 
@@ -106,16 +106,18 @@ def test_each_kind_of_mount_comes_back(session, tmp_path, kinds):
     assert loaded.call("environment/get") == expected
 
 
-def test_a_link_is_reported_and_never_followed(session, tmp_path):
+def test_a_link_travels_as_a_link_and_is_never_followed(session, tmp_path):
     write_files(tmp_path, {"outside/private": b"not for the archive", "files/a": b"a"})
     write_files(tmp_path, {"files/way-out": Link("../outside")})
     declare(session, mounts={"/data": folder_mount(tmp_path / "files")})
     target = tmp_path / "saved.tar"
-    [warning] = session.call("snapshot/export", target=str(target))["warnings"]
-    assert "way-out" in warning
+    assert session.call("snapshot/export", target=str(target))["warnings"] == []
     assert b"not for the archive" not in target.read_bytes()
     _, landed = load(session.sidecar, target)
-    assert read_files(Path(landed["folders"]["/data"])) == {"a": b"a"}
+    assert read_files(Path(landed["folders"]["/data"])) == {
+        "a": b"a",
+        "way-out": Link("../outside"),
+    }
 
 
 def test_a_missing_mount_is_named_and_does_not_pass_for_an_empty_one(session, tmp_path):
@@ -192,8 +194,9 @@ def test_a_copy_has_the_live_secrets_and_files_of_its_own(session, tmp_path):
     assert session.attempt("snapshot/copy", newSession=copy.id) == Refused("alreadyExists")
 
 
-def test_a_snapshot_of_the_first_version_still_loads(shared_sidecar):
-    source = Path(__file__).parents[1] / "fixtures" / "snapshots" / "v1.tar"
+@pytest.mark.parametrize(("version", "links"), [(1, {}), (2, {"link": Link("deep/a")})])
+def test_a_snapshot_of_each_version_still_loads(shared_sidecar, version, links):
+    source = Path(__file__).parents[1] / "fixtures" / "snapshots" / f"v{version}.tar"
     loaded, landed = load(shared_sidecar, source, overrides={"/fixture/env/API_KEY": "again"})
     assert set(landed["sessions"]) == {"fixture", "fixture-child"}
     assert loaded.content_after("c1") == b"new\n"
@@ -202,4 +205,4 @@ def test_a_snapshot_of_the_first_version_still_loads(shared_sidecar):
     environment = loaded.call("environment/get")
     assert environment["env"] == {"LANG": "C", "API_KEY": "again"}
     assert environment["restrictions"] == {"/data": "read"}
-    assert files_under(Path(landed["folders"]["/data"])) == {"deep/a": b"captured\n"}
+    assert read_files(Path(landed["folders"]["/data"])) == {"deep/a": b"captured\n"} | links

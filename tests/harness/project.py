@@ -2,8 +2,11 @@
 
 import os
 import shutil
+import stat
+import subprocess
 import uuid
 from dataclasses import dataclass
+from pathlib import Path
 
 from .process import Refused
 from .session import edit
@@ -33,6 +36,28 @@ def read_files(folder):
     return {name: _VALUES[mode](content) for name, (mode, content) in tree.items()}
 
 
+def read_tree(folder):
+    """The permissions and bytes of every file, link and folder outside `.git`, by relative path.
+
+    A link has "link" for permissions, and a folder None for bytes.
+    """
+    tree = {}
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if name != ".git"]
+        for path in (Path(parent, name) for name in (*folders, *names)):
+            name, bits = path.relative_to(folder).as_posix(), stat.S_IMODE(path.lstat().st_mode)
+            if path.is_symlink():
+                tree[name] = "link", os.fsencode(os.readlink(path))
+            else:
+                tree[name] = f"{bits:o}", None if path.is_dir() else path.read_bytes()
+    return tree
+
+
+def shell(folder, script):
+    """Change files as an agent's shell command would."""
+    subprocess.run(["sh", "-ec", f"umask 022; {script}"], cwd=folder, check=True)
+
+
 def write_files(folder, files):
     """Put each value in place of whatever is at its path. None deletes."""
     for name, value in files.items():
@@ -60,19 +85,38 @@ def by_path(rows, field):
 class Project:
     """A session and the folder that it works in."""
 
-    def __init__(self, session, folder):
-        self.session, self.folder = session, folder
+    def __init__(self, session, folder, store=None):
+        self.session, self.folder, self.checkpoint_store = session, folder, store
         folder.mkdir(parents=True, exist_ok=True)
 
     def files(self):
         return read_files(self.folder)
+
+    def tree(self):
+        return read_tree(self.folder)
+
+    def shell(self, script):
+        shell(self.folder, script)
+
+    def shell_turn(self, turn, script, *, ends=True):
+        """A turn with a start checkpoint that runs a command. Gives the tree that it found."""
+        found = self.tree()
+        self.checkpoint(turn, "start")
+        self.shell(script)
+        if ends:
+            self.checkpoint(turn)
+        return found
 
     def write(self, files):
         write_files(self.folder, files)
 
     def checkpoint(self, turn, at="end"):
         return self.session.call(
-            "checkpoint/create", turnId=turn, at=at, workspace=str(self.folder)
+            "checkpoint/create",
+            turnId=turn,
+            at=at,
+            workspace=str(self.folder),
+            store=self.checkpoint_store,
         )
 
     def turn(self, turn, files, *, start=False):

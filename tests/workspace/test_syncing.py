@@ -6,10 +6,11 @@ import sys
 
 import pytest
 
+from agent_sidecar.store.undo_file import About
 from agent_sidecar.support import files
-from agent_sidecar.workspace import refs, repository
+from agent_sidecar.workspace import refs, replacing, repository
 from agent_sidecar.workspace.capture import capture
-from agent_sidecar.workspace.disk import Disk, File
+from agent_sidecar.workspace.plan import Plan
 from tests.harness.workspace import Workspace
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX files")
@@ -57,6 +58,10 @@ def test_a_folder_that_did_not_change_is_not_flushed(tmp_path, synced):
 
 
 def test_a_file_has_its_permissions_when_it_is_flushed(tmp_path, synced):
-    Disk(tmp_path).write("run", File(stat.S_IFREG | 0o755, b"true\n"), "draft", is_new=True)
+    plan = Plan(tmp_path)
+    plan.put("run", None, stat.S_IFREG | 0o755, lambda: b"true\n")
+    replacing.save(tmp_path / "saved.db", About("", str(tmp_path), False), plan)
+    replacing.apply(tmp_path / "saved.db")
+    assert tmp_path.stat().st_ino in synced
     flushed = synced[(tmp_path / "run").stat().st_ino]
     assert (stat.S_IMODE(flushed.st_mode), flushed.st_size) == (0o755, 5)

@@ -33,9 +33,14 @@ def file_name(path: Path) -> str:
 class Database:
     """A string with a lone surrogate is no UTF-8, so it is kept as a blob in its text column."""
 
-    def __init__(self, path: Path | None, *, create: bool = False) -> None:
+    def __init__(self, path: Path | None, *, create: bool = False, frozen: bool = False) -> None:
+        """`frozen` reads a file that no one writes, without making any file beside it."""
         flags = apsw.SQLITE_OPEN_READWRITE | (apsw.SQLITE_OPEN_CREATE if create else 0)
-        self.connection = apsw.Connection(file_name(path) if path else ":memory:", flags)
+        name = file_name(path) if path else ":memory:"
+        if path and frozen:
+            flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
+            name = f"{path.absolute().as_uri()}?immutable=1"
+        self.connection = apsw.Connection(name, flags)
         self._patience = _Patience()
         self.connection.set_busy_handler(self._patience)
 

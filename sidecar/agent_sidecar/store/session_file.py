@@ -140,6 +140,11 @@ def connect(path: Path) -> Database:
     return db
 
 
+def read_without_room(path: Path) -> Database:
+    """Open a file that no one is writing, in whatever format it has. This works on a full disk."""
+    return connect(path) if _log_is_written(path) else Database(path, frozen=True)
+
+
 def _log_is_written(path: Path) -> bool:
     try:
         return log_of(path).stat().st_size > 0

@@ -145,7 +145,7 @@ class _Capture:
             found = survey(self._repository)
             indexed, changed = (set(git.fields(git.finish(one))) for one in (listing, comparing))
         recent = self._memory.recent
-        now = self._statuses(recent.keys() - changed)
+        now = self._statuses((recent.keys() & found.files) - changed)
         self._unnoticed = {path for path, one in now.items() if one.st_ctime_ns != recent[path]}
         return indexed, changed | self._unnoticed, found
 

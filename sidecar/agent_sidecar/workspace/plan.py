@@ -75,7 +75,7 @@ class Plan:
                 self.opened.add(folder)
 
     def sides(self, path: str) -> tuple[Entry | None, Entry | None]:
-        """What is there, and what is to be. Raises if the first has changed since it was planned."""
+        """What is there, and what is to be. Raises if the first has changed since the plan."""
         change, present = self.changes[path], self.disk.read(path)
         mode, data = present or (0, b"")
         if (mode, hashlib.sha256(data).digest()) != (change.before, change.digest):

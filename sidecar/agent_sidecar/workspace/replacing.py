@@ -74,7 +74,7 @@ def load(saved: Database, side: _Side) -> Entry | None:
 
 @contextmanager
 def _opened(path: Path) -> Iterator["_Replacement"]:
-    with session_file.connect(path) as saved:
+    with session_file.read_without_room(path) as saved:
         yield _Replacement(saved, path.stem)
 
 

@@ -59,7 +59,7 @@ class Steps:
         self.folder_bits: dict[str, int] = {}
         """The earliest known permissions of the folders above the changed paths."""
         self.covered: dict[int, tuple[Picture, Picture, dict[str, Change]]] = {}
-        """For each turn that checkpoints account for: the two around it, and what they differ in."""
+        """For each turn between two checkpoints: those two, and what they differ in."""
         self.lost: set[int] = set()
         """The turns beside a checkpoint that its repository no longer has."""
         self.open_turn: int | None = None

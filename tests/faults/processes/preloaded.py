@@ -13,6 +13,7 @@ import threading
 import time
 import traceback
 
+from tests.faults.processes.fuse import Fuse
 from tests.harness import Sidecar
 
 _NOT_PRELOADED = ("agent_sidecar.__main__", "agent_sidecar.cli", "agent_sidecar.snapshots.remote")
@@ -26,9 +27,10 @@ class Preloaded:
                 [sys.executable, "-m", __name__], stdin=theirs, cwd=root
             )
 
-    def start(self, data_dir, rlimits):
-        """`rlimits` are by the name that follows `RLIMIT_`."""
-        return Sidecar(data_dir, process=_Child(self, data_dir, rlimits))
+    def start(self, data_dir, rlimits=None, fuse=None):
+        """`rlimits` are by the name that follows `RLIMIT_`. `fuse` is a `Fuse` for it to obey."""
+        order = {"serve": str(data_dir), "fuse": fuse and str(fuse.path), **(rlimits or {})}
+        return Sidecar(data_dir, process=_Child(self, order))
 
     def ask(self, order, descriptors=()):
         socket.send_fds(self._channel, [json.dumps(order).encode()], descriptors)
@@ -42,10 +44,10 @@ class Preloaded:
 class _Child:
     """As much of `Popen` as the harness uses."""
 
-    def __init__(self, parent, data_dir, rlimits):
+    def __init__(self, parent, order):
         self._parent, self._exit_code = parent, None
         (its_in, stdin), (stdout, its_out), (stderr, its_err) = os.pipe(), os.pipe(), os.pipe()
-        self.pid = parent.ask({"serve": str(data_dir), **rlimits}, [its_in, its_out, its_err])
+        self.pid = parent.ask(order, [its_in, its_out, its_err])
         for descriptor in (its_in, its_out, its_err):
             os.close(descriptor)
         self.stdin = os.fdopen(stdin, "wb")
@@ -64,7 +66,7 @@ class _Child:
         return self._exit_code
 
 
-def _become_sidecar(data_dir, rlimits, descriptors):
+def _become_sidecar(data_dir, fuse, rlimits, descriptors):
     import resource
 
     from agent_sidecar.server.process import serve
@@ -77,6 +79,8 @@ def _become_sidecar(data_dir, rlimits, descriptors):
             resource.setrlimit(getattr(resource, f"RLIMIT_{name}"), (most, most))
         # Stacks count against a cap on memory, and their usual size depends on the machine.
         threading.stack_size(2 * 2**20)
+        if fuse:
+            Fuse(fuse).obey()
         os._exit(serve(data_dir, None))
     finally:
         traceback.print_exc()
@@ -97,7 +101,7 @@ def _take_orders():
             ended, status = os.waitpid(order["reap"], os.WNOHANG)
             answer = os.waitstatus_to_exitcode(status) if ended else None
         elif not (answer := os.fork()):
-            _become_sidecar(order.pop("serve"), order, descriptors)
+            _become_sidecar(order.pop("serve"), order.pop("fuse"), order, descriptors)
         for descriptor in descriptors:
             os.close(descriptor)
         channel.send(json.dumps(answer).encode())

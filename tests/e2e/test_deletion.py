@@ -158,3 +158,59 @@ def test_writes_to_a_recreated_session_do_not_overtake_its_deletion(hooked):
     hooked.answer(asked, result=None)
     assert outcome(written) is None
     assert session.turn_ids() == ["new"]
+
+
+def questions(sidecar):
+    sidecar.barrier()
+    asked = (one for one in sidecar.received if one.get("method") == "session/willDelete")
+    return [one["params"]["session"] for one in asked]
+
+
+def test_the_host_is_asked_only_about_a_deletion_that_goes_ahead(spawn):
+    sidecar = spawn().initialize(hooks=["willDelete"], willDeleteTimeoutMs=600_000)
+    session, other = sidecar.open("s"), spawn().initialize()
+    elsewhere = other.open("s")
+    assert session.attempt("session/delete") == Refused("busy")
+    sidecar.call("session/delete", session="absent", permanent=True)
+    assert questions(sidecar) == []
+
+    elsewhere.call("session/close")
+    deleted = session.send("session/delete")
+    asked = sidecar.next_message("session/willDelete")
+    for method, params in [("session/open", {"session": "s"}), ("run/prepare", {"resume": "s"})]:
+        assert other.attempt(method, **params) == Refused("busy")
+    other.call("session/fork", session="s", newSession="kept by the hook")
+    sidecar.answer(asked, result=None)
+    assert outcome(deleted) is None
+    assert other.call("session/open", session="s")["created"]
+
+
+@pytest.mark.parametrize(
+    ("method", "params"),
+    [("storage/prune", {"maxBytes": 0}), ("session/cleanupOrphans", {"knownSessionIds": []})],
+)
+def test_pruning_and_clean_up_ask_about_each_session_that_they_take(spawn, method, params):
+    sidecar = spawn().initialize(hooks=["willDelete"], willDeleteTimeoutMs=600_000)
+    for name in ("a", "b"):
+        sidecar.open(name).pipeline([("turn/create", {"turnId": name}), ("session/close", {})])
+    sidecar.open("in use")
+    sidecar.call("storage/prune", maxBytes=0, dryRun=True)
+    done = sidecar.send(method, **params)
+    for _ in range(2):
+        asked = sidecar.next_message("session/willDelete")
+        name = asked["params"]["session"]
+        assert sidecar.open(name, create=False).turn_ids() == [name]
+        sidecar.answer(asked, result=None)
+    done.result()
+    assert (sorted(questions(sidecar)), sidecar.listed()) == (["a", "b"], ["in use"])
+
+
+def test_a_clock_that_was_set_back_does_not_change_which_comes_back(sidecar, data_dir):
+    session = sidecar.open("s")
+    session.call("session/delete")
+    [entry] = (data_dir / "trash").iterdir()
+    entry.rename(entry.with_name(f"{int(entry.name[:-2]) + 3600 * 10**6}-s"))
+    sidecar.open("s").call("turn/create", turnId="the later one")
+    session.call("session/delete")
+    session.call("session/undelete")
+    assert sidecar.open("s").turn_ids() == ["the later one"]

@@ -96,3 +96,60 @@ def test_a_session_that_another_process_has_open_is_busy(session, spawn, tmp_pat
     assert other.attempt("snapshot/checkout", source=str(source)) == Refused("busy")
     assert answers(session) == before
     other.stop()
+
+
+def test_live_profiles_mounts_and_jobs_hold(session, tmp_path):
+    def declared(network, host, password, status):
+        mount = {"kind": "db", "mode": "write", "content": "live"}
+        return {
+            "profiles": {"network": network},
+            "mounts": {"/db": mount | {"config": {"host": host, "password": password}}},
+            "jobs": {host: {"status": status}},
+        }
+
+    lost = child_of(session)
+    declare(lost, restrictions={"/a": "exec"}, profiles={"network": True})
+    declare(session, **declared(True, "old", "hush-1", "done"))
+    source = export(session, tmp_path)
+    lost.call("session/delete")
+    declare(session, **declared(False, "new", "hush-2", "Running"), restrictions={"/a": "read"})
+    live = session.call("environment/get")
+
+    warnings = checkout(session, source)["warnings"]
+    now = session.call("environment/get")
+    assert (now["profiles"], now["mounts"]) == (live["profiles"], live["mounts"])
+    assert now["jobs"].keys() == {"old", "new"}
+    assert [("profiles" in one, "/db" in one) for one in warnings[:2]] == [
+        (True, False),
+        (False, True),
+    ]
+    child = session.sidecar.open(lost.id, create=False).call("environment/get")
+    assert (child["restrictions"], child["profiles"]) == ({"/a": "read"}, {"network": False})
+
+
+def test_a_hosts_own_files_and_saved_states_stay(session, tmp_path):
+    project = Project(session, tmp_path / "work")
+    first = project.turn("t1", {"a": b"1"}, start=True)
+    write_files(session.folder, {"plans/today.md": b"the host's"})
+    source = tmp_path / "saved.tar"
+    [warning] = session.call("snapshot/export", target=str(source))["warnings"]
+    assert warning.endswith("are not saved: plans")
+    last = project.turn("t2", {"a": b"2"}, start=True)
+    rewound = project.rewind("t1")
+
+    checkout(session, source)
+    assert (session.folder / "plans/today.md").read_bytes() == b"the host's"
+    project.undo(rewound)
+    assert (project.files(), session.turn_ids()) == (last, ["t1", "t2"])
+    project.rewind("t1")
+    assert project.files() == first
+
+
+def test_a_mount_inside_the_workspace_goes_back_once(session, tmp_path):
+    project = Project(session, tmp_path / "work")
+    project.turn("t", {".gitignore": b"*.o", "a": b"1", "data/b": b"1", "data/c.o": b"1"})
+    declare(session, mounts={"/data": folder_mount(project.folder / "data")})
+    saved, source = project.tree(), export(session, tmp_path)
+    project.write({"a": b"2", "data/b": b"2", "data/c.o": b"2", "data/new/d": b"2"})
+    checkout(session, source)
+    assert project.tree() == saved

@@ -109,3 +109,46 @@ def test_prefixes_are_normalised_and_must_then_differ(session):
     twice = {"mounts": {"/other": REMOTE, "/other/": REMOTE}}
     assert session.attempt("environment/set", environment=twice) == Refused("invalidParams")
     assert list(session.call("environment/get")["mounts"]) == ["/data"]
+
+
+def test_a_mount_without_fingerprints_is_unverified_and_running_jobs_stay_out(session, tmp_path):
+    jobs = {"build": {"status": "running", "output": "aHVzaA=="}, "lint": {"status": "done"}}
+    declare(session, mounts={"/l": folder_mount(tmp_path, "referenced")}, jobs=jobs)
+    source = export(session, tmp_path)
+    assert b"aHVzaA" not in source.read_bytes()
+    loaded, landed = load(session.sidecar, source)
+    assert (landed["unverified"], list(loaded.call("environment/get")["jobs"])) == (
+        ["/l"],
+        ["lint"],
+    )
+
+
+def test_each_captured_mount_goes_where_its_override_says(session, tmp_path):
+    write_files(tmp_path, {"one/a": b"1", "two/b": b"2", "three/c": b"3", "filled/mine": b""})
+    declare(session, mounts={f"/{n}": folder_mount(tmp_path / n) for n in ("one", "two", "three")})
+    source = export(session, tmp_path)
+
+    def places(**paths):
+        where = f"/{session.id}/mounts/~1"
+        return {"overrides": {where + n: {"path": str(tmp_path / p)} for n, p in paths.items()}}
+
+    for kind, paths in [
+        ("alreadyExists", {"one": "new", "two": "filled"}),
+        ("invalidOverride", {"one": "new", "two": "new"}),
+        ("invalidOverride", {"one": "new", "two": "new/inner"}),
+    ]:
+        assert refused_import(session, source, **places(**paths))["kind"] == kind
+    assert not (tmp_path / "new").exists()
+
+    loaded, _ = load(
+        session.sidecar, source, destination=str(tmp_path / "z"), **places(one="x", two="y")
+    )
+    mounts = loaded.call("environment/get")["mounts"]
+    assert [mounts[n]["path"] for n in ("/one", "/two", "/three")] == [
+        str(tmp_path / n) for n in "xyz"
+    ]
+    assert [os.listdir(tmp_path / n) for n in "xyz"] == [["a"], ["b"], ["c"]]
+
+    write_files(tmp_path, {"one/a": b"later"})
+    session.sidecar.call("snapshot/checkout", source=str(source), **places(one="w"))
+    assert [(tmp_path / n / "a").read_bytes() for n in ("w", "one")] == [b"1", b"later"]

@@ -147,3 +147,12 @@ def test_a_kill_half_way_leaves_all_or_nothing(spawn, sidecar, tmp_path, method)
 
     project.session.call(method, **params)
     assert (project.files(), project.session.turn_ids()) == whole[method != "session/rewind"]
+
+
+def test_the_last_saved_state_is_listed_first_though_the_clock_was_set_back(project):
+    project.rewind("t2")
+    [saved] = (project.session.folder / "undo").iterdir()
+    at, _, rest = saved.name.partition("-")
+    saved.rename(saved.with_name(f"{int(at) + 3600 * 10**6}-{rest}"))
+    last = project.rewind("t1")["undoId"]
+    assert project.session.call("session/listUndos")[0]["undoId"] == last

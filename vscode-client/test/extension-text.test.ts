@@ -1,7 +1,7 @@
 /** What the extension makes of a session's text. */
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { describeRewind } from "../extension/src/core/preview";
+import { describeRewind, gapsOf } from "../extension/src/core/preview";
 import { oneLine, plain } from "../extension/src/core/text";
 import { renderTranscript } from "../extension/src/core/transcript";
 
@@ -46,4 +46,11 @@ test("a preview names conflicts however many files change", () => {
   });
   assert.match(text, /^1 turn will be removed\.\n\n15 files will change:\n• f0 \(delete\)/);
   assert.match(text, /and 3 more\n\n.*\n• f14 \(changed since\)$/);
+});
+
+test("what a rewind or a diff cannot cover is put into words", () => {
+  const gaps = { leftOut: [{ path: ".env", reason: "ignored" as const }], warnings: ["commands ran"] };
+  assert.deepEqual(gapsOf(gaps), [".env is left out (ignored by git).", "Commands ran."]);
+  const text = describeRewind({ changes: [], conflicts: [], removedTurns: [], ...gaps });
+  assert.match(text, /• \.env \(ignored by git\)\n\nCommands ran\.$/);
 });

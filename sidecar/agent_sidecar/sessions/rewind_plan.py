@@ -124,8 +124,7 @@ def _proposal(
     left_out: list[LeftOut],
     warnings: list[str],
 ) -> Proposal:
-    holders = folders_of(plan.blocked)  # a blocked file speaks for the folders that it needs
-    conflicts |= {path: Conflict(path=path, reason="blocked") for path in plan.blocked - holders}
+    conflicts |= {path: Conflict(path=path, reason="blocked") for path in plan.blocked}
     in_order = [conflicts[path] for path in sorted(conflicts)]
     return Proposal(plan, list(listed.values()), in_order, left_out, warnings)
 

@@ -68,20 +68,23 @@ class TurnWork:
         captured = {row.turn for row in checkpoints.of_turns(self._db)}
         others = [t for t in self._ids if t in self._wanted and t not in covered and t not in lost]
         half = [turn for turn in others if turn in captured]
-        blind = [turn for turn in others if turn not in captured and self._ran_commands(turn)]
+        unsure = {*others} - captured | (steps.without_start if steps else set())
+        blind = [turn for turn in sorted(unsure) if self._ran_commands(turn)]
         causes = {
             "the repository no longer has the checkpoints of {}": sorted(lost),
             "there is no checkpoint to compare with on one side of {}": half,
             "shell commands ran without a checkpoint in {}": blind,
         }
         warnings = [
-            f"{cause.format(self.named(found))}, so only stored edits are {outcome}"
+            f"{cause.format(self.named(found))}, so some changes may not be {outcome}"
             for cause, found in causes.items()
             if found
         ]
         if steps and steps.unseen:
             paths = listed(sorted(steps.unseen))
-            warnings.append(f"what is new in ignored places is not {outcome}: {paths}")
+            warnings.append(
+                f"new ignored files and changes in ignored folders are not {outcome}: {paths}"
+            )
         return warnings
 
     def named(self, positions: Collection[int]) -> str:

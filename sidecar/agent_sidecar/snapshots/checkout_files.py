@@ -6,6 +6,8 @@ import stat
 from collections.abc import Collection
 from pathlib import Path
 
+from agent_sidecar_protocol import ErrorKind, SidecarError
+
 from ..workspace.disk import Entry, usual_bits
 from ..workspace.plan import Plan, changed_meanwhile
 from ..workspace.states import FOLDER, LINK, MAX_FILE_BYTES, folders_of, parents_of
@@ -57,6 +59,9 @@ def plan(
             found.put(path, present, 0)
     # A tree of version 1 may not say which folders there were.
     found.complete(() if wanted.modes else list(found.changes), keep=folders)
+    if found.forbidden:
+        message = f"nothing was changed, since {root / min(found.forbidden)} may not be written"
+        raise SidecarError(ErrorKind.READ_ONLY, message)
     warnings += (
         f"{root / path} is left as it is: what is there now cannot be saved or replaced"
         for path in sorted(found.blocked)

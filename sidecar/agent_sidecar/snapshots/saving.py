@@ -67,7 +67,8 @@ def _captured_places(host: Host, ids: list[str]) -> dict[str, Path]:
     places: dict[str, Path] = {}
     for session in ids:
         with host.data_dir.reading(session) as (db, _):
-            for row in checkpoints.of_turns(db)[-1:]:
+            # A session whose turns have all been rewound still has its workspace.
+            for row in checkpoints.list_all(db)[-1:]:
                 places.setdefault(WORKSPACE, Path(row.workspace))
             mounts = environment.read(db).mounts
         for prefix, mount in mounts.items():

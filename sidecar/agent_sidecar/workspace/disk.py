@@ -5,6 +5,7 @@ import stat
 import sys
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -81,6 +82,18 @@ class Disk:
             return [f"{folder}/{name}" for name in os.listdir(f"{self.root / folder}/.")]
         except PermissionError:
             return None
+
+    def change_times(self, folder: str) -> Iterator[int]:
+        """When each thing in a folder last changed, at any depth, in microseconds."""
+        if self.obstacle(folder) or not stat.S_ISDIR(self.mode(folder)):
+            return
+        for parent, folders, names in os.walk(self.root / folder):
+            for name in (*folders, *names):
+                with suppress(OSError):
+                    status = os.lstat(f"{parent}/{name}")
+                    yield (
+                        status.st_mtime_ns if sys.platform == "win32" else status.st_ctime_ns
+                    ) // 1000
 
     def may_change(self, folder: str) -> bool:
         """Whether its names can be changed, if need be once its owner has been given leave to."""

@@ -31,6 +31,8 @@ class Plan:
         self.changes: dict[str, Change] = {}
         self.blocked: set[str] = set()
         """The paths that stay as they are, because something is in their way."""
+        self.forbidden: set[str] = set()
+        """Those of `blocked` whose folder we have no right to change."""
         self.opened: set[str] = set()
         """The read-only folders among `changes` that are there only to be made writable a while."""
 
@@ -55,6 +57,7 @@ class Plan:
         for path in list(self.changes):
             if not self.disk.may_change(self._holder(path)):
                 self._block(path)
+                self.forbidden.add(path)
         for path, change in list(self.changes.items()):
             if stat.S_ISDIR(change.before) and change.after and not stat.S_ISDIR(change.after):
                 self._clear_folder(path)

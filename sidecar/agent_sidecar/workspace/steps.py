@@ -18,11 +18,15 @@ from typing import Any, NamedTuple
 from agent_sidecar_protocol import ConflictReason, LeftOut
 
 from ..store.checkpoints import Stored
+from ..support import clock
 from . import notes, pictures
+from .disk import Disk
 from .edits import Edit
 from .objects import Change, Objects
 from .pictures import NOW, Picture
 from .states import FOLDER, UNKNOWN, State, have_other_bits, is_folder, is_inside, parents_of, same
+
+_MOST_ENTRIES_FOR_A_DIFF = 10_000
 
 
 class Step(NamedTuple):
@@ -60,6 +64,8 @@ class Steps:
         """The earliest known permissions of the folders above the changed paths."""
         self.covered: dict[int, tuple[Picture, Picture, dict[str, Change]]] = {}
         """For each turn between two checkpoints: those two, and what they differ in."""
+        self.without_start: set[int] = set()
+        """Those of them whose starting point is known only from their stored edits."""
         self.lost: set[int] = set()
         """The turns beside a checkpoint that its repository no longer has."""
         self.open_turn: int | None = None
@@ -83,6 +89,7 @@ class Steps:
                 self.leave_out(path, "noContent")
         for path in list(self._moved_into_view()):
             self.leave_out(path, "ignored")
+        self.unseen.update(self._changed_ignored_folders() - self._left_out.keys())
 
     @property
     def left_out(self) -> list[LeftOut]:
@@ -127,6 +134,9 @@ class Steps:
         self.covered |= dict.fromkeys(ours, (old, new, changes))
         self._left_out |= {one.path: one for one in (*old.row.left_out, *new.row.left_out)}
         is_certain = ours == between and (new.row.at == "end" or not self._thorough)
+        has_start = is_certain or (ours == between and old.row.at == "start")
+        if not has_start:
+            self.without_start.update(ours)
         our_edits = self._by_path(ours)
         kept_edits = self._by_path([turn for turn in between if turn not in self._wanted])
         for path, (before, after) in list(changes.items()):
@@ -136,11 +146,11 @@ class Steps:
             edits = our_edits.get(path, [])
             if path in kept_edits:  # the kept turns' part in it stays
                 before = kept_edits[path][-1].after
-                if same(before, after):
+                if same(before, after) and not edits:
                     continue
+            if not has_start and edits and edits[0].before != UNKNOWN:
+                before = before if same(before, edits[0].before) else edits[0].before
             is_explained = self._thorough and _explain(edits, before, after)
-            if ours != between and edits and edits[0].before != UNKNOWN and not is_explained:
-                before = edits[0].before
             doubt: ConflictReason | None = None
             if not (is_certain or is_explained):
                 doubt = "changedSince" if edits and new.row.turn == NOW else "noCheckpoint"
@@ -181,7 +191,8 @@ class Steps:
             is_hidden = UNKNOWN in (old.state(edit.path, None), new.state(edit.path, None))
             if is_hidden and not self._thorough:
                 return self.leave_out(edit.path, "ignored")
-            if not is_hidden and old.row.created_at <= edit.at <= new.row.created_at:
+            is_within = old.row.created_at <= edit.at <= new.row.created_at
+            if is_within and not is_hidden and turn not in self.without_start:
                 return None  # the checkpoints show that it came to nothing
             self.unseen.discard(edit.path)
         self.by_path[edit.path].append(Step(turn, edit.before, edit.after, edit.at, edit.at))
@@ -192,6 +203,22 @@ class Steps:
         for edit in (edit for turn in turns for edit in self._edits_of(turn)):
             found[edit.path].append(edit)
         return found
+
+    def _changed_ignored_folders(self) -> set[str]:
+        """Checkpoints do not look into these, so the times of what is in them now must tell."""
+        if not self.covered:
+            return set()
+        first, last = self.covered[min(self.covered)][0], self.covered[max(self.covered)][1]
+        since, until = first.row.created_at, clock.now() if self._thorough else last.row.created_at
+        most = None if self._thorough else _MOST_ENTRIES_FOR_A_DIFF
+        stamps = first.notes.stamps.items()
+        folders = {path for path, stamp in stamps if notes.is_of_folder(stamp) and is_inside(path)}
+        disk = Disk(self._workspace)
+        return {
+            folder
+            for folder in folders - self.unseen
+            if any(since <= at <= until for at in itertools.islice(disk.change_times(folder), most))
+        }
 
     def _moved_into_view(self) -> Iterator[str]:
         """New files that seem to be ignored ones that vanished: they have the name or the stamp."""

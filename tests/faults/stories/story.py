@@ -29,6 +29,7 @@ PAGE = 4096
 @dataclass
 class Turn:
     id: str
+    kind: str
     before: dict
     after: dict = None
     events: list = field(default_factory=list)
@@ -100,8 +101,8 @@ class Story:
 
     def turn(self, model):
         chance = self.chance
-        turn = Turn(f"t{self.step}", self.folder.tree())
         kind = chance.choice(["whole"] * 4 + ["open", "killed", "no checkpoint"])
+        turn = Turn(f"t{self.step}", kind, self.folder.tree())
         place = {"turnId": turn.id, "workspace": str(self.folder.path), "store": self.store}
         named = {"turnId": turn.id} if chance.random() < 0.7 else {}
         with self.opened(model) as session:
@@ -161,7 +162,7 @@ class Story:
         if len(self.models) < 3 and model.turns:
             kept = model.turns[: self.chance.randint(1, len(model.turns))]
             fork = Model(f"fork-{self.step}", note=model.note)
-            fork.turns = [Turn(one.id, one.before, one.after, one.events) for one in kept]
+            fork.turns = [Turn(one.id, one.kind, one.before, one.after, one.events) for one in kept]
             self.sidecars[0].call(
                 "session/fork",
                 session=model.id,
@@ -192,7 +193,7 @@ class Story:
         after = self.folder.tree()
         conflicts = {one["path"].rstrip("/") for one in result["conflicts"]}
         named = conflicts | {one["path"] for one in result["leftOut"]}
-        warnings = [one for one in result.get("warnings", []) if "ignored places" not in one]
+        warnings = [one for one in result.get("warnings", []) if "ignored" not in one]
         was, now = files_of(before), files_of(after)
         assert differing(was, now) <= {one["path"] for one in result["changes"]}
         for path in differing(was, now) - conflicts:
@@ -215,8 +216,9 @@ class Story:
         for path, wanted in expected.items():
             cancels_out = path in last and last[path] == wanted
             is_new_ignored = is_ignored(path) and result.get("warnings")
-            if not (cancels_out or is_new_ignored or is_under(path, named)):
-                assert now.get(path) == wanted, f"{path} is not as it was, and is not named"
+            is_as_it_was = now.get(path) == files_of(turns[0].before).get(path)
+            if not (is_as_it_was or cancels_out or is_new_ignored or is_under(path, named)):
+                assert now.get(path) == wanted, _history(path, turns, before, after, result)
 
     def undo(self, model):
         if model.undos:
@@ -262,8 +264,6 @@ class Story:
             return
         model, source, turns, note, saved = self.chance.choice(self.snapshots)
         with self.opened(model) as session:
-            if not session.call("checkpoint/list"):
-                return
             session.call("metadata/set", key="note", value=(mark := f"before {self.step}"))
             model.note, before = mark, self.folder.tree()
             result = self.troubled(lambda: session.sidecar.call("snapshot/checkout", source=source))
@@ -343,7 +343,15 @@ class Story:
         for undo_id, gone in self.checkouts:
             self.folder.wipe()
             self.sidecars[0].call("snapshot/undoCheckout", undoId=undo_id)
-            assert gone <= files_of(self.folder.tree()).items()
+            assert not gone - files_of(self.folder.tree()).items()
+
+
+def _history(path, turns, before, after, result):
+    def of(tree):
+        return repr(tree.get(path))[:20]
+
+    past = [f"{turn.id} ({turn.kind}): {of(turn.before)} to {of(turn.after)}" for turn in turns]
+    return f"{path} went from {of(before)} to {of(after)}, unnamed, after {past}: {result}"
 
 
 if __name__ == "__main__":

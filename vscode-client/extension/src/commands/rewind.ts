@@ -72,11 +72,12 @@ async function previewAndApply(app: App, info: wire.SessionInfo, step: Step): Pr
   const run = (title: string, flags: Parameters<Step["call"]>[0]) =>
     withProgress(title, (work) => withSession(app.sidecar, info.session, () => step.call(flags, work)));
   const plan = await run("Working out what would change", { dryRun: true });
-  const force = plan.conflicts.length > 0;
-  const running = info.running ? "An agent is still running in this session.\n\n" : "";
+  const { sessions } = await app.sidecar.call("session/tree", { session: info.session });
+  const isRunning = sessions.some((one) => one.running && (one === sessions[0] || one.kind === "child"));
+  const force = plan.conflicts.length > 0 || isRunning;
   const chosen = await vscode.window.showWarningMessage(
     step.question,
-    { modal: true, detail: `${running}${describeRewind(plan)}\n\nYou can undo this.` },
+    { modal: true, detail: `${describeRewind(plan)}\n\nYou can undo this.` },
     force ? `${step.verb} Anyway` : step.verb,
   );
   if (!chosen) return;

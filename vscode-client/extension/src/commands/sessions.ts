@@ -3,8 +3,8 @@
 import * as vscode from "vscode";
 
 import type { App, Command } from "../app";
+import { gapsOf } from "../core/preview";
 import { withSession } from "../core/session";
-import { count } from "../core/text";
 import { chooseSession, chooseTurn, inform, offer, offerFolder, withProgress } from "../prompts";
 import { type Node, titleOf } from "../view/nodes";
 
@@ -22,12 +22,13 @@ export const fork: Command = async (app, node) => {
 
 export const forkWorktree: Command = async (app, node) => {
   const { info, params } = await chooseFork(app, node);
-  const { folder, leftOut } = await withProgress(`Forking "${titleOf(info)}"`, (work) =>
+  const fork = await withProgress(`Forking "${titleOf(info)}"`, (work) =>
     app.sidecar.call("session/forkWorktree", params, work),
   );
-  for (const { path, reason } of leftOut) app.log.warn(`not put back: ${path} (${reason})`);
-  const missed = leftOut.length > 0 ? ` The log lists ${count(leftOut.length, "file")} not put back.` : "";
-  offerFolder(`Forked "${titleOf(info)}".${missed}`, folder);
+  const gaps = gapsOf(fork);
+  for (const gap of gaps) app.log.warn(gap);
+  const missed = gaps.length > 0 ? " The log lists what was not put back." : "";
+  offerFolder(`Forked "${titleOf(info)}".${missed}`, fork.folder);
 };
 
 export const rename: Command = async (app, node) => {

@@ -14,7 +14,7 @@ const CHANGES: Record<wire.FileChange["kind"], string> = {
 const CONFLICTS: Record<wire.Conflict["reason"], string> = {
   changedSince: "changed since",
   changedBetweenTurns: "changed between turns",
-  otherSession: "edited by another session",
+  otherSession: "changed by another session",
   noCheckpoint: "no checkpoint tells who changed it",
   blocked: "something is in its way, so it is skipped",
 };
@@ -37,9 +37,20 @@ export function describeRewind(plan: wire.Rewound): string {
     list(`${count(changes.length, "file")} will change${place}:`, changes, (f) => CHANGES[f.kind]),
     list("These may hold work that is not this session's:", conflicts, (f) => CONFLICTS[f.reason]),
     list("These are left alone:", leftOut, (f) => LEFT_OUT[f.reason]),
+    ...(plan.warnings ?? []).map(sentence),
   ]
     .filter(Boolean)
     .join("\n\n");
+}
+
+/** What a diff or a fork could not show or put back, a line for each. */
+export function gapsOf({ leftOut, warnings }: Pick<wire.Diff, "leftOut" | "warnings">): string[] {
+  const files = leftOut.map((file) => `${oneLine(file.path)} is left out (${LEFT_OUT[file.reason]}).`);
+  return [...files, ...(warnings ?? []).map(sentence)];
+}
+
+function sentence(warning: string): string {
+  return `${oneLine(warning.charAt(0).toUpperCase() + warning.slice(1), 500)}.`;
 }
 
 function list<T extends { path: string }>(heading: string, files: T[], note: (file: T) => string): string {

@@ -25,7 +25,15 @@ export interface FileNode {
   file: wire.DiffFile;
 }
 
-export type Node = SessionNode | TurnNode | FileNode;
+/** Something that a turn's diff cannot show. */
+export interface GapNode {
+  kind: "gap";
+  info: wire.SessionInfo;
+  turn: LabelledTurn;
+  text: string;
+}
+
+export type Node = SessionNode | TurnNode | FileNode | GapNode;
 
 const SESSION_KINDS = {
   ordinary: { word: "", icon: "comment-discussion" },
@@ -68,6 +76,8 @@ function appearanceOf(node: Node): vscode.TreeItem {
       return turnItem(node);
     case "file":
       return fileItem(node);
+    case "gap":
+      return { label: plain(node.text), iconPath: coloured("warning", "list.warningForeground") };
   }
 }
 

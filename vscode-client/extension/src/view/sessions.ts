@@ -5,6 +5,7 @@ import * as vscode from "vscode";
 import type { Sidecar, wire } from "../../../src";
 import { Catalog } from "../core/catalog";
 import { withSession } from "../core/session";
+import { gapsOf } from "../core/preview";
 import { count, errorLine, messageOf } from "../core/text";
 import { Turns } from "../core/turns";
 import { NotInstalled, type Setup } from "../setup";
@@ -91,10 +92,13 @@ export class SessionsView implements vscode.TreeDataProvider<Node>, vscode.Dispo
 
   private async filesOf({ info, turn }: TurnNode): Promise<Node[]> {
     const { session } = info;
-    const { files } = await withSession(this.sidecar, session, () =>
+    const diff = await withSession(this.sidecar, session, () =>
       this.sidecar.call("diff/get", { session, turnId: turn.turnId }),
     );
-    return files.map((file) => ({ kind: "file", info, turn, file }));
+    return [
+      ...diff.files.map((file): Node => ({ kind: "file", info, turn, file })),
+      ...gapsOf(diff).map((text): Node => ({ kind: "gap", info, turn, text })),
+    ];
   }
 
   private async load(): Promise<void> {

@@ -46,6 +46,8 @@ class _Memory:
     usual_bits: list[int] = attrs.Factory(list)
     bits: dict[str, int] = attrs.Factory(dict)
     """The permissions of the indexed files that have others than the usual ones."""
+    folders: list[str] = attrs.Factory(list)
+    """Those that lead to the indexed files."""
     extra_trees: dict[str, str] = attrs.Factory(dict)
     """The last tree of extra files, by a digest of their names and change times."""
 
@@ -116,6 +118,8 @@ class _Capture:
             found.left_out.extend(LeftOut(path=path, reason="unreadable") for path in refused)
         else:
             indexed -= stale - to_read.keys()
+        if added or stale - to_read.keys():
+            self._memory.folders = list(folders_of(indexed))
 
         with self._index.start("write-tree") as writing:
             ignored = self._statuses(found.ignored)
@@ -128,12 +132,14 @@ class _Capture:
                 stamps={path: notes.stamp(one) for path, one in {**ignored, **withheld}.items()},
                 usual_bits=self._memory.usual_bits,
                 bits=self._memory.bits | self._unusual(others),
-                empty=sorted(found.folders.keys() - folders_of(indexed)),
+                empty=sorted(found.folders.keys() - self._memory.folders),
             )
             tree = git.finish(writing).decode().strip()
         commit = self._index.commit(tree, notes.message(known))
         extra_commit = self._commit_extra(extra) if extra else None
-        (self._index.folder / _MEMORY).write_bytes(json.dumps(attrs.asdict(self._memory)).encode())
+        (self._index.folder / _MEMORY).write_bytes(
+            json.dumps(attrs.asdict(self._memory, recurse=False)).encode()
+        )
         return Captured(commit, sorted(found.left_out, key=lambda one: one.path), extra_commit)
 
     def _compare(self) -> tuple[set[str], set[str], Survey]:

@@ -20,6 +20,8 @@ fileMode = {has_modes}
 symlinks = true
 longPaths = true
 sharedRepository = {sharing}
+[splitIndex]
+sharedIndexExpire = now
 [index]
 version = 4
 [extensions]
@@ -89,8 +91,10 @@ class Index:
             "GIT_WORK_TREE": str(self.repository.top),
             "GIT_OBJECT_DIRECTORY": str(self.objects),
         }
-        unsynced = ("-c", "core.fsync=none") if self.is_scratch else ()
-        return git.start(*unsynced, *arguments, cwd=self.repository.workspace, env=env)
+        # A split index rewrites only what changed. A folder has room for just one.
+        settings = ["-c", f"core.splitIndex={self.name == 'index'}"]
+        settings += ["-c", "core.fsync=none"] * self.is_scratch
+        return git.start(*settings, *arguments, cwd=self.repository.workspace, env=env)
 
     def _update(self, paths: Collection[str], *options: str) -> None:
         if paths:

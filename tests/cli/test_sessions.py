@@ -81,6 +81,15 @@ def test_rewind_stops_at_a_conflict_and_a_forced_one_is_undone(run, project):
     assert file.read_bytes() == b"mine"
 
 
+def test_diff_and_rewind_say_what_they_cannot_cover(run, project):
+    command = {"type": "tool_call", "turnId": "third", "payload": {"name": "bash"}}
+    run("call", "event/append", json.dumps({"session": "alpha-1", "events": [command]}))
+    shown = run("diff", "al", "third", terminal=True)
+    assert "No changes that can be shown." in shown.out
+    for done in (run("diff", "al", "third"), run("rewind", "al", "second")):
+        assert "Warning: shell commands ran without a checkpoint in turn third" in done.err
+
+
 def test_call_reads_stdin_and_opens_the_session(run, project):
     turns = run("call", "turn/list", stdin=json.dumps({"session": "alpha-1"})).json
     assert [turn["turnId"] for turn in turns] == ["first", "second"]

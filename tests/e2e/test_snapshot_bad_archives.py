@@ -68,6 +68,14 @@ def renamed(path):
     return lambda archive: rewritten(archive, '"captured.txt"', json.dumps(path))
 
 
+def with_link(path, target, file="captured.txt"):
+    def damage(archive):
+        archive.manifest["folders"]["/data"]["tree"]["links"] = [{"path": path, "target": target}]
+        return renamed(file)(archive)
+
+    return damage
+
+
 def with_member(name, content):
     return lambda archive: pack([*archive.members(), (name, content)])
 
@@ -97,6 +105,10 @@ DAMAGE = {
     "blob twice": (replacing(BLOB, CONTENT, CONTENT), BLOB),
     "blob a link": (replacing(BLOB, "../../files/captured.txt"), BLOB),
     "member with dots": (with_member("../stray", b"x"), "../stray"),
+    "file too deep": (renamed("a/" * 20_000 + "f"), "too deep"),
+    "file through a link": (with_link("way", "..", file="way/stray"), "'way' is there twice"),
+    "link with dots": (with_link("../stray", "anywhere"), "../stray"),
+    "link to nothing": (with_link("way", ""), "no valid target"),
     "file with dots": (renamed("../stray"), "../stray"),
     "file in a repository": (renamed(".git/config"), ".git/config"),
     "no mode": (lambda archive: rewritten(archive, '"mode": "write"', '"other": 0'), "mode"),

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.harness import Refused, b64, edit, event, integrity
+from tests.harness.project import read_tree, write_files
 
 FULL = Refused("diskFull")
 PAGE = 4096
@@ -22,7 +23,7 @@ class SmallDisk:
     """A sidecar on a tmpfs that is mounted for it alone, and goes when it does."""
 
     def __init__(self, spawn, folder):
-        mount = 'mount -t tmpfs -o size=8m,nr_inodes=400,huge=never tmpfs "$0" && exec "$@"'
+        mount = 'mount -t tmpfs -o size=16m,nr_inodes=400,huge=never tmpfs "$0" && exec "$@"'
         launcher = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, str(folder)]
         if not shutil.which("unshare"):
             pytest.skip("a small file system needs Linux's unshare")
@@ -164,3 +165,25 @@ def test_listing_and_search_never_mislead_and_deleting_makes_room(disk):
         session.call("turn/create", turnId="second")
     assert sorted(sidecar.listed()) == found(sidecar) == ["closed", "open"]
     assert session.turn_ids() == ["first", "second"]
+
+
+@pytest.mark.parametrize("method", ["session/rewind", "snapshot/checkout"])
+def test_files_are_put_back_whole_or_not_at_all(disk, tmp_path, method):
+    """The large file takes little room in the data directory, so the workspace runs out first."""
+    session, folder = disk.sidecar.open("s"), disk.root / "work"
+    place = {"turnId": "t", "workspace": str(tmp_path / "disk" / "work")}
+    write_files(folder, {"a": b"old", "large": bytes(3_000_000)})
+    saved = read_tree(folder)
+    session.call("checkpoint/create", at="start", **place)
+    session.call("snapshot/export", target=(source := str(tmp_path / "saved.tar")))
+    write_files(folder, {"a": b"new", "large": None, "notes": b"mine"})
+    session.call("checkpoint/create", **place)
+    later, params = read_tree(folder), {"source": source, "turnId": "t", "at": "start"}
+    for spare_pages in itertools.count(0, 100):
+        with disk.full(spare_pages):
+            if session.attempt(method, **params) != FULL:
+                break
+            assert read_tree(folder) == later
+        session.call("metadata/set", key="k", value=str(spare_pages))
+        assert session.turn_ids() == ["t"]
+    assert (spare_pages > 700, read_tree(folder)) == (True, saved)

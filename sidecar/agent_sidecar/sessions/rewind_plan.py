@@ -70,6 +70,10 @@ def for_turns(
             steps.leave_out(path, obstacle)
         else:
             reasons[path] = _plan_path(plan, objects, path, run)
+            # Its first change may have come before the turn. Then a later one is not taken back.
+            is_unsure = run[0].doubt and run[0].turn in steps.without_start and len(run) > 1
+            if is_unsure and path not in plan.changes and as_file(run[0].after):
+                steps.leave_out(path, "noContent")
     _keep_bits_through_renames(plan, runs)
     # Where no checkpoint says which folders there were, those that get empty are taken to be new.
     untold = (path for path, run in runs.items() if only or _knows_no_folders(run))

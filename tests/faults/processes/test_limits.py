@@ -41,6 +41,20 @@ def test_a_frame(session, long):
     sidecar.write(tail)
 
 
+@pytest.mark.parametrize(
+    ("piece", "count"), [(b"[],", 7_000_000), (b" ", 250 * MIB)], ids=["parsed", "read"]
+)
+def test_a_legal_frame_that_memory_cannot_hold(start, piece, count):
+    session = start(AS=300 * MIB).initialize().open()
+    call = request("big", "draft/set", {"session": session.id, "chat": "c", "draft": ["DRAFT"]})
+    reply = session.sidecar.expect("big")
+    session.sidecar.write(
+        frame(json.dumps(call).encode().replace(b'"DRAFT"', piece * count + b"0"))
+    )
+    assert outcome(reply) == Refused("tooLarge")
+    assert session.call("draft/get", chat="c") is None
+
+
 def test_the_headers_of_a_frame(start):
     sidecar = start(**CAPS).initialize()
     sidecar.write(b"x" * 64 * 1024)

@@ -129,3 +129,34 @@ def test_a_replaced_file_keeps_its_extended_attributes(project):
         pytest.skip("this file system has no extended attributes")
     project.undo(project.rewind("t", at="start"))
     assert os.getxattr(project.folder / "key", "user.label") == b"mine"
+
+
+@pytest.mark.parametrize("name", ["key", ".env"])
+def test_a_file_that_only_an_edit_holds_comes_back_closed(project, name):
+    project.shell("git init -q; echo .env > .gitignore; echo s > .env; chmod 600 .env")
+    found = project.tree()
+    project.checkpoint("t1")
+    project.edits("t2", {name: None})
+    project.rewind("t1")
+    assert project.tree() == found
+
+
+def test_a_checkpoint_says_what_its_ref_lacks(project):
+    project.shell("git init -q")
+    assert project.checkpoint("t")["warnings"][0].endswith(": key, script, vault/note")
+
+
+def test_a_change_to_the_workspaces_own_permissions_is_named(project):
+    project.shell("chmod 700 .")
+    project.shell_turn("t", "chmod 777 .")
+    assert project.rewind("t", at="start")["warnings"] == [
+        "the workspace's own permissions went from 700 to 777, which is not put back"
+    ]
+
+
+def test_a_checkout_does_not_open_a_folder_with_files_that_it_never_saw(project, tmp_path):
+    project.shell_turn("t", "git init -q; echo '*.log' > .gitignore")
+    source = str(export(project.session, tmp_path))
+    project.shell("chmod 700 stays; echo secret > stays/later.log")
+    [warning] = project.session.sidecar.call("snapshot/checkout", source=source)["warnings"]
+    assert (project.tree()["stays"][0], "stays closed" in warning) == ("700", True)

@@ -108,3 +108,33 @@ def test_an_explicit_end_outranks_inference(session, ending, verdict):
         verdict
     )
     assert session.call("session/info")["interrupted"] == (verdict is None)
+
+
+def test_a_later_end_checkpoint_does_not_close_it(project):
+    project.shell_turn("t1", "true", ends=False)
+    project.write({"by hand": b"mine\n"})
+    project.checkpoint("t2")
+    assert project.conflicts("t1", at="start") == {"by hand": "noCheckpoint"}
+
+
+@pytest.mark.parametrize("by_subagent", [False, True])
+def test_a_command_after_the_end_checkpoint_is_named(project, by_subagent):
+    project.checkpoint("t", "start")
+    parent = project.session
+    worker = parent.sidecar.prepare(callingSession=parent.id) if by_subagent else parent
+    command = event("tool_call", callId="c", name="bash", arguments={"command": "rm notes"})
+    worker.call("event/append", events=[command])
+    project.checkpoint("t")
+    assert project.rewind("t", at="start", dryRun=True)["warnings"] == []
+    project.diff()  # outlasts the millisecond of the checkpoint
+    worker.call("event/append", events=[command])
+    [warning] = project.rewind("t", at="start")["warnings"]
+    assert warning.startswith("shell commands were recorded after the end checkpoint of turn t,")
+
+
+def test_work_in_another_folder_is_named(project, tmp_path):
+    project.shell_turn("t1", "echo 1 > a")
+    second = Project(project.session, tmp_path / "second")
+    second.shell_turn("t2", "echo 2 > b")
+    warnings = second.rewind("t1", at="start")["warnings"]
+    assert warnings == [f"changes in other folders are not put back: {project.folder}"]

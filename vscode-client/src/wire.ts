@@ -825,6 +825,7 @@ export interface Checkpoint {
   at: "start" | "end";
   workspace: string;
   leftOut: LeftOut[];
+  warnings?: string[] | null;
 }
 /**
  * A path that is not captured, shown or put back. A folder stands for all that is in it.

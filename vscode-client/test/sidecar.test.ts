@@ -29,7 +29,7 @@ test("after a kill, sent calls reject and are not repeated, and all that was hel
   assert.deepEqual(await sidecar.call("event/append", { session, events: [{ type: "x" }] }), {
     sequences: [1],
   });
-  assert.deepEqual(await notice, { session, deleted: false, lastSequence: 1 });
+  assert.deepEqual(await notice, { session, deleted: false, rewound: false, lastSequence: 1 });
 });
 
 test("a command that cannot start says so, and is asked for again", async (context) => {
@@ -62,6 +62,7 @@ test("long work reports progress, a call can be cancelled, and disposal drains",
   assert.equal(reports[0]?.percentage, 0);
 
   // The host's answer holds up a deletion, and with it a second one, until that is cancelled.
+  await sidecar.call("session/open", { session: "gone" });
   const abort = new AbortController();
   let second: Promise<unknown> | undefined;
   sidecar.on("session/willDelete", async () => {

@@ -31,6 +31,8 @@ class Checkpoint:
     at: TurnEdge
     workspace: str
     left_out: list[LeftOut]
+    warnings: list[str] | None = None
+    """From `checkpoint/create`, where the ref lacks files that only the private store may hold."""
 
 
 @attrs.frozen(kw_only=True)

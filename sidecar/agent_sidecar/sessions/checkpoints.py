@@ -18,6 +18,7 @@ from ..workspace.capture import capture
 from ..workspace.repository import Repository, find, workspace_lock
 from . import recovery
 from .host import Host
+from .turn_work import listed
 
 logger = logging.getLogger(__name__)
 
@@ -67,7 +68,13 @@ def create(host: Host, task: Task, request: CreateCheckpoint) -> Checkpoint:
         if at == "end":
             turns.set_checkpoint_ref(db, turn_id, row.ref)
             turns.mark_ended(db, position)
-    return _describe(row, turn_id)
+    if not captured.withheld:
+        return _describe(row, turn_id)
+    warning = (
+        "these files are in the private store and not in the ref, since more people can read the"
+        f" repository: {listed(captured.withheld)}"
+    )
+    return attrs.evolve(_describe(row, turn_id), warnings=[warning])
 
 
 def list_all(db: Database) -> list[Checkpoint]:

@@ -28,7 +28,7 @@ from ..workspace.states import (
     is_inside,
     same,
 )
-from ..workspace.steps import Step
+from ..workspace.steps import Step, Steps
 from . import other_sessions
 from .host import Host
 from .turn_work import TurnWork
@@ -74,6 +74,7 @@ def for_turns(
             is_unsure = run[0].doubt and run[0].turn in steps.without_start and len(run) > 1
             if is_unsure and path not in plan.changes and as_file(run[0].after):
                 steps.leave_out(path, "noContent")
+    _keep_deleted_files_closed(plan, steps)
     _keep_bits_through_renames(plan, runs)
     # Where no checkpoint says which folders there were, those that get empty are taken to be new.
     untold = (path for path, run in runs.items() if only or _knows_no_folders(run))
@@ -215,6 +216,17 @@ def _mode_to_restore(run: list[Step], entry: Entry | None, present: State | None
     ):
         bits = bits | 0o100 | (bits & 0o044) >> 2 if is_executable else bits & ~0o111
     return now if now and present and present.bits == bits else kind | bits
+
+
+def _keep_deleted_files_closed(plan: Plan, steps: Steps) -> None:
+    """A file that only a stored edit holds comes back no more open than a checkpoint saw it."""
+    for path, change in plan.changes.items():
+        first = steps.by_path[path][0]
+        is_recreated = stat.S_ISREG(change.after) and not stat.S_ISREG(change.before)
+        if is_recreated and first.before and first.before.bits is None:
+            bits = steps.bits_before(first, path)
+            closed = 0 if bits is None else 0o077 & ~bits
+            plan.changes[path] = change._replace(after=change.after & ~closed)
 
 
 def _keep_bits_through_renames(plan: Plan, runs: dict[str, list[Step]]) -> None:

@@ -16,6 +16,7 @@ from agent_sidecar_protocol import DiffSource, Event
 from ..store import checkpoints, contents, events, file_edits, turns
 from ..store.database import Database
 from ..store.summary import Summary
+from ..support import clock
 from ..workspace import edits
 from ..workspace.edits import Edit
 from ..workspace.objects import Objects
@@ -32,7 +33,8 @@ _MOST_NAMED = 10
 
 class _SubagentWork(NamedTuple):
     edits: defaultdict[int, list[Edit]]
-    turns_with_commands: set[int]
+    last_command: dict[int, int]
+    """When the last shell command of each turn was recorded."""
 
 
 class TurnWork:
@@ -65,21 +67,43 @@ class TurnWork:
     def gaps(self, steps: Steps | None, outcome: str) -> list[str]:
         """Warnings of what is not `outcome`, such as "shown", and is no single file."""
         covered, lost = (steps.covered.keys(), steps.lost) if steps else ((), set())
-        captured = {row.turn for row in checkpoints.of_turns(self._db)}
+        rows = checkpoints.of_turns(self._db)
+        captured = {row.turn for row in rows}
+        here = {row.turn for row in self._objects.checkpoints} if self._objects else captured
         others = [t for t in self._ids if t in self._wanted and t not in covered and t not in lost]
-        half = [turn for turn in others if turn in captured]
+        half = [turn for turn in others if turn in here]
         unsure = {*others} - captured | (steps.without_start if steps else set())
         blind = [turn for turn in sorted(unsure) if self._ran_commands(turn)]
+        ends = {t: new.row for t, (_, new, _) in steps.covered.items()} if steps else {}
+        late = [
+            turn
+            for turn, row in ends.items()
+            if row.at == "end" and turn not in blind and self._ran_commands(turn, row.created_at)
+        ]
         causes = {
             "the repository no longer has the checkpoints of {}": sorted(lost),
             "there is no checkpoint to compare with on one side of {}": half,
             "shell commands ran without a checkpoint in {}": blind,
+            "shell commands were recorded after the end checkpoint of {}": late,
         }
         warnings = [
             f"{cause.format(self.named(found))}, so some changes may not be {outcome}"
             for cause, found in causes.items()
             if found
         ]
+        elsewhere = {row.workspace for row in rows if row.turn in {*others} - here}
+        if elsewhere:
+            warnings.append(
+                f"changes in other folders are not {outcome}: {listed(sorted(elsewhere))}"
+            )
+        if steps and steps.covered:
+            first, last = steps.covered[min(steps.covered)][0], steps.covered[max(steps.covered)][1]
+            was, is_now = first.notes.top_bits, last.notes.top_bits
+            if was is not None and is_now not in (was, None):
+                warnings.append(
+                    f"the workspace's own permissions went from {was:o} to {is_now:o}, which is"
+                    f" not {outcome}"
+                )
         if steps and steps.unseen:
             paths = listed(sorted(steps.unseen))
             warnings.append(
@@ -106,18 +130,18 @@ class TurnWork:
     @cached_property
     def _subagent_work(self) -> _SubagentWork:
         """Each piece counts for the turn during which it was done."""
-        work = _SubagentWork(defaultdict(list), set())
+        work = _SubagentWork(defaultdict(list), {})
         for db, about, first in subagents.at_any_depth(self._host, self._db):
             for record in file_edits.records(db) if self._workspace else ():
                 if (
                     turn := max(first, self._turn_at(record.at or about.created_at))
                 ) in self._wanted:
                     work.edits[turn] += self._copied_out(db, about, record)
-            for sequence, at in events.times(db, events.TOOL_CALL):
+            for sequence, at in reversed(events.times(db, events.TOOL_CALL)):
                 turn = max(first, self._turn_at(at))
-                is_open = turn in self._wanted and turn not in work.turns_with_commands
-                if is_open and _is_shell_command(events.read(db, sequence)):
-                    work.turns_with_commands.add(turn)
+                is_later = turn in self._wanted and at > work.last_command.get(turn, -1)
+                if is_later and _is_shell_command(events.read(db, sequence)):
+                    work.last_command[turn] = at
         return work
 
     def _copied_out(self, db: Database, about: Summary, record: file_edits.Record) -> list[Edit]:
@@ -139,9 +163,11 @@ class TurnWork:
         positions, times = self._starts
         return positions[bisect.bisect_right(times, at)]
 
-    def _ran_commands(self, turn: int) -> bool:
+    def _ran_commands(self, turn: int, after: int = -1) -> bool:
         calls = events.of_turn(self._db, events.TOOL_CALL, turn)
-        return any(map(_is_shell_command, calls)) or turn in self._subagent_work.turns_with_commands
+        own = (call for call in calls if call.at > clock.milliseconds(after))
+        by_subagent = self._subagent_work.last_command.get(turn, after) > after
+        return by_subagent or any(map(_is_shell_command, own))
 
 
 def listed(names: Iterable[str]) -> str:

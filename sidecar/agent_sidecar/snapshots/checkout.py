@@ -16,10 +16,11 @@ from agent_sidecar_protocol import (
     disk_name,
 )
 
-from ..sessions import recovery
+from ..sessions import other_sessions, recovery
 from ..sessions.data_dir import read_summary
 from ..sessions.host import Host
 from ..sessions.landing import land
+from ..sessions.turn_work import listed
 from ..sessions.undo import new_undo_id
 from ..store import checkpoints, children, environment, events, summary
 from ..store.database import Database
@@ -30,7 +31,9 @@ from ..support.redaction import redact
 from ..support.task import Task
 from ..workspace import replacing
 from ..workspace.edits import relative_to
+from ..workspace.plan import Plan
 from ..workspace.repository import workspace_lock
+from ..workspace.steps import Step
 from . import archive, checkout_files, gates, loading, saving
 from .blobs import Blobs
 from .manifest import WORKSPACE, Manifest
@@ -66,11 +69,13 @@ def checkout(host: Host, task: Task, request: CheckoutSnapshot) -> Landed:
         gates.refuse_overlapping(set(moving.values()))
         gates.refuse_filled(moving.values())
         staying = {prefix: place for prefix, place in places.items() if prefix not in moving}
+        if WORKSPACE in staying:
+            _refuse_other_project(host, manifest, staying[WORKSPACE])
         for place in sorted(set(staying.values())):
             stack.enter_context(workspace_lock(host.data_dir.root, place))
         recovery.settle(host)  # whoever held one of those locks may have died with it
         if present:
-            _stage_files(staging, present, staying, request.source, warnings)
+            _stage_files(host, staging, present, staying, request.source, warnings)
         staging.add_chosen(moving, stack)
         places |= moving
         skipped = _fit_to_live(staging, environments, live, places, warnings)
@@ -124,6 +129,16 @@ def _refuse_busy(host: Host, live: Mapping[str, Summary]) -> None:
     gates.refuse(ErrorKind.BUSY, "another process is using these sessions", "sessions", busy)
 
 
+def _refuse_other_project(host: Host, manifest: Manifest, place: Path) -> None:
+    """A session may have gone on to a second folder. That must not get the first one's files."""
+    source = manifest.folders[WORKSPACE].source
+    with host.data_dir.reading(manifest.session) as (db, _):
+        known = {row.workspace for row in checkpoints.of_turns(db)}
+    if source in known and Path(source) != place and Path(source).is_dir():
+        message = f"nothing was changed: the snapshot is of {source}, but the session is in {place}"
+        raise SidecarError(ErrorKind.CONFLICT, message)
+
+
 def _save_present(host: Host, task: Task, session: str, target: Path) -> Manifest:
     """With its secrets: it stays in the data directory, where they already are."""
     with host.data_dir.presence.scratch() as scratch:
@@ -135,6 +150,7 @@ def _save_present(host: Host, task: Task, session: str, target: Path) -> Manifes
 
 
 def _stage_files(
+    host: Host,
     staging: Staging,
     present: Manifest,
     places: Mapping[str, Path],
@@ -157,9 +173,22 @@ def _stage_files(
         wanted.skipped.extend(filter(None, [relative_to(place, source)]))
         now = present.folders[prefix].tree
         plan = checkout_files.plan(place, now, wanted, inner, staging.blobs, warnings)
+        warnings += _others_work(host, staging.manifest, plan)
         saved = folder / f"{staging.folder.name}-{len(covered)}.db"
         replacing.save(saved, About("before a checkout", str(place), False), plan)
         covered.append(place)
+
+
+def _others_work(host: Host, manifest: Manifest, plan: Plan) -> list[str]:
+    """A warning for each other session whose work since the snapshot the plan replaces."""
+    since = manifest.created_at * 1000
+    runs = {path: [Step(0, None, None, since, since, is_explained=False)] for path in plan.changes}
+    authors = other_sessions.who_changed(host, manifest.session, plan.disk.root, runs, ())
+    return [
+        f"work of session {other!r} is replaced, and an undo brings it back: "
+        + listed(path for path in sorted(authors) if authors[path] == other)
+        for other in sorted(set(authors.values()))
+    ]
 
 
 def _fit_to_live(

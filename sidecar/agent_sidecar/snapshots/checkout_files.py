@@ -53,6 +53,10 @@ def plan(
         elif is_wanted:
             kept = stat.S_IMODE(present.mode) if present and is_folder else usual_bits(FOLDER)
             mode = FOLDER | (wanted.modes[path] & 0o3777 if path in wanted.modes else kept)
+            opens = mode & 0o077 & ~kept if is_folder else 0
+            if opens and _holds_others(root, path, saved):
+                mode &= ~opens
+                warnings.append(f"{root / path} stays closed: it holds files that no snapshot has")
             if present is None or present.mode != mode:
                 found.put(path, present, mode)
         elif present and (not is_folder or wanted.modes or wanted.directories):
@@ -67,6 +71,11 @@ def plan(
         for path in sorted(found.blocked)
     )
     return found
+
+
+def _holds_others(root: Path, folder: str, saved: Collection[str]) -> bool:
+    inside = (Path(up, name) for up, _, names in os.walk(root / folder) for name in names)
+    return any(path.relative_to(root).as_posix() not in saved for path in inside)
 
 
 def _is_as_saved(present: Entry | None, saved: SavedFile | SavedLink) -> bool:

@@ -34,6 +34,7 @@ class Captured:
     commit: str
     left_out: list[LeftOut]
     extra_commit: str | None
+    withheld: list[str]
 
 
 @attrs.define
@@ -133,6 +134,7 @@ class _Capture:
                 usual_bits=self._memory.usual_bits,
                 bits=self._memory.bits | self._unusual(others),
                 empty=sorted(found.folders.keys() - self._memory.folders),
+                top_bits=bits_of(self._workspace.stat().st_mode),
             )
             tree = git.finish(writing).decode().strip()
         commit = self._index.commit(tree, notes.message(known))
@@ -140,7 +142,8 @@ class _Capture:
         (self._index.folder / _MEMORY).write_bytes(
             json.dumps(attrs.asdict(self._memory, recurse=False)).encode()
         )
-        return Captured(commit, sorted(found.left_out, key=lambda one: one.path), extra_commit)
+        left_out = sorted(found.left_out, key=lambda one: one.path)
+        return Captured(commit, left_out, extra_commit, known.withheld)
 
     def _compare(self) -> tuple[set[str], set[str], Survey]:
         """What the index holds, which of that has changed, and what the workspace holds."""

@@ -31,11 +31,19 @@ class Notes:
     """The permissions of whatever has others than the usual ones."""
     empty: list[str] = attrs.Factory(list)
     """The folders that the tree lacks, since it has no file in them."""
+    top_bits: int | None = None
+    """The permissions of the workspace itself."""
 
     def bits_at(self, path: str, kind: int) -> int | None:
         if kind not in KINDS or len(self.usual_bits) != len(KINDS):
             return None
         return bits_of(kind & ~0o777 | self.bits.get(path, self.usual_bits[KINDS.index(kind)]))
+
+    def file_bits(self, path: str) -> int | None:
+        """The permissions of a file there, also if it is ignored."""
+        if path in self.stamps:
+            return int(self.stamps[path].rpartition(" ")[2], 8)
+        return self.bits_at(path, FILE)
 
 
 def stamp(status: os.stat_result) -> str:

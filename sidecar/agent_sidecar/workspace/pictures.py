@@ -57,14 +57,15 @@ class Picture:
                 from_index=repository.git_dir / "objects" in objects.stores,
             )
             objects.existing.update(filter(None, [captured.commit, captured.extra_commit]))
-            fields = attrs.asdict(captured, recurse=False)
             row = attrs.evolve(
                 like,
                 turn=NOW,
                 at="start",
                 prefix=repository.prefix,
                 created_at=clock.now(),
-                **fields,
+                commit=captured.commit,
+                extra_commit=captured.extra_commit,
+                left_out=captured.left_out,
             )
             return cls(objects, row, with_ignored=with_ignored)
 

@@ -11,7 +11,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -76,6 +76,7 @@ class Steps:
         self._vanished: dict[str, str] = {}
         self._objects, self._workspace, self._edits_of = objects, workspace, edits_of
         self._wanted, self._thorough = wanted, thorough
+        self._notes_of = cache(lambda commit: notes.read(objects.read_object(commit)))
         for old, new, between in self._intervals(turns) if use_checkpoints else ():
             self._add_interval(old, new, between)
         for turn in (turn for turn in turns if turn in wanted):
@@ -99,6 +100,16 @@ class Steps:
         self.by_path.pop(path, None)
         if not self._left_out.keys() & parents_of(path):
             self._left_out.setdefault(path, LeftOut(path=path, reason=reason))
+
+    def bits_before(self, step: Step, path: str) -> int | None:
+        """A file's permissions at the last checkpoint before a step, if there is one."""
+        objects = self._objects
+        earlier = [
+            row.commit
+            for row in objects.checkpoints
+            if row.commit in objects.existing and not _place([step.turn], row)
+        ]
+        return self._notes_of(earlier[-1]).file_bits(path) if earlier else None
 
     def _intervals(self, turns: Sequence[int]) -> Iterator[tuple[Picture, Picture, list[int]]]:
         """The pairs of pictures that tell of wanted turns, each with all the turns between them."""
@@ -133,7 +144,9 @@ class Steps:
         changes = pictures.changes(self._objects, old, new)
         self.covered |= dict.fromkeys(ours, (old, new, changes))
         self._left_out |= {one.path: one for one in (*old.row.left_out, *new.row.left_out)}
-        is_certain = ours == between and (new.row.at == "end" or not self._thorough)
+        was_cut_short = old.row.at == "start" and old.row.turn != new.row.turn
+        is_closed = new.row.at == "end" and not was_cut_short
+        is_certain = ours == between and (is_closed or not self._thorough)
         has_start = is_certain or (ours == between and old.row.at == "start")
         if not has_start:
             self.without_start.update(ours)

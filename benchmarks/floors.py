@@ -7,9 +7,9 @@ import sys
 import uuid
 from pathlib import Path
 
-from agent_sidecar.server.handlers import handler_for
+from agent_sidecar.engine.handlers import handler_for
 from agent_sidecar.sessions import opening
-from agent_sidecar.sessions.host import Host
+from agent_sidecar.sessions.storage import Host
 from agent_sidecar_protocol.converter import from_wire
 from agent_sidecar_protocol.table import call_named
 

@@ -76,3 +76,11 @@ def pytest_terminal_summary(terminalreporter, config):
         for report in terminalreporter.getreports("passed"):
             for name, count in report.user_properties:
                 terminalreporter.line(f"{report.head_line}: {name}: {count}")
+
+
+@pytest.fixture(params=["checkpoints", "edits"])
+def play(request, project):
+    """Plays a turn, recorded one way or the other."""
+    if request.param == "edits":
+        return project.edits
+    return lambda turn, files: project.turn(turn, files, start=True)

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from .methods.upkeep import *
     from .methods.worktrees import *
     from .names import *
+    from .payloads import *
     from .table import *
 else:
     __all__ = sorted(_index.MODULES)

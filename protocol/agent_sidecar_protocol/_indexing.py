@@ -3,11 +3,11 @@
 import importlib
 from pathlib import Path
 
-from .table import calls, load_declarations
+from ._loading import calls, load_declarations
 
 
 def index_source() -> str:
-    modules = [".errors", ".names", ".table", *load_declarations()]
+    modules = [".errors", ".names", ".payloads", ".table", *load_declarations()]
     homes = {
         name: module
         for module in modules

@@ -2,7 +2,17 @@
 
 import inspect
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import (
+    Annotated,
+    Any,
+    Literal,
+    NotRequired,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+    is_typeddict,
+)
 
 import attrs
 
@@ -47,7 +57,7 @@ class Schemas:
         origin, arguments = get_origin(cls), get_args(cls)
         if cls in _LEAVES:
             return dict(_LEAVES[cls])
-        if origin is Annotated:
+        if origin in (Annotated, NotRequired):
             return self.of(arguments[0])
         if origin in (Union, UnionType):
             return {"anyOf": [self.of(argument) for argument in arguments]}
@@ -57,19 +67,26 @@ class Schemas:
             return {"type": "array", "items": self.of(arguments[0])}
         if origin is dict:
             return {"type": "object", "additionalProperties": self.of(arguments[1])}
-        if attrs.has(cls):
+        if attrs.has(cls) or is_typeddict(cls):
             return self._reference(cls)
         raise TypeError(f"{cls} has no JSON Schema")
 
     def record(self, cls: type) -> Schema:
-        """The schema of an attrs class itself, where `of` gives a reference to it."""
-        fields = {camel_case(field.name): field for field in attrs.fields(cls)}
+        """The schema of a class itself, where `of` gives a reference to it."""
+        if is_typeddict(cls):
+            keys = get_type_hints(cls, include_extras=True)
+            properties = {name: self.of(type) for name, type in keys.items()}
+            required = [name for name, type in keys.items() if get_origin(type) is not NotRequired]
+        else:
+            fields = {camel_case(field.name): field for field in attrs.fields(cls)}
+            properties = {name: self._field(field) for name, field in fields.items()}
+            required = [name for name, field in fields.items() if field.default is attrs.NOTHING]
         return {
             "title": cls.__name__,
             **({"description": docstring(cls)} if cls.__doc__ else {}),
             "type": "object",
-            "properties": {name: self._field(field) for name, field in fields.items()},
-            "required": [name for name, field in fields.items() if field.default is attrs.NOTHING],
+            "properties": properties,
+            "required": required,
         }
 
     def _field(self, field: Any) -> Schema:

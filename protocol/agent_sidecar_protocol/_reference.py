@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import Any
 
 from ._json_schema import Schema
-from ._openrpc import openrpc
+from ._openrpc import TOPICS, openrpc
 
 _OPENING = """\
 # Methods
@@ -16,6 +17,17 @@ Params are one object. `?` marks a field that may be left out; `null` means the 
 fields are ignored. The reply to a write means that it is on disk, and any write may be sent as a
 notification instead. The name beside each method is its class in `agent_sidecar_protocol`.
 [openrpc.json](openrpc.json) says the same to programs."""
+
+_SURFACES = {
+    "core": ("Core", "What every host uses: record a session, read it back, and go back in it."),
+    "vscode": (
+        "The VS Code database",
+        "The operations of VS Code's own session database, for code that was written against it."
+        " A new host needs none of them, and those that delete turns cannot be undone.",
+    ),
+    "sandbox": ("Sandboxes", "Places where an agent's tools work, and who owns each."),
+}
+_APPENDICES = ("Event payloads", "Types", "Errors")
 
 _KINDS = {
     "read": "read",
@@ -31,15 +43,21 @@ def reference_markdown() -> str:
 
 def _blocks(document: dict[str, Any]) -> Iterator[str]:
     components = document["components"]
-    titles = {topic: topic.replace("_", " ").capitalize() for topic in components["tags"]}
     yield _OPENING
-    yield " · ".join(map(_link, [*titles.values(), "Types", "Errors"]))
-    for topic, title in titles.items():
+    yield " · ".join(map(_link, [*(title for title, _ in _SURFACES.values()), *_APPENDICES]))
+    for surface, (title, purpose) in _SURFACES.items():
+        methods = [method for method in document["methods"] if method["x-surface"] == surface]
         yield f"## {title}"
-        yield components["tags"][topic]["description"]
-        for method in document["methods"]:
-            if _target(method["tags"][0]) == topic:
+        yield purpose
+        for topic, group in groupby(methods, lambda method: _target(method["tags"][0])):
+            yield f"### {TOPICS[topic]}"
+            yield components["tags"][topic]["description"]
+            for method in group:
                 yield from _method(method)
+    yield "## Event payloads"
+    yield "A payload may have more keys. [Events](events.md) says what each type means."
+    payloads = components["x-event-payloads"].items()
+    yield _table(("Type", "Payload"), [(f"`{name}`", _type(one)) for name, one in payloads])
     yield "## Types"
     for name, record in components["schemas"].items():
         yield f"### {name}"
@@ -54,7 +72,7 @@ def _blocks(document: dict[str, Any]) -> Iterator[str]:
 
 
 def _method(method: dict[str, Any]) -> Iterator[str]:
-    yield f"### `{method['name']}`"
+    yield f"#### `{method['name']}`"
     yield f"`{method['x-params-type']}`, a {_KINDS[method['x-kind']]}."
     yield method["description"]
     yield _fields("Param", [(p["name"], p["required"], p["schema"]) for p in method["params"]])

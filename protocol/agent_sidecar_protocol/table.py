@@ -1,6 +1,7 @@
 """The method table: subclassing one of these bases is all it takes to declare a method.
 
-The class is the params, its base gives the result type, and its docstring is the reference.
+The class is the params, its base gives the result type, and its docstring is the reference. It
+names its `method` and its `surface`.
 """
 
 import functools
@@ -29,6 +30,9 @@ SessionKind: TypeAlias = Literal["ordinary", "fork", "child"]
 Count: TypeAlias = Annotated[int, "count"]
 """An integer from 1 up."""
 
+Surface: TypeAlias = Literal["core", "vscode", "sandbox"]
+"""Whom a method is for: every host, a port of VS Code's database, or a host with sandboxes."""
+
 MESSAGES: dict[str, type["Message[Any]"]] = {}
 """The methods in both directions whose modules are loaded, each module's in the order declared."""
 
@@ -39,6 +43,7 @@ class Message(Generic[R]):
     __slots__ = ()
 
     method: ClassVar[str]
+    surface: ClassVar[Surface]
     result_type: ClassVar[Any]
 
     def __init_subclass__(cls) -> None:
@@ -85,26 +90,8 @@ class Notice(Message[None]):
     __slots__ = ()
 
 
-def load_declarations() -> list[str]:
-    """Fill `MESSAGES`. Returns the declaring modules' relative names."""
-    import pkgutil
-
-    from . import methods
-
-    names = [f".methods.{module.name}" for module in pkgutil.iter_modules(methods.__path__)]
-    for name in names:
-        importlib.import_module(name, __package__)
-    return names
-
-
 @functools.cache
 def call_named(method: str) -> type[Call[Any]]:
     """Loads only the module that declares it."""
     call: type[Call[Any]] = getattr(importlib.import_module(__package__), CALLS[method])
     return call
-
-
-def calls() -> dict[str, type[Call[Any]]]:
-    """The methods that a host can call, by name."""
-    load_declarations()
-    return {name: message for name, message in MESSAGES.items() if issubclass(message, Call)}

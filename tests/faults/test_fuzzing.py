@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_sidecar_protocol.table import calls
+from agent_sidecar_protocol._loading import calls
 from tests.faults.fuzzing.oddities import placed
 from tests.harness import Refused, edit, event, local_turn, outcome
 from tests.harness.workspace import Workspace

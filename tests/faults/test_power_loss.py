@@ -7,12 +7,12 @@ from pathlib import Path
 
 import attrs
 import pytest
+from agent_sidecar.server.local import LocalSidecar
+from tests.faults.served import Served
 
 import agent_sidecar_protocol as api
-from agent_sidecar.server.local import LocalSidecar
 from agent_sidecar.store import session_file
 from agent_sidecar.support import files
-from tests.faults.served import Served
 from tests.faults.volatile_disk import FATES, VolatileDisk
 from tests.harness import integrity
 

@@ -10,8 +10,9 @@ import pytest
 from jsonschema import Draft7Validator
 
 from agent_sidecar_protocol import _index, _indexing
+from agent_sidecar_protocol._loading import load_declarations
 from agent_sidecar_protocol.framing import FrameReader, frame
-from agent_sidecar_protocol.table import MESSAGES, load_declarations
+from agent_sidecar_protocol.table import MESSAGES
 
 DOCS = Path(__file__).parents[2] / "docs"
 DOCUMENT = json.loads((DOCS / "openrpc.json").read_bytes())

@@ -36,6 +36,7 @@ const definitions = {
   Calls: record(ofKind("read", "write").map(exchange)),
   Hooks: record(ofKind("hook").map(exchange)),
   Notices: record(ofKind("notice").map((method) => [method.name, reference(method)])),
+  EventPayloads: record(Object.entries(components["x-event-payloads"])),
   ErrorKind: { enum: Object.keys(components.errors) },
 };
 
@@ -46,7 +47,7 @@ const anyJson = (key, value) => {
   return key !== "default" && says && !says.length ? { ...value, tsType: "unknown" } : value;
 };
 const root = record(
-  ["Calls", "Hooks", "Notices", "ErrorKind"].map((name) => [name, { $ref: `#/definitions/${name}` }]),
+  ["Calls", "Hooks", "Notices", "EventPayloads", "ErrorKind"].map((name) => [name, { $ref: `#/definitions/${name}` }]),
 );
 const types = await compile(JSON.parse(JSON.stringify({ ...root, definitions }), anyJson), "Protocol", {
   bannerComment: "// Generated from docs/openrpc.json: npm run generate",

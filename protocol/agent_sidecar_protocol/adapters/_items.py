@@ -5,26 +5,10 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from .. import CloseSession, Event, ListEvents, NewEvent, OpenSession
+from .._conversation import Meaning
 from ..client import AsyncSidecar
 
 _ITEM = "sdk_item"
-
-Meaning = tuple[str, dict[str, Any]]
-"""The type and payload of an event that search, transcripts and the digest understand."""
-
-
-def message(role: str, content: Any, *, calls_tools: bool = False) -> Meaning:
-    stop = {"stopReason": "tool_use"} if calls_tools else {}
-    return "message", {"role": role, "content": content, **stop}
-
-
-def tool_call(call_id: Any, name: Any, arguments: Any) -> Meaning:
-    return "tool_call", {"id": call_id, "name": name, "arguments": arguments}
-
-
-def tool_result(call_id: Any, output: Any, *, failed: bool = False) -> Meaning:
-    status = "error" if failed else "ok"
-    return "tool_result", {"toolCallId": call_id, "status": status, "output": output}
 
 
 def events_of(

@@ -27,6 +27,8 @@ from .. import (
     OpenSession,
     SetMetadata,
 )
+from .._content import text_of
+from .._conversation import Meaning, ToolCalls, claude_reply, claude_results, message
 from ..client import AsyncSidecar
 from . import _items
 
@@ -43,6 +45,7 @@ class SidecarSessionStore(SessionStore):
         self._sidecar = sidecar
         self._prefix = prefix
         self._writing = asyncio.Lock()
+        self._calls = ToolCalls()
 
     async def append(self, key: SessionKey, entries: list[SessionStoreEntry]) -> None:
         """Store all of them or none. An entry whose `uuid` is already stored is passed over."""
@@ -51,7 +54,7 @@ class SidecarSessionStore(SessionStore):
         session = self._session(key)
         async with self._writing, _items.opened(self._sidecar, _opening(session, entries)):
             turns = await self._sidecar.call(ListTurns(session=session))
-            events = _events(entries, turns[-1].turn_id if turns else None)
+            events = _events(entries, turns[-1].turn_id if turns else None, self._calls)
             await self._sidecar.call(AppendEvents(session=session, events=events))
             if "subpath" not in key:
                 await self._save_summary(key)
@@ -123,11 +126,13 @@ class SidecarSessionStore(SessionStore):
         await self._sidecar.call(SetMetadata(session=session, key=_SUMMARY, value=value))
 
 
-def _events(entries: list[SessionStoreEntry], turn_id: str | None) -> list[NewEvent]:
+def _events(
+    entries: list[SessionStoreEntry], turn_id: str | None, calls: ToolCalls
+) -> list[NewEvent]:
     """Each prompt begins a turn."""
     events = []
     for entry in entries:
-        meanings = _meanings(entry)
+        meanings = _meanings(entry, calls)
         if _prompt(meanings) is not None:
             turn_id = entry.get("uuid") or str(uuid.uuid4())
         events += _items.events_of(entry, meanings, turn_id, entry.get("uuid"))
@@ -137,7 +142,7 @@ def _events(entries: list[SessionStoreEntry], turn_id: str | None) -> list[NewEv
 def _opening(session: str, entries: list[SessionStoreEntry]) -> OpenSession:
     """The first prompt gives a new session its title and folder."""
     for entry in entries:
-        if prompt := _prompt(_meanings(entry)):
+        if prompt := _prompt(_meanings(entry, ToolCalls())):
             cwd = entry.get("cwd")
             title = " ".join(prompt.split())[:_TITLE_LENGTH]
             return OpenSession(
@@ -146,34 +151,20 @@ def _opening(session: str, entries: list[SessionStoreEntry]) -> OpenSession:
     return OpenSession(session=session)
 
 
-def _prompt(meanings: list[_items.Meaning]) -> str | None:
+def _prompt(meanings: list[Meaning]) -> str | None:
     match meanings:
         case [("message", {"role": "user", "content": str(text)})]:
             return text
     return None
 
 
-def _meanings(entry: Mapping[str, Any]) -> list[_items.Meaning]:
+def _meanings(entry: Mapping[str, Any], calls: ToolCalls) -> list[Meaning]:
     match entry:
         case {"isMeta": True}:
             return []
-        case {"message": {"role": str(role), "content": str(text)}}:
-            return [_items.message(role, text)]
-        case {"message": {"role": str(role), "content": list(blocks)} as message}:
-            return _block_meanings(role, blocks, message.get("stop_reason") == "tool_use")
+        case {"message": {"role": "assistant"} as reply}:
+            return list(claude_reply(reply, calls, failed=bool(entry.get("isApiErrorMessage"))))
+        case {"message": {"role": str(role), "content": content}}:
+            said = [message(role, text)] if (text := text_of(content)) else []
+            return [*claude_results(content, calls), *said]
     return []
-
-
-def _block_meanings(role: str, blocks: list[Any], calls_tools: bool) -> list[_items.Meaning]:
-    texts, calls, results = [], [], []
-    for block in blocks:
-        match block:
-            case {"type": "text", "text": str(text)}:
-                texts.append(text)
-            case {"type": "tool_use", "id": call_id, "name": name, "input": arguments}:
-                calls.append(_items.tool_call(call_id, name, arguments))
-            case {"type": "tool_result", "tool_use_id": call_id}:
-                failed = bool(block.get("is_error"))
-                results.append(_items.tool_result(call_id, block.get("content"), failed=failed))
-    said = _items.message(role, "\n".join(texts), calls_tools=calls_tools or bool(calls))
-    return [*results, *([said] if texts else []), *calls]

@@ -8,6 +8,7 @@ from typing import Any
 from agents import SessionSettings, TResponseInputItem
 
 from .. import AppendEvents, DeleteAllTurns, DeleteTurn, OpenSession
+from .._conversation import Meaning, ToolCalls, message
 from ..client import AsyncSidecar
 from . import _items
 
@@ -32,6 +33,7 @@ class SidecarSession:
         self._creating = OpenSession(session=session_id, title=title, cwd=cwd)
         self._finding = OpenSession(session=session_id, create=False)
         self._writing = asyncio.Lock()
+        self._calls = ToolCalls()
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
         """The last `limit` items, oldest first."""
@@ -46,7 +48,7 @@ class SidecarSession:
         events = [
             event
             for item in items
-            for event in _items.events_of(item, _meanings(item), str(uuid.uuid4()))
+            for event in _items.events_of(item, _meanings(item, self._calls), str(uuid.uuid4()))
         ]
         if events:
             async with self._writing, _items.opened(self._sidecar, self._creating):
@@ -69,12 +71,12 @@ class SidecarSession:
                 await self._sidecar.call(DeleteAllTurns(session=self.session_id))
 
 
-def _meanings(item: Mapping[str, Any]) -> list[_items.Meaning]:
+def _meanings(item: Mapping[str, Any], calls: ToolCalls) -> list[Meaning]:
     match item:
         case {"role": str(role), "content": content}:
-            return [_items.message(role, content)]
+            return [message(role, content)]
         case {"type": "function_call", "call_id": call_id, "name": name, "arguments": arguments}:
-            return [_items.tool_call(call_id, name, arguments)]
+            return [calls.call(call_id, name, arguments)]
         case {"type": "function_call_output", "call_id": call_id, "output": output}:
-            return [_items.tool_result(call_id, output)]
+            return [calls.result(call_id, output)]
     return []

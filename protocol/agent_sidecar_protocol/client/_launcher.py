@@ -11,7 +11,7 @@ from ..converter import converter
 from ..methods.sandbox_hosting import HostProvider
 from ._connection import Connection, SidecarDied
 from ._handlers import Handlers
-from ._holdings import Holdings
+from ._renewal import RenewableState
 
 _START_SECONDS = 60
 _FIRST_DELAY_SECONDS = 0.1
@@ -60,13 +60,13 @@ class Launcher:
         self._last_start = -inf
         self._delay = 0.0
 
-    def launch(self, handlers: Handlers, holdings: Holdings) -> Connection:
+    def launch(self, handlers: Handlers, renewable: RenewableState) -> Connection:
         self._back_off()
         try:
             connection = Connection(self.command, handlers.receive)
             try:
                 self._shake_hands(connection, handlers)
-                holdings.renew(connection)
+                renewable.renew(connection)
             except BaseException:
                 connection.process.kill()
                 connection.finish()

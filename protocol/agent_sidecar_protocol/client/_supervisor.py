@@ -15,9 +15,9 @@ from ..methods.lifecycle import Idle, WhenIdle, WriteFailed
 from ..table import Call, Hook, Message, Write
 from ._connection import Connection, SidecarDied, resolve
 from ._handlers import Handlers
-from ._holdings import HOLDING_WRITES, Holdings
 from ._launcher import Launcher, Options
-from ._ledger import NotifiedWrites, Scope, scope_of
+from ._notified import NotifiedWrites, Scope, scope_of
+from ._renewal import RENEWED_WRITES, RenewableState
 
 R = TypeVar("R")
 
@@ -28,7 +28,7 @@ class Supervisor:
     def __init__(self, options: Options) -> None:
         self.launcher = Launcher(options)
         self._handlers = Handlers()
-        self._holdings = Holdings()
+        self._renewable = RenewableState()
         self._notified = NotifiedWrites()
         self._connection: Connection | None = None
         self._closed = False
@@ -74,8 +74,8 @@ class Supervisor:
         self._refuse_reading_thread()
         with self._lock:
             connection = self._running()
-            if isinstance(write, HOLDING_WRITES):
-                # The holdings must know its outcome, so it travels as a request.
+            if isinstance(write, RENEWED_WRITES):
+                # Its outcome decides what a restart renews, so it travels as a request.
                 connection.request(write.method, write, partial(self._settle_unawaited, write))
             else:
                 connection.notify(write.method, write)
@@ -100,9 +100,9 @@ class Supervisor:
                 connection.ask("shutdown", {}).result()
                 self._notified.take_unconfirmed(None)
                 connection.notify("exit", {})
-            self._bury(connection)
+            self._finish(connection)
 
-    def _bury(self, connection: Connection) -> None:
+    def _finish(self, connection: Connection) -> None:
         connection.finish()
         self._notified.process_died()
 
@@ -116,8 +116,8 @@ class Supervisor:
         if self._connection:
             if self._connection.alive:
                 return self._connection
-            self._bury(self._connection)
-        self._connection = self.launcher.launch(self._handlers, self._holdings)
+            self._finish(self._connection)
+        self._connection = self.launcher.launch(self._handlers, self._renewable)
         return self._connection
 
     def _decode(self, call: Call[Any], outcome: Any) -> Any:
@@ -127,7 +127,7 @@ class Supervisor:
             result = converter.structure(outcome, call.result_type)
         except (cattrs.BaseValidationError, ValueError):
             return SidecarError(ErrorKind.INTERNAL, f"{call.method} gave a result of another type")
-        self._holdings.record(call, result)
+        self._renewable.record(call, result)
         return result
 
     def _settle(self, call: Call[Any], future: Future[Any], outcome: Any) -> None:

@@ -12,6 +12,7 @@ class PutAttachment(Write[None]):
     """Stores bytes under any name, replacing what was there in one step."""
 
     method = "attachment/put"
+    surface = "core"
 
     session: SessionRef
     name: str
@@ -23,6 +24,7 @@ class ReadAttachment(Read[bytes | None]):
     """An attachment's bytes."""
 
     method = "attachment/read"
+    surface = "core"
 
     session: SessionRef
     name: str
@@ -33,6 +35,7 @@ class ListAttachments(Read[list[str]]):
     """The names, sorted. A file that another program put there is named by its relative path."""
 
     method = "attachment/list"
+    surface = "core"
 
     session: SessionRef
 
@@ -42,6 +45,7 @@ class DeleteAttachment(Write[None]):
     """Deletes an attachment. An unknown name is ignored."""
 
     method = "attachment/delete"
+    surface = "core"
 
     session: SessionRef
     name: str

@@ -18,6 +18,7 @@ class Subscribe(Read[None]):
     """
 
     method = "session/subscribe"
+    surface = "core"
 
     session: SessionRef | None = None
 
@@ -27,6 +28,7 @@ class Unsubscribe(Read[None]):
     """Ends a subscription, however often it was made."""
 
     method = "session/unsubscribe"
+    surface = "core"
 
     session: SessionRef | None = None
 
@@ -40,6 +42,7 @@ class SessionChanged(Notice):
     """
 
     method = "session/changed"
+    surface = "core"
 
     session: str
     deleted: bool
@@ -52,6 +55,7 @@ class ListChanged(Notice):
     """The ids of the sessions that have changed or appeared, and of those that are gone."""
 
     method = "session/listChanged"
+    surface = "core"
 
     changed: list[str]
     removed: list[str]

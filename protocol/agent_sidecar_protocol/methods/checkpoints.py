@@ -23,7 +23,11 @@ class LeftOut:
 
 @attrs.frozen(kw_only=True)
 class Checkpoint:
-    """`leftOut` is relative to `workspace`, and does not list ignored files."""
+    """`leftOut` is relative to `workspace`, and does not list ignored files.
+
+    `warnings` come from `checkpoint/create`, where the ref lacks files that only the private store
+    may hold.
+    """
 
     ref: str
     commit: str
@@ -31,8 +35,7 @@ class Checkpoint:
     at: TurnEdge
     workspace: str
     left_out: list[LeftOut]
-    warnings: list[str] | None = None
-    """From `checkpoint/create`, where the ref lacks files that only the private store may hold."""
+    warnings: list[str] = attrs.Factory(list)
 
 
 @attrs.frozen(kw_only=True)
@@ -48,6 +51,7 @@ class CreateCheckpoint(Write[Checkpoint]):
     """
 
     method = "checkpoint/create"
+    surface = "core"
 
     session: SessionRef
     turn_id: str
@@ -62,5 +66,6 @@ class ListCheckpoints(Read[list[Checkpoint]]):
     """The checkpoints of the session's turns, in turn order."""
 
     method = "checkpoint/list"
+    surface = "core"
 
     session: SessionRef

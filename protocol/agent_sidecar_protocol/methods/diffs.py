@@ -67,6 +67,7 @@ class GetDiff(_Range, Read[Diff]):
     """The files that some turns changed, and with `patch: true` a unified patch."""
 
     method = "diff/get"
+    surface = "core"
 
     patch: bool = False
 
@@ -76,6 +77,7 @@ class ReadDiffFile(_Range, Read[FileEditContent | None]):
     """One file of a diff, whole, before and after. Give `originalPath` too for a renamed one."""
 
     method = "diff/readFile"
+    surface = "core"
 
     path: str
     original_path: str | None = None

@@ -48,6 +48,7 @@ class AppendEvents(Write[Appended]):
     """
 
     method = "event/append"
+    surface = "core"
 
     session: SessionRef
     events: list[NewEvent]
@@ -87,6 +88,7 @@ class ListEvents(Read[EventPage]):
     """
 
     method = "event/list"
+    surface = "core"
 
     session: SessionRef
     after: int = 0
@@ -112,6 +114,7 @@ class GetResumeContext(Read[ResumeContext]):
     """
 
     method = "session/resumeContext"
+    surface = "core"
 
     session: SessionRef
     prompt: str = ""
@@ -139,6 +142,7 @@ class GetMessages(Read[Messages]):
     """
 
     method = "session/messages"
+    surface = "core"
 
     session: SessionRef
     max_bytes: Count | None = None
@@ -174,5 +178,6 @@ class GetUsage(Read[SessionUsage]):
     """Tokens and cost, by turn and in all. A compaction hides none, and a fork starts with none."""
 
     method = "session/usage"
+    surface = "core"
 
     session: SessionRef

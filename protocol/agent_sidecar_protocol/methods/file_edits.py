@@ -54,6 +54,7 @@ class StoreFileEdit(Write[None]):
     """
 
     method = "fileEdit/store"
+    surface = "core"
 
     session: SessionRef
     edit: FileEdit
@@ -64,6 +65,7 @@ class ListFileEdits(Read[list[FileEditInfo]]):
     """Edits in the order stored: all of them, those of some tool calls, or those of a turn."""
 
     method = "fileEdit/list"
+    surface = "core"
 
     session: SessionRef
     tool_call_ids: list[str] | None = None
@@ -75,6 +77,7 @@ class ReadFileEditContent(Read[FileEditContent | None]):
     """The file before and after an edit, byte for byte."""
 
     method = "fileEdit/readContent"
+    surface = "core"
 
     session: SessionRef
     tool_call_id: str

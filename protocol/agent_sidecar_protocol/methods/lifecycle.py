@@ -15,6 +15,7 @@ class WriteFailed(Notice):
     """
 
     method = "sidecar/writeFailed"
+    surface = "core"
 
     call: str
     session: str | None = None
@@ -39,5 +40,6 @@ class WhenIdle(Read[Idle]):
     """
 
     method = "sidecar/whenIdle"
+    surface = "core"
 
     session: SessionRef | None = None

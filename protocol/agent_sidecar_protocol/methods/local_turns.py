@@ -23,6 +23,7 @@ class InsertLocalTurn(Write[None]):
     """Stores a local turn, replacing one of the same `turnId`."""
 
     method = "localTurn/insert"
+    surface = "vscode"
 
     session: SessionRef
     record: LocalTurn
@@ -33,6 +34,7 @@ class ListLocalTurns(Read[list[LocalTurn]]):
     """Every local turn by `seq`, and in the order stored where that is equal."""
 
     method = "localTurn/list"
+    surface = "vscode"
 
     session: SessionRef
 
@@ -42,6 +44,7 @@ class DeleteLocalTurns(Write[None]):
     """Deletes local turns. Unknown ids are ignored."""
 
     method = "localTurn/delete"
+    surface = "vscode"
 
     session: SessionRef
     turn_ids: list[str]

@@ -28,6 +28,7 @@ class OpenSession(Write[Opened | None]):
     """
 
     method = "session/open"
+    surface = "core"
 
     session: SessionRef
     create: bool = True
@@ -44,6 +45,7 @@ class CloseSession(Write[None]):
     """
 
     method = "session/close"
+    surface = "core"
 
     session: SessionRef
 
@@ -53,6 +55,7 @@ class UpdateSession(Write[None]):
     """Changes what an open session is listed with. What is left out stays."""
 
     method = "session/update"
+    surface = "core"
 
     session: SessionRef
     title: str | None = None
@@ -67,5 +70,6 @@ class GetDataDir(Read[str]):
     """The folder where the session lives, or would live. Creates nothing."""
 
     method = "session/dataDir"
+    surface = "core"
 
     session: SessionRef

@@ -31,6 +31,7 @@ class SetMetadata(Write[None]):
     """Stores a string under a key. The last write wins."""
 
     method = "metadata/set"
+    surface = "core"
 
     session: SessionRef
     key: str
@@ -42,6 +43,7 @@ class GetMetadata(Read[str | None]):
     """The string under a key."""
 
     method = "metadata/get"
+    surface = "core"
 
     session: SessionRef
     key: str
@@ -52,6 +54,7 @@ class GetManyMetadata(Read[dict[str, str | None]]):
     """Each of the keys with its value, or with null."""
 
     method = "metadata/getMany"
+    surface = "core"
 
     session: SessionRef
     keys: list[str]
@@ -62,6 +65,7 @@ class SetDraft(Write[None]):
     """Stores any JSON value as a chat's draft. Null deletes it."""
 
     method = "draft/set"
+    surface = "vscode"
 
     session: SessionRef
     chat: str
@@ -73,6 +77,7 @@ class GetDraft(Read[Json]):
     """A chat's draft, or null."""
 
     method = "draft/get"
+    surface = "vscode"
 
     session: SessionRef
     chat: str
@@ -83,6 +88,7 @@ class MarkReviewed(Write[None]):
     """Marks a version of a file as reviewed. A mark that exists keeps its place."""
 
     method = "review/mark"
+    surface = "vscode"
 
     session: SessionRef
     uri: str
@@ -94,6 +100,7 @@ class UnmarkReviewed(Write[None]):
     """Removes a mark."""
 
     method = "review/unmark"
+    surface = "vscode"
 
     session: SessionRef
     uri: str
@@ -105,6 +112,7 @@ class IsReviewed(Read[bool]):
     """Whether exactly this version of the file is marked."""
 
     method = "review/isReviewed"
+    surface = "vscode"
 
     session: SessionRef
     uri: str
@@ -116,6 +124,7 @@ class ListReviewed(Read[list[ReviewedFile]]):
     """The marks in the order made: all of them, or those of one file."""
 
     method = "review/list"
+    surface = "vscode"
 
     session: SessionRef
     uri: str | None = None

@@ -99,6 +99,7 @@ class ListInterrupted(Read[list[SessionInfo]]):
     """
 
     method = "restore/list"
+    surface = "core"
 
     cwd: str | None = None
 
@@ -111,6 +112,7 @@ class GetRestorePlan(Read[RestorePlan]):
     """
 
     method = "restore/plan"
+    surface = "core"
 
     session: SessionRef
     background_jobs: bool = True
@@ -127,6 +129,7 @@ class ClaimRestore(Write[RestorePlan]):
     """
 
     method = "restore/claim"
+    surface = "core"
 
     session: SessionRef
     claim_id: str
@@ -144,6 +147,7 @@ class ClaimTurn(Write[RestoreEntry]):
     """
 
     method = "restore/claimTurn"
+    surface = "core"
 
     session: SessionRef
     claim_id: str
@@ -169,6 +173,7 @@ class DeliverOutcome(Write[Delivered]):
     """
 
     method = "restore/deliver"
+    surface = "core"
 
     session: SessionRef
     aborted: bool = False

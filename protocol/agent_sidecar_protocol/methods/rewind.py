@@ -80,6 +80,7 @@ class Rewind(Write[Rewound]):
     """
 
     method = "session/rewind"
+    surface = "core"
 
     session: SessionRef
     turn_id: str
@@ -97,6 +98,7 @@ class RevertFile(Write[Rewound]):
     """Rewinds one file to what it was before `fromTurnId`, by default before the first turn."""
 
     method = "session/revertFile"
+    surface = "core"
 
     session: SessionRef
     path: str
@@ -116,6 +118,7 @@ class UndoRewind(Write[Rewound]):
     """
 
     method = "session/undoRewind"
+    surface = "core"
 
     session: SessionRef
     undo_id: str
@@ -138,5 +141,6 @@ class ListUndos(Read[list[Undo]]):
     """What `session/undoRewind` can bring back, the newest first."""
 
     method = "session/listUndos"
+    surface = "core"
 
     session: SessionRef

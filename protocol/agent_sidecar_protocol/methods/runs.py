@@ -46,6 +46,7 @@ class PrepareRun(Write[PreparedRun]):
     """
 
     method = "run/prepare"
+    surface = "core"
 
     new_session: str | None = None
     resume: str | None = None
@@ -73,6 +74,7 @@ class OwnSession(Write[None]):
     """
 
     method = "run/own"
+    surface = "core"
 
     session: SessionRef
 
@@ -85,6 +87,7 @@ class ReleaseSession(Write[None]):
     """
 
     method = "run/release"
+    surface = "core"
 
     session: SessionRef
 
@@ -102,5 +105,6 @@ class GetSessionTree(Read[SessionTree]):
     """A session, open or not, with its forks and children at every depth."""
 
     method = "session/tree"
+    surface = "core"
 
     session: SessionRef

@@ -42,6 +42,7 @@ class ProvideSandbox(Hook[Provided | None]):
     """
 
     method = "sandbox/provide"
+    surface = "sandbox"
 
     provider: str
     operation: Literal[

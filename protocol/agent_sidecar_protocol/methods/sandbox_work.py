@@ -43,6 +43,7 @@ class ReadSandboxFile(_OnPath, Read[bytes]):
     """A file's bytes."""
 
     method = "sandbox/readFile"
+    surface = "sandbox"
 
 
 @attrs.frozen(kw_only=True)
@@ -50,6 +51,7 @@ class WriteSandboxFile(_OnPath, Write[None]):
     """Makes or replaces a file, and makes the folders above it."""
 
     method = "sandbox/writeFile"
+    surface = "sandbox"
 
     content: bytes
 
@@ -59,6 +61,7 @@ class AppendSandboxFile(_OnPath, Write[None]):
     """Adds to the end of a file, which is made if it is missing."""
 
     method = "sandbox/appendFile"
+    surface = "sandbox"
 
     content: bytes
 
@@ -68,6 +71,7 @@ class StatSandboxFile(_OnPath, Read[SandboxEntry]):
     """What lies at a path."""
 
     method = "sandbox/stat"
+    surface = "sandbox"
 
 
 @attrs.frozen(kw_only=True)
@@ -75,6 +79,7 @@ class ListSandboxFolder(_OnSandbox, Read[list[SandboxEntry]]):
     """A folder's entries, sorted by name."""
 
     method = "sandbox/listFolder"
+    surface = "sandbox"
 
     path: str = "."
 
@@ -84,6 +89,7 @@ class MakeSandboxFolder(_OnPath, Write[None]):
     """Makes a folder and those above it, unless they exist."""
 
     method = "sandbox/makeFolder"
+    surface = "sandbox"
 
 
 @attrs.frozen(kw_only=True)
@@ -91,6 +97,7 @@ class RemoveSandboxFile(_OnPath, Write[None]):
     """Removes a file, a link or an empty folder; with `recursive`, any folder."""
 
     method = "sandbox/remove"
+    surface = "sandbox"
 
     recursive: bool = False
 
@@ -100,6 +107,7 @@ class CopySandboxFile(_OnPath, Write[None]):
     """Copies a file or a whole folder to the path `target`."""
 
     method = "sandbox/copy"
+    surface = "sandbox"
 
     target: str
 
@@ -109,6 +117,7 @@ class MoveSandboxFile(_OnPath, Write[None]):
     """Moves a file or a folder to the path `target`."""
 
     method = "sandbox/move"
+    surface = "sandbox"
 
     target: str
 
@@ -118,6 +127,7 @@ class ReadSandboxLink(_OnPath, Read[str]):
     """What a symbolic link says."""
 
     method = "sandbox/readLink"
+    surface = "sandbox"
 
 
 @attrs.frozen(kw_only=True)
@@ -139,6 +149,7 @@ class RunCommand(_OnSandbox, Write[CommandResult]):
     """
 
     method = "sandbox/run"
+    surface = "sandbox"
 
     command: list[str]
     cwd: str = "."

@@ -87,6 +87,7 @@ class StartSandbox(Write[Sandbox]):
     """
 
     method = "sandbox/start"
+    surface = "sandbox"
 
     session: SessionRef
     provider: str
@@ -113,6 +114,7 @@ class EndSandbox(Write[EndedRun]):
     """Ends a session's run, however it went, and applies its policy. Twice is the same as once."""
 
     method = "sandbox/end"
+    surface = "sandbox"
 
     session: SessionRef
 
@@ -131,6 +133,7 @@ class ListSandboxes(Read[SandboxList]):
     """The sandboxes that are not destroyed and the open runs, oldest first: all, or a session's."""
 
     method = "sandbox/list"
+    surface = "sandbox"
 
     session: SessionRef | None = None
 
@@ -140,6 +143,7 @@ class ListSandboxActions(Read[list[SandboxAction]]):
     """The actions that are pending or failed, oldest first."""
 
     method = "sandbox/actions"
+    surface = "sandbox"
 
 
 @attrs.frozen(kw_only=True)
@@ -147,6 +151,7 @@ class RetrySandboxAction(Write[SandboxAction]):
     """Tries again an action that failed, or whose process died. One that is done stays so."""
 
     method = "sandbox/retry"
+    surface = "sandbox"
 
     action: str
 
@@ -156,6 +161,7 @@ class ExpireSandboxes(Write[list[SandboxAction]]):
     """Destroys paused sandboxes that are past their time to live. It also runs once a minute."""
 
     method = "sandbox/expire"
+    surface = "sandbox"
 
 
 @attrs.frozen(kw_only=True)
@@ -163,6 +169,7 @@ class CreateSandbox(Write[Sandbox]):
     """Makes a sandbox that no run owns, empty or with the files of `folder`."""
 
     method = "sandbox/create"
+    surface = "sandbox"
 
     provider: str
     folder: Path | None = None
@@ -173,6 +180,7 @@ class RestoreSandbox(Write[Sandbox]):
     """Makes a sandbox that no run owns from what `sandbox/snapshot` saved."""
 
     method = "sandbox/restore"
+    surface = "sandbox"
 
     provider: str
     snapshot: str
@@ -189,6 +197,7 @@ class GetSandbox(_OnSandbox, Read[Sandbox]):
     """A sandbox's record, even if it is destroyed."""
 
     method = "sandbox/get"
+    surface = "sandbox"
 
 
 @attrs.frozen(kw_only=True)
@@ -196,6 +205,7 @@ class DestroySandbox(_OnSandbox, Write[Sandbox]):
     """Destroys a sandbox that no open run uses. Twice is the same as once."""
 
     method = "sandbox/destroy"
+    surface = "sandbox"
 
 
 @attrs.frozen(kw_only=True)
@@ -203,6 +213,7 @@ class PauseSandbox(_OnSandbox, Write[Sandbox]):
     """Pauses a sandbox that no open run uses. After `ttlSeconds` of pause it is destroyed."""
 
     method = "sandbox/pause"
+    surface = "sandbox"
 
     ttl_seconds: Count | None = None
 
@@ -212,6 +223,7 @@ class ResumeSandbox(_OnSandbox, Write[Sandbox]):
     """Lets a paused sandbox run again, without an owner."""
 
     method = "sandbox/resume"
+    surface = "sandbox"
 
 
 @attrs.frozen(kw_only=True)
@@ -219,6 +231,7 @@ class ForkSandbox(_OnSandbox, Write[Sandbox]):
     """Makes a full, independent copy that no run owns."""
 
     method = "sandbox/fork"
+    surface = "sandbox"
 
 
 @attrs.frozen(kw_only=True)
@@ -226,3 +239,4 @@ class SnapshotSandbox(_OnSandbox, Write[str]):
     """Saves a sandbox's files with its provider, and gives an id for `sandbox/restore`."""
 
     method = "sandbox/snapshot"
+    surface = "sandbox"

@@ -44,6 +44,7 @@ class SearchSessions(Read[SearchResult]):
     """
 
     method = "session/search"
+    surface = "core"
 
     query: str
     limit: Count = 20

@@ -58,6 +58,7 @@ class GetSessionInfo(Read[SessionInfo | None]):
     """One session's entry of the list, open or not."""
 
     method = "session/info"
+    surface = "core"
 
     session: SessionRef
 
@@ -88,6 +89,7 @@ class ListSessions(Read[SessionPage]):
     """The sessions of the data directory, or of one `cwd`, the last written first."""
 
     method = "session/list"
+    surface = "core"
 
     cwd: str | None = None
     limit: Count = 100
@@ -118,6 +120,7 @@ class ForkSession(Write[Forked]):
     """
 
     method = "session/fork"
+    surface = "core"
 
     session: SessionRef
     new_session: SessionRef | None = None
@@ -135,6 +138,7 @@ class VacuumInto(Write[None]):
     """
 
     method = "session/vacuumInto"
+    surface = "core"
 
     session: SessionRef
     target_path: Path
@@ -150,6 +154,7 @@ class DeleteSession(Write[None]):
     """
 
     method = "session/delete"
+    surface = "core"
 
     session: SessionRef
     permanent: bool = False
@@ -164,6 +169,7 @@ class WillDelete(Hook[None]):
     """
 
     method = "session/willDelete"
+    surface = "core"
 
     session: str
 
@@ -173,6 +179,7 @@ class UndeleteSession(Write[None]):
     """Brings back from the trash the session last deleted under this id. It is not yet open."""
 
     method = "session/undelete"
+    surface = "core"
 
     session: SessionRef
 
@@ -192,6 +199,7 @@ class ListTrash(Read[list[TrashedSession]]):
     """What `session/undelete` can bring back, the last deleted first."""
 
     method = "session/listTrash"
+    surface = "core"
 
 
 @attrs.frozen(kw_only=True)
@@ -211,6 +219,7 @@ class CleanupOrphans(Write[Removed]):
     """
 
     method = "session/cleanupOrphans"
+    surface = "vscode"
 
     known_session_ids: list[SessionRef]
     permanent: bool = False

@@ -69,6 +69,7 @@ class SetEnvironment(Write[None]):
     """Replaces a session's environment. Prefixes are normalised, and must then differ."""
 
     method = "environment/set"
+    surface = "core"
 
     session: SessionRef
     environment: Environment
@@ -79,6 +80,7 @@ class GetEnvironment(Read[Environment]):
     """A session's environment, which is empty until it is set."""
 
     method = "environment/get"
+    surface = "core"
 
     session: SessionRef
 
@@ -101,6 +103,7 @@ class ExportSnapshot(Write[Exported]):
     """
 
     method = "snapshot/export"
+    surface = "core"
 
     session: SessionRef
     target: str
@@ -156,6 +159,7 @@ class ImportSnapshot(_Gates, Write[Landed]):
     """
 
     method = "snapshot/import"
+    surface = "core"
 
     new_session: SessionRef | None = None
     fresh_ids: bool = False
@@ -173,6 +177,7 @@ class CheckoutSnapshot(_Gates, Write[Landed]):
     """
 
     method = "snapshot/checkout"
+    surface = "core"
 
 
 @attrs.frozen(kw_only=True)
@@ -180,6 +185,7 @@ class UndoCheckout(Write[Landed]):
     """Checks out the state that a checkout saved. That too can be undone."""
 
     method = "snapshot/undoCheckout"
+    surface = "core"
 
     undo_id: str
     work_done_token: int | str | None = None
@@ -190,6 +196,7 @@ class CopySnapshot(Write[Landed]):
     """Saves and loads in one step, with new ids and with the live secrets."""
 
     method = "snapshot/copy"
+    surface = "core"
 
     session: SessionRef
     new_session: SessionRef | None = None

@@ -35,6 +35,7 @@ class ImportSessions(Write[Imported]):
     """
 
     method = "session/import"
+    surface = "core"
 
     path: Path
     work_done_token: int | str | None = None
@@ -54,6 +55,7 @@ class FindSources(Read[list[Source]]):
     """The places on this machine that hold other tools' sessions, each a path to import."""
 
     method = "session/findSources"
+    surface = "core"
 
 
 @attrs.frozen(kw_only=True)
@@ -64,6 +66,7 @@ class ExportSession(Write[None]):
     """
 
     method = "session/export"
+    surface = "core"
 
     session: SessionRef
     format: ExportFormat

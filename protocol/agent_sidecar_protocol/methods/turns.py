@@ -43,6 +43,7 @@ class CreateTurn(Write[None]):
     """Appends a turn. One that exists keeps its place."""
 
     method = "turn/create"
+    surface = "vscode"
 
     session: SessionRef
     turn_id: str
@@ -53,6 +54,7 @@ class ListTurns(Read[list[Turn]]):
     """Every turn, in order."""
 
     method = "turn/list"
+    surface = "core"
 
     session: SessionRef
 
@@ -62,6 +64,7 @@ class SetEventId(Write[None]):
     """Records the event that began a turn. The first write wins."""
 
     method = "turn/setEventId"
+    surface = "vscode"
 
     session: SessionRef
     turn_id: str
@@ -73,6 +76,7 @@ class GetEventId(Read[str | None]):
     """The event that began a turn (loose lookup)."""
 
     method = "turn/getEventId"
+    surface = "vscode"
 
     session: SessionRef
     turn_id: str
@@ -83,6 +87,7 @@ class GetNextEventId(Read[str | None]):
     """The event id of the very next turn (loose lookup); null also if that turn has none."""
 
     method = "turn/getNextEventId"
+    surface = "vscode"
 
     session: SessionRef
     turn_id: str
@@ -93,6 +98,7 @@ class GetFirstEventId(Read[str | None]):
     """The event id of the very first turn; null also if that turn has none."""
 
     method = "turn/getFirstEventId"
+    surface = "vscode"
 
     session: SessionRef
 
@@ -102,6 +108,7 @@ class SetCheckpointRef(Write[None]):
     """Records a turn's checkpoint ref. The last write wins."""
 
     method = "turn/setCheckpointRef"
+    surface = "vscode"
 
     session: SessionRef
     turn_id: str
@@ -113,6 +120,7 @@ class GetCheckpointRef(Read[str | None]):
     """A turn's checkpoint ref (loose lookup)."""
 
     method = "turn/getCheckpointRef"
+    surface = "vscode"
 
     session: SessionRef
     turn_id: str
@@ -123,6 +131,7 @@ class GetPreviousCheckpointRef(Read[str | None]):
     """The ref of the nearest earlier turn that has one (loose lookup)."""
 
     method = "turn/getPreviousCheckpointRef"
+    surface = "vscode"
 
     session: SessionRef
     turn_id: str
@@ -133,6 +142,7 @@ class GetAllCheckpointRefs(Read[list[str]]):
     """Every checkpoint ref in turn order, duplicates included."""
 
     method = "turn/getAllCheckpointRefs"
+    surface = "vscode"
 
     session: SessionRef
 
@@ -142,6 +152,7 @@ class SetTurnData(Write[None]):
     """Stores a string under a key of a turn. It is deleted and forked with the turn."""
 
     method = "turn/setData"
+    surface = "core"
 
     session: SessionRef
     turn_id: str
@@ -157,6 +168,7 @@ class GetTurnData(Read[str | None]):
     """
 
     method = "turn/getData"
+    surface = "core"
 
     session: SessionRef
     turn_id: str
@@ -168,6 +180,7 @@ class DeleteTurn(Write[None]):
     """Deletes a turn with its edits, data and events. Local turns stay, as in the next three."""
 
     method = "turn/delete"
+    surface = "vscode"
 
     session: SessionRef
     turn_id: str
@@ -182,6 +195,7 @@ class TruncateFrom(Write[None]):
     """
 
     method = "turn/truncateFrom"
+    surface = "vscode"
 
     session: SessionRef
     turn_id: str
@@ -192,6 +206,7 @@ class DeleteTurnsAfter(Write[None]):
     """Deletes the turns after this one."""
 
     method = "turn/deleteAfter"
+    surface = "vscode"
 
     session: SessionRef
     turn_id: str
@@ -202,6 +217,7 @@ class DeleteAllTurns(Write[None]):
     """Deletes every turn."""
 
     method = "turn/deleteAll"
+    surface = "vscode"
 
     session: SessionRef
 
@@ -215,6 +231,7 @@ class RemapTurnIds(Write[None]):
     """
 
     method = "turn/remapIds"
+    surface = "vscode"
 
     session: SessionRef
     mapping: dict[str, str]

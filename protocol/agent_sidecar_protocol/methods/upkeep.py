@@ -32,6 +32,7 @@ class MoveSessions(Write[Moved]):
     """
 
     method = "session/move"
+    surface = "core"
 
     from_path: Path
     to_path: Path
@@ -66,6 +67,7 @@ class GetDiskUse(Read[StorageUse]):
     """What takes up the data directory."""
 
     method = "storage/usage"
+    surface = "core"
 
 
 @attrs.frozen(kw_only=True)
@@ -86,6 +88,7 @@ class PruneStorage(Write[Pruned]):
     """
 
     method = "storage/prune"
+    surface = "core"
 
     older_than_days: float | None = None
     max_bytes: int | None = None
@@ -120,6 +123,7 @@ class CheckStorage(Write[CheckedStorage]):
     """
 
     method = "storage/check"
+    surface = "core"
 
     salvage: bool = True
     work_done_token: int | str | None = None

@@ -31,6 +31,7 @@ class ForkWorktree(Write[ForkedWorktree]):
     """
 
     method = "session/forkWorktree"
+    surface = "core"
 
     session: SessionRef
     new_session: SessionRef | None = None

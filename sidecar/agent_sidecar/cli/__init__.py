@@ -39,7 +39,9 @@ class _LazyGroup(click.Group):
         if cmd_name not in _COMMANDS:
             return None
         module, function = _COMMANDS[cmd_name].split(".")
-        command: click.Command = getattr(importlib.import_module(f".{module}", __name__), function)
+        command: click.Command = getattr(
+            importlib.import_module(f".commands.{module}", __name__), function
+        )
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -52,9 +54,9 @@ class _LazyGroup(click.Group):
             click.echo("\nInterrupted.", err=True)
             ctx.exit(_INTERRUPTED)
         except Exception as error:
-            from ._failures import explained
+            from ._failures import as_click_error
 
-            raise explained(error) from error
+            raise as_click_error(error) from error
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})

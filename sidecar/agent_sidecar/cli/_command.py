@@ -32,10 +32,10 @@ def command(name: str | None = None) -> Callable[[Callable[..., None]], click.Co
     def declare(function: Callable[..., None]) -> click.Command:
         @functools.wraps(function)
         def run(data_dir: str | None, as_json: bool, **options: Any) -> None:
-            from ..server.local import LocalSidecar  # `--help` need not wait for it
+            from ..engine.in_process import InProcess  # `--help` need not wait for it
 
             out = Output(as_json=as_json)
-            with out.showing_logs(), LocalSidecar(data_dir, name="agent-sidecar") as sidecar:
+            with out.showing_logs(), InProcess(data_dir) as sidecar:
                 function(Calls(sidecar.call, out), out, **options)
 
         json_option = click.option(

@@ -7,7 +7,7 @@ from agent_sidecar_protocol import SidecarError
 from ._text import printable
 
 
-def explained(error: Exception) -> click.ClickException:
+def as_click_error(error: Exception) -> click.ClickException:
     if isinstance(error, click.UsageError):
         return click.UsageError(printable(error.format_message()), error.ctx)
     if isinstance(error, click.ClickException | SidecarError | OSError):

@@ -10,13 +10,13 @@ from agent_sidecar_protocol import ErrorKind, SandboxCapability, SidecarError
 
 from ..store.failures import explain
 from ..store.sandboxes import Action, Box, Run, SandboxFile
-from ..support import clock
+from ..support import clock, layout
 from ..support.presence import Presence
 from . import views
 from .host_provider import Unanswered
-from .ledger import Ledger
 from .provider import Provider
 from .providers import builtin
+from .rules import Ledger
 
 
 class Sandboxes:
@@ -24,7 +24,7 @@ class Sandboxes:
         self, file: Path, root: Path, presence: Presence, providers: Mapping[str, Provider]
     ) -> None:
         """`root` is the data directory, and `providers` are the host's own."""
-        self._file = SandboxFile(file, root / "run" / "locks" / "sandboxes")
+        self._file = SandboxFile(file, layout.LOCKS.at(root) / "sandboxes")
         self._root = root
         self._presence = presence
         self._providers: dict[str, Provider | None] = dict(providers)

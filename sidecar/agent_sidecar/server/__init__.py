@@ -1,1 +1,1 @@
-"""Stdio, lifecycle, ordering and thin handlers. The only package that speaks JSON-RPC."""
+"""The front door for hosts: JSON-RPC and LSP's lifecycle on stdio. Only it uses pygls."""

@@ -10,10 +10,11 @@ from agent_sidecar_protocol._index import CALLS
 from agent_sidecar_protocol.table import Count
 
 from .. import __version__
+from ..engine.front_door import AsksHost, HostHooks
 
 
 @attrs.frozen
-class Options:
+class _Options:
     data_dir: str | None = None
     well_formed_text: bool = False
     will_delete_timeout_ms: Count = 10_000
@@ -37,24 +38,26 @@ class _Capabilities:
 
 
 @attrs.frozen
-class Hello:
+class InitializeParams:
     """The part of LSP's `InitializeParams` that matters here. An editor's other fields may vary."""
 
     process_id: int | None = None
     client_info: types.ClientInfo | None = None
     capabilities: _Capabilities = _Capabilities()
-    initialization_options: Options = Options()
+    initialization_options: _Options = _Options()
 
     @property
     def host_name(self) -> str | None:
         return self.client_info.name if self.client_info else None
 
-    @property
-    def answers_will_delete(self) -> bool:
-        return self.capabilities.experimental.agent_sessions.will_delete
+    def hooks(self, requests: AsksHost) -> HostHooks:
+        options = self.initialization_options
+        will_delete = self.capabilities.experimental.agent_sessions.will_delete
+        seconds = options.will_delete_timeout_ms / 1000 if will_delete else None
+        return HostHooks(requests, seconds, options.sandbox_providers)
 
 
-def welcome() -> types.InitializeResult:
+def initialize_result() -> types.InitializeResult:
     agent_sessions = {"protocolVersion": PROTOCOL_VERSION, "methods": list(CALLS)}
     return types.InitializeResult(
         capabilities=types.ServerCapabilities(experimental={"agentSessions": agent_sessions}),

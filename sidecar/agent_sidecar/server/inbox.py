@@ -15,8 +15,8 @@ from agent_sidecar_protocol import ErrorKind, SidecarError
 from agent_sidecar_protocol.framing import EDGE_BYTES, BrokenFraming, FrameReader, Oversized
 from agent_sidecar_protocol.limits import MAX_FRAME_BYTES
 
+from .envelope import read_envelope
 from .rpc import SidecarProtocol
-from .salvage import salvage
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +43,7 @@ class Inbox:
         self._protocol = protocol
         self._on_end = on_end
         self._frames = FrameReader()
-        self._handling = protocol.dispatching
+        self._handling = threading.Lock()
         self._handled_at = time.monotonic()
         self._refused_oversized = False
         if sys.platform == "linux":
@@ -109,17 +109,17 @@ class Inbox:
         except (ValueError, RecursionError) as error:
             cause = "it nests too deeply" if isinstance(error, RecursionError) else error
             refusal = SidecarError(ErrorKind.PARSE_ERROR, f"the frame is not UTF-8 JSON: {cause}")
-            self._protocol.refuse(salvage(body[:EDGE_BYTES], body[-EDGE_BYTES:]), refusal)
+            self._protocol.refuse(read_envelope(body[:EDGE_BYTES], body[-EDGE_BYTES:]), refusal)
         except MemoryError:
             refusal = SidecarError(ErrorKind.TOO_LARGE, "there is not enough memory for the frame")
-            self._protocol.refuse(salvage(body[:EDGE_BYTES], body[-EDGE_BYTES:]), refusal)
+            self._protocol.refuse(read_envelope(body[:EDGE_BYTES], body[-EDGE_BYTES:]), refusal)
         else:
-            self._protocol.handle_message(message, len(body))
+            self._protocol.receive(message, len(body))
 
     def _refuse_oversized(self, body: Oversized) -> None:
         """Answer as soon as the id is known, without waiting for the rest to be discarded."""
         if not self._refused_oversized and (body.tail or b'"id"' in body.head):
-            envelope = salvage(body.head, body.tail or b"")
+            envelope = read_envelope(body.head, body.tail or b"")
             if body.tail or "id" in envelope:
                 message = f"a frame must fit in memory, and hold at most {MAX_FRAME_BYTES} bytes"
                 self._protocol.refuse(envelope, SidecarError(ErrorKind.TOO_LARGE, message))

@@ -22,7 +22,7 @@ class Outbox:
         self._lock = threading.Lock()
         self._changed = threading.Condition(self._lock)
         self._progress_at = 0.0
-        self._patience = math.inf
+        self._give_up_seconds = math.inf
         self._abandoned = False
         threading.Thread(target=self._pump, name="outbox", daemon=True).start()
 
@@ -48,13 +48,13 @@ class Outbox:
     def give_up_after(self, seconds: float) -> None:
         """From now on, a host that reads nothing for this long loses its replies."""
         self._progress_at = time.monotonic()
-        self._patience = seconds
+        self._give_up_seconds = seconds
 
     def is_flushed(self) -> bool:
         return not self._bytes or self._is_abandoned()
 
     def _is_abandoned(self) -> bool:
-        if time.monotonic() - self._progress_at > self._patience:
+        if time.monotonic() - self._progress_at > self._give_up_seconds:
             self._abandoned = True
         return self._abandoned
 

@@ -1,52 +1,39 @@
-"""LSP's progress and cancellation, for one job."""
+"""One call's progress, sent through pygls as LSP's `$/progress`."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from lsprotocol import types
+from pygls.progress import Progress
 
-from agent_sidecar_protocol import ErrorKind, SidecarError
-
-from .jobs import Job
-from .replies import lsp_json
-
-Notify = Callable[[str, Any], None]
+from ..engine.front_door import OnStep
+from ..engine.jobs import Job
 
 
-class Progress:
-    def __init__(self, job: Job, notify: Notify) -> None:
-        self._job = job
-        self._notify = notify
-        self._token: int | str | None = getattr(job.params, "work_done_token", None)
-        self._has_begun = False
-        self._last = ("", -1)
+@contextmanager
+def reporting(progress: Progress, job: Job) -> Iterator[OnStep]:
+    """Nothing is sent unless the call has a `workDoneToken` and takes a step."""
+    token: int | str | None = getattr(job.params, "work_done_token", None)
+    last: tuple[str, int] | None = None
 
-    def step(self, message: str, fraction: float) -> None:
-        if self._job.cancelled:
-            raise cancelled()
-        percentage = max(int(fraction * 100), self._last[1])  # LSP wants it never to fall
-        if (message, percentage) == self._last:
+    def step(message: str, fraction: float) -> None:
+        nonlocal last
+        percentage = max(int(fraction * 100), last[1] if last else 0)  # LSP wants it never to fall
+        if token is None or (message, percentage) == last:
             return
-        self._last = message, percentage
-        if self._has_begun:
-            self._report(types.WorkDoneProgressReport(message=message, percentage=percentage))
-        else:
-            self._has_begun = True
-            title = self._job.params.method
-            self._report(
-                types.WorkDoneProgressBegin(
-                    title=title, cancellable=True, message=message, percentage=percentage
-                )
+        if last:
+            progress.report(
+                token, types.WorkDoneProgressReport(message=message, percentage=percentage)
             )
+        else:
+            begin = types.WorkDoneProgressBegin(
+                title=job.params.method, cancellable=True, message=message, percentage=percentage
+            )
+            progress.begin(token, begin)
+        last = message, percentage
 
-    def close(self) -> None:
-        if self._has_begun:
-            self._report(types.WorkDoneProgressEnd())
-
-    def _report(self, value: object) -> None:
-        if self._token is not None:
-            self._notify(types.PROGRESS, lsp_json(types.ProgressParams(self._token, value)))
-
-
-def cancelled() -> SidecarError:
-    return SidecarError(ErrorKind.CANCELLED, "the request was cancelled")
+    try:
+        yield step
+    finally:
+        if token is not None and last:
+            progress.end(token, types.WorkDoneProgressEnd())

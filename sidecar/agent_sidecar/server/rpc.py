@@ -1,36 +1,46 @@
 """JSON-RPC and LSP's lifecycle, on pygls.
 
-pygls keeps the table of methods, the worker pool and our requests to the host. Messages come in
-through `handle_message` as plain JSON, since its own decoding drops and alters them.
+`receive` takes each message as plain JSON, since pygls's own decoding drops some and alters others.
+A session method goes straight to the engine, which keeps their order. pygls dispatches all the
+rest: the lifecycle, cancellation, unknown methods and the host's answers.
 """
 
 import gc
-import json
-import threading
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import InvalidStateError
-from contextlib import suppress
-from typing import Any
+from contextlib import contextmanager, suppress
+from typing import Any, cast
 
-from lsprotocol import types
-from pygls.protocol import JsonRPCProtocol, JsonRPCResponseMessage
+from lsprotocol import converters, types
+from pygls.exceptions import JsonRpcException, JsonRpcMethodNotFound
+from pygls.feature_manager import assign_thread_attr
+from pygls.progress import Progress
+from pygls.protocol import (
+    JsonRPCNotification,
+    JsonRPCProtocol,
+    JsonRPCRequestMessage,
+    JsonRPCResponseMessage,
+    LanguageServerProtocol,
+)
 from pygls.server import JsonRPCServer
 
-from agent_sidecar_protocol import Call, ErrorKind, SidecarError
+from agent_sidecar_protocol import ErrorKind, SidecarError
 from agent_sidecar_protocol._index import CALLS
-from agent_sidecar_protocol.converter import converter, from_wire
+from agent_sidecar_protocol.converter import from_wire
+from agent_sidecar_protocol.table import call_named
 
-from .handshake import Hello, welcome
-from .jobs import MessageId
-from .lobby import Lobby, load
+from ..engine.dispatcher import Engine
+from ..engine.errors import error_to_send, readable_message
+from ..engine.failed_writes import FailedWrites
+from ..engine.jobs import RequestId
+from ..sessions.data_dir import resolve
+from .frames import Frames
+from .handshake import InitializeParams, initialize_result
+from .host_requests import HostRequests
 from .outbox import Outbox
 from .parent import ParentWatch
-from .questions import Questions
-from .replies import Replies, as_sidecar_error, lsp_json
-from .service import Service
 from .unchecked import may_write, session_of
 
-_WORKERS = 24
 _MAX_REFUSED_BYTES = 8 * 1024 * 1024
 _ID_TYPES = (int, str, type(None))
 # After these there is no being sure that the message was a notification.
@@ -46,37 +56,28 @@ class SidecarProtocol(JsonRPCProtocol):
         on_exit: Callable[[int], None],
     ) -> None:
         self.has_exited = False
-        self.dispatching = threading.Lock()
-        """Held by the thread that hands over messages and runs what was received."""
-        self._loaded = self.fm.features
-        self._lobby = Lobby(self._loaded, self.dispatching, self.run_received)
-        self._outbox, self._parent, self._data_dir, self._on_exit = (
-            outbox,
-            parent,
-            data_dir,
-            on_exit,
-        )
-        self._replies = Replies()
-        self._questions = Questions(self)
-        self._service: Service | None = None
+        self._parent, self._data_dir, self._on_exit = parent, data_dir, on_exit
+        self._frames = Frames(outbox, Progress(cast(LanguageServerProtocol, self)))
+        self._host_requests = HostRequests(self)
+        self._failed_writes = FailedWrites()
+        self._engine: Engine | None = None
         self._is_shutting_down = False
-        self._received = self._refused_bytes = 0
-        self.set_writer(_Framer(outbox, self._replies), include_headers=False)
+        self._message_number = self._refused_bytes = 0
+        self.set_writer(self._frames, include_headers=False)
         self.fm.add_builtin_feature(types.INITIALIZE, self._initialize)
         self.fm.add_builtin_feature(types.SHUTDOWN, self._shut_down)
         self.fm.add_builtin_feature(types.EXIT, self._exit)
         self.fm.add_builtin_feature(types.CANCEL_REQUEST, self._cancel)
 
-    def handle_message(self, message: Any, size: int = 0) -> None:
-        if self._lobby.waiting:
-            self._lobby.make_way_for(message)
-        self._received += 1
+    def receive(self, message: Any, size: int) -> None:
+        """Take one parsed message of `size` bytes. Call `run_received` after a run of them."""
+        self._message_number += 1
         if self.has_exited:
             return
         try:
             self._route(message, size)
         except Exception as error:
-            self.refuse(message, as_sidecar_error(error, "dispatch"))
+            self.refuse(message, error_to_send(error, "dispatch"))
             # cattrs's errors hold the message in a cycle, and the collector counts only objects.
             self._refused_bytes += size
             if self._refused_bytes > _MAX_REFUSED_BYTES:
@@ -87,36 +88,31 @@ class SidecarProtocol(JsonRPCProtocol):
         """Tell the sender of a message, which may be malformed in any way, that it was refused."""
         envelope = message if isinstance(message, dict) else {}
         request, method = envelope.get("id"), envelope.get("method")
-        self._outbox.wait_for_room()
+        self._frames.wait_for_room()
         if type(request) in (int, str):
-            self._outbox.send(self._replies.error(request, error))
+            self._frames.send_error(request, error)
             return
         if request is None and may_write(method):
             session = session_of(envelope.get("params"))
-            self._outbox.send(
-                self._replies.write_failed(self._received, str(method), session, error)
-            )
+            failure = self._failed_writes.add(self._message_number, str(method), session, error)
+            self._frames.announce(failure)
         if request is not None or error.kind in _UNREADABLE or not isinstance(method, str):
-            self._outbox.send(self._replies.error(None, error))
+            self._frames.send_error(None, error)
 
     def run_received(self) -> None:
-        if self._service:
-            self._service.scheduler.run_submitted()
+        if self._engine:
+            self._engine.run_submitted()
 
     def tick(self) -> None:
-        self._questions.expire()
-        if self._service and not self._is_shutting_down:
-            self._service.tick()
+        self._host_requests.expire()
+        if self._engine and not self._is_shutting_down:
+            self._engine.tick()
 
     def drain(self) -> None:
-        """Block until every accepted call is done. The caller holds `dispatching`."""
-        self._questions.close()
-        self._lobby.clear()
-        self.run_received()
-        if self._service:
-            done = threading.Event()
-            self._service.finish(done.set)
-            done.wait()
+        """Block until every accepted call is answered. No message may be received any more."""
+        self._host_requests.close()
+        if self._engine:
+            self._engine.close()
         self._server.thread_pool.shutdown()
 
     def _route(self, message: Any, size: int) -> None:
@@ -126,37 +122,28 @@ class SidecarProtocol(JsonRPCProtocol):
         if type(request) not in _ID_TYPES:
             raise _invalid("id must be an integer or a string")
         if type(method) is str and message.get("jsonrpc") == "2.0":
-            if handler := self._loaded.get(method) or self.fm.builtin_features.get(method):
-                handler(request, {} if params is None else params, size)
+            params = {} if params is None else params
+            if method in CALLS:
+                engine, call = self._running(params), call_named(method)
+                if request is not None or call.writes:  # no one would hear a notified read
+                    engine.submit(request, self._message_number, from_wire(params, call), size)
             else:
-                self._load(method, message, size)
+                self._hand_to_pygls(request, method, params)
         elif method is None and ("result" in message or "error" in message):
             self._take_answer(request, message)
         else:
             raise _invalid('a request needs jsonrpc: "2.0" and a method')
 
-    def _load(self, method: str, message: dict[str, Any], size: int) -> None:
-        service = self._running(session_of(message.get("params")))
-        if method not in CALLS:
-            raise SidecarError(ErrorKind.METHOD_NOT_FOUND, f"there is no method {method[:100]!r}")
-
-        before = self._received - 1
-
-        def proceed() -> None:
-            latest, self._received = self._received, before  # it keeps its number
-            try:
-                self.fm.feature(method)(self._acceptor(load(method)))
-            except Exception as error:
-                self._received += 1
-                self.refuse(message, as_sidecar_error(error, method))
-            else:
-                self.handle_message(message, size)
-            self._received = latest
-
-        if service.scheduler.is_about_to_ask():
-            proceed()  # or it would pass for a call that the host made in answer
+    def _hand_to_pygls(self, request: RequestId | None, method: str, params: Any) -> None:
+        if method == types.CANCEL_REQUEST:
+            params = from_wire(params, types.CancelParams)
+        elif method not in (types.INITIALIZE, types.EXIT):
+            self._running(params)
+        self._frames.wait_for_room()
+        if request is None:
+            self.handle_message(JsonRPCNotification(method, self.VERSION, params))
         else:
-            self._lobby.enter(method, message.get("params"), proceed)
+            self.handle_message(JsonRPCRequestMessage(request, method, self.VERSION, params))
 
     def _take_answer(self, request: Any, message: dict[str, Any]) -> None:
         answer: Any = JsonRPCResponseMessage(request, self.VERSION, message.get("result"))
@@ -167,77 +154,89 @@ class SidecarProtocol(JsonRPCProtocol):
                 error = types.ResponseError(ErrorKind.INTERNAL.code, "a malformed error")
             answer = types.ResponseErrorMessage(id=request, error=error)
         with suppress(InvalidStateError):  # its time ran out just now
-            super().handle_message(answer)
+            self.handle_message(answer)
 
-    def _running(self, session: str | None = None) -> Service:
-        if self._service is None:
+    def _running(self, params: Any) -> Engine:
+        """The engine, if the lifecycle allows a call with these params."""
+        if self._engine is None:
             raise SidecarError(ErrorKind.NOT_INITIALIZED, "send initialize first")
         # A hook that is still to be answered may need its session.
-        if self._is_shutting_down and not self._service.scheduler.is_asking_about(session):
+        if self._is_shutting_down and not self._engine.is_asking_about(session_of(params)):
             raise _invalid("the sidecar is shutting down")
-        return self._service
+        return self._engine
 
-    def _acceptor(self, call: type[Call[Any]]) -> Callable[[MessageId | None, Any, int], None]:
-        def accept(request: MessageId | None, params: Any, size: int) -> None:
-            service = self._running(session_of(params) if self._is_shutting_down else None)
-            if request is not None or call.writes:  # no one would hear what a notified read found
-                job = service.job(request, self._received, from_wire(params, call), size)
-                service.scheduler.submit(job)
+    def _get_handler(self, feature_name: str) -> Callable[[Any], Any]:
+        """pygls's own look-up, with the `data.kind` that all our errors have."""
+        try:
+            return super()._get_handler(feature_name)
+        except JsonRpcMethodNotFound:
+            error = SidecarError(
+                ErrorKind.METHOD_NOT_FOUND, f"there is no method {feature_name[:100]!r}"
+            )
+            raise _for_pygls(error, JsonRpcMethodNotFound) from None
 
-        return accept
+    def _handle_cancel_notification(self, msg_id: RequestId) -> None:
+        """pygls calls this for `$/cancelRequest`. The calls that can be cancelled are the
+        engine's."""
+        if self._engine:
+            self._engine.cancel(msg_id)
 
-    def _initialize(self, request: MessageId | None, params: Any, _size: int) -> None:
-        if self._service is not None:
-            raise _invalid("initialize was already sent")
-        hello = from_wire(params, Hello)
-        self._service = Service(
-            hello,
-            self._data_dir,
-            outbox=self._outbox,
-            replies=self._replies,
-            questions=self._questions,
-            notify=self.notify,
-            workers=self._server.thread_pool,
-        )
-        self._replies.well_formed_text = hello.initialization_options.well_formed_text
-        self._parent.also_watch(hello.process_id)
-        self._outbox.send(self._replies.result(request, lsp_json(welcome())))
+    def _cancel(self, params: types.CancelParams) -> None:
+        """For a cancellation that was sent with an id of its own."""
+        self._handle_cancel_notification(params.id)
 
-    def _shut_down(self, request: MessageId | None, *_: object) -> None:
-        service = self._running()
+    def _initialize(self, params: Any) -> types.InitializeResult:
+        with _errors_for_pygls(types.INITIALIZE):
+            if self._engine is not None:
+                raise _invalid("initialize was already sent")
+            given = from_wire(params, InitializeParams)
+            options = given.initialization_options
+            root = resolve(self._data_dir, options.data_dir)
+            hooks = given.hooks(self._host_requests)
+            self._engine = Engine(self._frames, root, given.host_name, self._failed_writes, hooks)
+            self._frames.well_formed_text = options.well_formed_text
+            self._parent.also_watch(given.process_id)
+            return initialize_result()
+
+    def _shut_down(self, _: Any) -> Generator[Any, None, None]:
+        """pygls runs what this yields on a thread, so input is read on for the hooks' answers."""
+        engine = self._running(None)
         self._is_shutting_down = True
-        service.finish(lambda: self._outbox.send(self._replies.result(request, None)))
 
-    def _exit(self, *_: object) -> None:
+        def close() -> None:
+            with _errors_for_pygls(types.SHUTDOWN):
+                engine.close()
+
+        assign_thread_attr(close)  # type: ignore[no-untyped-call]
+        yield close, (), {}
+
+    def _exit(self, _: Any) -> None:
         self.has_exited = True
         self._on_exit(0 if self._is_shutting_down else 1)
-
-    def _cancel(self, request: MessageId | None, params: Any, _size: int) -> None:
-        if self._service:
-            self._service.cancel(from_wire(params, types.CancelParams).id)
-        self._outbox.send(self._replies.result(request, None))
 
 
 def create_protocol(
     outbox: Outbox, parent: ParentWatch, data_dir: str | None, on_exit: Callable[[int], None]
 ) -> SidecarProtocol:
-    protocol = JsonRPCServer(SidecarProtocol, lambda: converter, _WORKERS).protocol
+    protocol = JsonRPCServer(SidecarProtocol, converters.get_converter).protocol
     assert isinstance(protocol, SidecarProtocol)
     protocol.start(outbox, parent, data_dir, on_exit)
     return protocol
 
 
-class _Framer:
-    """pygls's writer. Its messages are framed as ours are, so `wellFormedText` holds for them."""
+@contextmanager
+def _errors_for_pygls(method: str) -> Iterator[None]:
+    """Without this, pygls would answer with a traceback."""
+    try:
+        yield
+    except Exception as error:
+        raise _for_pygls(error_to_send(error, method)) from None
 
-    def __init__(self, outbox: Outbox, replies: Replies) -> None:
-        self._outbox, self._replies = outbox, replies
 
-    def write(self, data: bytes) -> None:
-        self._outbox.send(self._replies.frame(json.loads(data)))
-
-    def close(self) -> None:
-        """The pipe closes with the process."""
+def _for_pygls(
+    error: SidecarError, cls: type[JsonRpcException] = JsonRpcException
+) -> JsonRpcException:
+    return cls(readable_message(error), error.kind.code, error.to_wire()["data"])
 
 
 def _invalid(message: str) -> SidecarError:

@@ -13,12 +13,6 @@ def session_of(params: Any) -> str | None:
     return _as_session(params.get("session")) if type(params) is dict else None
 
 
-def possible_sessions(params: Any) -> set[str | None]:
-    """Any string may be a session, and `run/prepare` trims its own. None is for a call without."""
-    texts = [v for v in params.values() if type(v) is str] if type(params) is dict else []
-    return {None, *map(_as_session, texts), *(_as_session(text.strip()) for text in texts)}
-
-
 def may_write(method: Any) -> bool:
     try:
         return type(method) is str and method in CALLS and call_named(method).writes

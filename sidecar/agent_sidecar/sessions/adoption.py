@@ -9,11 +9,13 @@ import attrs
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
-from ..store import records, session_file, summary, vscode
+from ..store import session_file, side_data, summary
 from ..store.database import Database
 from ..store.summary import Summary
-from ..support import files
-from .data_dir import DATABASE, DataDir, is_foreign
+from ..store.whole_file import vscode
+from ..support import files, layout
+from ..support.layout import DATABASE
+from .data_dir import DataDir, is_foreign
 
 
 def adopt(data_dir: DataDir, folder: Path, wanted: Summary) -> None:
@@ -34,7 +36,7 @@ def read_vscode(db: Database, original: Path, wanted: Summary) -> None:
     """Fill a draft from VS Code's file, which is opened for writing."""
     vscode.copy_into(db, original)
     written_at = original.stat().st_mtime_ns // 1000
-    title = records.metadata(db, vscode.TITLE_KEY) or wanted.title
+    title = side_data.metadata(db, vscode.TITLE_KEY) or wanted.title
     summary.write(
         db, attrs.evolve(wanted, title=title, created_at=written_at, updated_at=written_at)
     )
@@ -54,7 +56,7 @@ def _convert(original: Path, target: Path, wanted: Summary) -> None:
 def _keep_original(original: Path) -> None:
     """A hard link, so that it also gets whatever a VS Code that has it open still writes."""
     for suffix in itertools.chain([""], (f"-{number}" for number in itertools.count(2))):
-        kept = original.with_name(f"session.vscode{suffix}.db")
+        kept = original.with_name(layout.ADOPTED.format(suffix))
         if not kept.exists():
             break
         if kept.samefile(original):

@@ -13,15 +13,16 @@ from typing import TypeVar
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
+from ..history import turn_state
 from ..store import catalogue, children, events, session_file, summary
 from ..store.catalogue import Entry
 from ..store.database import Database
-from ..store.failures import explained
+from ..store.failures import as_sidecar_errors
 from ..store.summary import Summary
 from ..support import files
-from . import turn_state
-from .data_dir import DATABASE, read_folder
-from .host import Host
+from ..support.layout import DATABASE
+from .data_dir import read_folder
+from .storage import Storage
 
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
@@ -34,51 +35,51 @@ def entry_of(db: Database, session: Summary) -> Entry:
     )
 
 
-def query(host: Host, read: Callable[[Database], T]) -> T:
+def query(storage: Storage, read: Callable[[Database], T]) -> T:
     """Read from a current catalogue; if the stored one fails, from one built in memory."""
-    path = host.data_dir.root / catalogue.FILE_NAME
-    if host.data_dir.sessions.is_dir():
+    path = storage.data_dir.catalogue
+    if storage.data_dir.sessions.is_dir():
         try:
-            with explained():
-                return _query(host, path, read)
+            with as_sidecar_errors():
+                return _query(storage, path, read)
         except SidecarError as error:
             logger.warning("the catalogue cannot be used (%s)", error.kind)
             if error.kind is ErrorKind.CORRUPT:
                 with suppress(OSError):
                     path.unlink()
-    return _query(host, None, read)
+    return _query(storage, None, read)
 
 
-def _query(host: Host, path: Path | None, read: Callable[[Database], T]) -> T:
-    presence = host.data_dir.presence
+def _query(storage: Storage, path: Path | None, read: Callable[[Database], T]) -> T:
+    presence = storage.data_dir.presence
     with catalogue.connect(path) as db, db.transaction(write=True):
         is_new = catalogue.prepare(db)
         suspects = presence.open_anywhere() | catalogue.problems(db).keys()
         changed = presence.claim_changes()
-        folders_at = host.data_dir.sessions.stat().st_mtime_ns if path else None
-        if is_new or host.scanned_at is None:
-            suspects |= {*host.data_dir.folder_names(), *catalogue.folders(db)}
-        elif folders_at != host.scanned_at:  # perhaps by hand
-            suspects |= {*files.names_in(host.data_dir.sessions)} ^ {*catalogue.folders(db)}
+        folders_at = storage.data_dir.sessions.stat().st_mtime_ns if path else None
+        if is_new or storage.scanned_at is None:
+            suspects |= {*storage.data_dir.folder_names(), *catalogue.folders(db)}
+        elif folders_at != storage.scanned_at:  # perhaps by hand
+            suspects |= {*files.names_in(storage.data_dir.sessions)} ^ {*catalogue.folders(db)}
         for folder in suspects | changed:
-            _refresh(host, db, folder, surely_changed=folder in changed)
+            _refresh(storage, db, folder, surely_changed=folder in changed)
         result = read(db)
     if path is not None:
         presence.forget_changes(changed)
-        host.scanned_at = folders_at
+        storage.scanned_at = folders_at
     return result
 
 
-def _refresh(host: Host, db: Database, folder: str, *, surely_changed: bool) -> None:
-    fingerprint = _fingerprint(host.data_dir.sessions / folder / DATABASE)
+def _refresh(storage: Storage, db: Database, folder: str, *, surely_changed: bool) -> None:
+    fingerprint = _fingerprint(storage.data_dir.sessions / folder / DATABASE)
     known = catalogue.fingerprint(db, folder)
     if fingerprint and not surely_changed and fingerprint == known:
         return
     try:
         with (
-            explained(),
-            host.data_dir.presence.guard(folder),
-            read_folder(host.data_dir.sessions / folder, folder) as found,
+            as_sidecar_errors(),
+            storage.data_dir.presence.guard(folder),
+            read_folder(storage.data_dir.sessions / folder, folder) as found,
         ):
             entry = None if found is None else entry_of(*found)
     except SidecarError as error:

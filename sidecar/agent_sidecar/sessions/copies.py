@@ -9,19 +9,19 @@ from typing import NamedTuple
 
 import attrs
 
-from agent_sidecar_protocol import ErrorKind, Forked, SidecarError
+from agent_sidecar_protocol import ErrorKind, Forked, ForkPayload, SidecarError
 
-from ..store import checkpoints, children, events, history, session_file, summary
+from ..store import checkpoints, children, events, session_file, summary, turn_rewriting
 from ..store.database import Database
 from ..store.summary import Summary
 from ..support import files
+from ..support.layout import ATTACHMENTS, DATABASE
 from ..support.task import Task
 from . import family
-from .data_dir import ATTACHMENTS, DATABASE
-from .host import Host
+from .storage import Storage
 
 
-class Draft(NamedTuple):
+class UnfinishedFork(NamedTuple):
     """A fork that is complete, but not yet a session."""
 
     folder: Path
@@ -30,7 +30,7 @@ class Draft(NamedTuple):
 
 
 def fork(
-    host: Host,
+    storage: Storage,
     task: Task,
     source: str,
     wanted: Summary,
@@ -38,44 +38,44 @@ def fork(
     wanted_ids: Mapping[str, str],
     on_cut: Callable[[Database], None] = lambda _: None,
 ) -> Forked:
-    with forking(host, task, source, wanted, through_turn, wanted_ids, on_cut) as draft:
+    with forking(storage, task, source, wanted, through_turn, wanted_ids, on_cut) as draft:
         return Forked(session=wanted.id, turn_id_mapping=draft.turn_id_mapping)
 
 
 @contextmanager
 def forking(
-    host: Host,
+    storage: Storage,
     task: Task,
     source: str,
     wanted: Summary,
     through_turn: str | None,
     wanted_ids: Mapping[str, str],
     on_cut: Callable[[Database], None] = lambda _: None,
-) -> Iterator[Draft]:
+) -> Iterator[UnfinishedFork]:
     """`on_cut` sees the copy while its events still have the source's numbers."""
     with (
-        host.sessions.borrowed(source),
+        storage.sessions.borrowed(source),
         _undoing_on_failure() as on_failure,
-        host.data_dir.new_folder(wanted.id) as folder,
+        storage.data_dir.new_folder(wanted.id) as folder,
     ):
-        family.refuse_cycle(host, source, wanted.id)
+        family.refuse_cycle(storage, source, wanted.id)
         task.step("copying the database", 0)
         with (
-            host.sessions.connection(source) as original,
+            storage.sessions.connection(source) as original,
             session_file.draft(folder / DATABASE, original) as db,
         ):
             task.step("cutting and renaming turns", 0.3)
             source_events = events.count(db)
-            mapping = history.cut_for_fork(db, through_turn, wanted_ids)
+            mapping = turn_rewriting.cut_for_fork(db, through_turn, wanted_ids)
             on_cut(db)
             _record_origin(db, source, wanted, source_events)
             if checkpoints.last_number(db):
-                from .checkpoints import give_to_fork
+                from .checkpoint_refs import give_to_fork  # few forks need the code for git
 
-                give_to_fork(host.data_dir.root, db, wanted.id, on_failure)
+                give_to_fork(storage.data_dir.root, db, wanted.id, on_failure)
         task.step("copying attachments", 0.7)
-        copy_attachments(host.data_dir.folder(source) / ATTACHMENTS, folder / ATTACHMENTS)
-        yield Draft(folder, mapping, on_failure)
+        copy_attachments(storage.data_dir.folder(source) / ATTACHMENTS, folder / ATTACHMENTS)
+        yield UnfinishedFork(folder, mapping, on_failure)
         task.step("syncing", 0.9)
 
 
@@ -89,27 +89,27 @@ def _undoing_on_failure() -> Iterator[ExitStack]:
 def _record_origin(db: Database, source: str, wanted: Summary, source_events: int) -> None:
     forked_from = max(events.newest(db, None, 1), default=0)
     events.renumber_for_fork(db)
-    origin = {
-        "parentSessionId": source,
-        "parentEventCount": source_events,
-        "copiedEventCount": events.last_sequence(db),
-        "forkedFromSequence": forked_from,
-    }
+    origin = ForkPayload(
+        parentSessionId=source,
+        parentEventCount=source_events,
+        copiedEventCount=events.last_sequence(db),
+        forkedFromSequence=forked_from,
+    )
     events.add(db, "session_fork", origin)
     parent = attrs.evolve(summary.read(db), id=source)
     summary.write(db, family.descendant(parent, wanted, "fork"))
     children.forget_all(db)
 
 
-def vacuum_into(host: Host, task: Task, session: str, target: Path) -> None:
-    with copy_file(host, task, session, target) as draft:
+def vacuum_into(storage: Storage, task: Task, session: str, target: Path) -> None:
+    with copy_file(storage, task, session, target) as draft:
         task.step("copying the database", 0)
-        with host.sessions.connection(session) as db:
+        with storage.sessions.connection(session) as db:
             session_file.vacuum_into(db, draft)
 
 
 @contextmanager
-def copy_file(host: Host, task: Task, session: str, target: Path) -> Iterator[Path]:
+def copy_file(storage: Storage, task: Task, session: str, target: Path) -> Iterator[Path]:
     """Yield an empty file to fill while the session is open. It becomes `target`, a new file."""
     exists = SidecarError(ErrorKind.ALREADY_EXISTS, f"{target} already exists")
     if os.path.lexists(target):
@@ -118,8 +118,8 @@ def copy_file(host: Host, task: Task, session: str, target: Path) -> Iterator[Pa
         raise SidecarError(ErrorKind.IO_ERROR, f"there is no folder {target.parent}")
     try:
         with (
-            host.sessions.borrowed(session),
-            host.data_dir.presence.draft_beside(target) as draft,
+            storage.sessions.borrowed(session),
+            storage.data_dir.presence.draft_beside(target) as draft,
             files.new_file(target, draft),
         ):
             yield draft

@@ -1,4 +1,4 @@
-"""Where things are in a data directory, and the one way that a session's folder comes to be."""
+"""A data directory's session folders: finding one, and the one way that one comes to be."""
 
 import os
 import re
@@ -13,15 +13,12 @@ from agent_sidecar_protocol import ErrorKind, SidecarError, disk_name
 
 from ..store import session_file, summary
 from ..store.database import Database
-from ..store.failures import explained
+from ..store.failures import as_sidecar_errors
 from ..store.summary import Summary
-from ..support import files
+from ..support import files, layout
+from ..support.layout import DATABASE
 from ..support.presence import Presence
 
-DATABASE = "session.db"
-ATTACHMENTS = "attachments"
-UNDO = "undo"
-UNDO_MARKER = ".pending"
 SWAPPING = "swapping.json"
 
 
@@ -40,12 +37,13 @@ class DataDir:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.sessions = root / "agentSessionData"
-        self.trash = root / "trash"
-        self.pending = root / "pending"
-        self.old_journal = root / "journal"
-        self.sandbox_file = root / "sandboxes.db"
-        self.presence = Presence(root / "run")
+        self.sessions = layout.SESSIONS.at(root)
+        self.trash = layout.TRASH.at(root)
+        self.pending = layout.PENDING.at(root)
+        self.old_journal = layout.OLD_JOURNAL.at(root)
+        self.sandbox_file = layout.SANDBOX_RECORDS.at(root)
+        self.catalogue = layout.CATALOGUE.at(root)
+        self.presence = Presence(root)
 
     def folder(self, session: str) -> Path:
         return self.sessions / disk_name(session)
@@ -140,7 +138,7 @@ def read_summary(folder: Path, name: str) -> Summary | None:
 def is_foreign(folder: Path) -> bool:
     """False for a file that is damaged or has just gone; opening it will say so."""
     try:
-        with explained():
+        with as_sidecar_errors():
             return not session_file.read_header(folder / DATABASE).is_ours
     except SidecarError:
         return False

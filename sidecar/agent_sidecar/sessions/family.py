@@ -17,10 +17,10 @@ from agent_sidecar_protocol import (
 from ..store import catalogue
 from ..store.catalogue import Entry
 from ..store.database import Database
-from ..store.failures import explained
+from ..store.failures import as_sidecar_errors
 from ..store.summary import Summary
 from . import cataloguing, listing
-from .host import Host
+from .storage import Storage
 
 
 class Member(NamedTuple):
@@ -49,28 +49,28 @@ def descendant(parent: Summary, wanted: Summary, kind: SessionKind) -> Summary:
     )
 
 
-def line_from(host: Host, session: str) -> Iterator[Summary]:
+def line_from(storage: Storage, session: str) -> Iterator[Summary]:
     """A session and its ancestors, as far up as they can be read."""
     seen = set()
     current: str | None = session
     while current is not None and current not in seen:
         seen.add(current)
         try:
-            with explained(), host.data_dir.reading(current) as (_, found):
+            with as_sidecar_errors(), storage.data_dir.reading(current) as (_, found):
                 current = found.parent
         except SidecarError:
             return
         yield found
 
 
-def refuse_cycle(host: Host, parent: str, new: str) -> None:
+def refuse_cycle(storage: Storage, parent: str, new: str) -> None:
     """One would arise from giving a new session the id of a deleted ancestor."""
-    if any(ancestor.parent == new for ancestor in line_from(host, parent)):
+    if any(ancestor.parent == new for ancestor in line_from(storage, parent)):
         raise SidecarError(ErrorKind.CONFLICT, f"session {new!r} would be its own ancestor")
 
 
-def tree(host: Host, session: str) -> SessionTree:
-    with host.data_dir.reading(session):
+def tree(storage: Storage, session: str) -> SessionTree:
+    with storage.data_dir.reading(session):
         pass  # for its error, which the catalogue would not give
 
     def read(db: Database) -> SessionTree:
@@ -78,25 +78,25 @@ def tree(host: Host, session: str) -> SessionTree:
         lost = {member.id: disk_name(member.id) for member in found if member.entry is None}
         missing = ErrorKind.SESSION_NOT_FOUND.value
         return SessionTree(
-            sessions=listing.describe(host, [member.entry for member in found if member.entry]),
+            sessions=listing.describe(storage, [member.entry for member in found if member.entry]),
             unreadable=[
                 UnreadableSession(folder=folder, session=child, kind=problems.get(folder, missing))
                 for child, folder in lost.items()
             ],
         )
 
-    return cataloguing.query(host, read)
+    return cataloguing.query(storage, read)
 
 
-def children_of_any(host: Host, known: Collection[str]) -> list[str]:
+def children_of_any(storage: Storage, known: Collection[str]) -> list[str]:
     """Those of the known sessions and of the open ones, at every depth."""
 
     def read(db: Database) -> list[str]:
-        opened = host.data_dir.presence.open_by_the_living()
+        opened = storage.data_dir.presence.open_by_the_living()
         roots = {*known, *catalogue.ids(db, opened)}
         return [member.id for member in members(db, roots, with_forks=False) if member.level]
 
-    return cataloguing.query(host, read)
+    return cataloguing.query(storage, read)
 
 
 def members(db: Database, roots: Collection[str], *, with_forks: bool) -> list[Member]:

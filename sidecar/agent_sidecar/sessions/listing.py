@@ -21,10 +21,10 @@ from ..store.database import Database
 from ..store.summary import Summary
 from ..support import clock
 from . import cataloguing, subagents
-from .host import Host
+from .storage import Storage
 
 
-def list_sessions(host: Host, cwd: str | None, limit: int, cursor: str | None) -> SessionPage:
+def list_sessions(storage: Storage, cwd: str | None, limit: int, cursor: str | None) -> SessionPage:
     after = None if cursor is None else _parse_cursor(cursor)
     limit = min(limit, MAX_PAGE_SIZE)
 
@@ -32,34 +32,34 @@ def list_sessions(host: Host, cwd: str | None, limit: int, cursor: str | None) -
         found = catalogue.page(db, cwd, after, limit + 1)
         problems = catalogue.problems(db) if after is None else {}
         return SessionPage(
-            sessions=describe(host, found[:limit]),
+            sessions=describe(storage, found[:limit]),
             next_cursor=_cursor(found[limit - 1].summary) if len(found) > limit else None,
             unreadable=[UnreadableSession(folder=f, kind=kind) for f, kind in problems.items()],
         )
 
-    return cataloguing.query(host, read)
+    return cataloguing.query(storage, read)
 
 
-def info(host: Host, session: str) -> SessionInfo | None:
-    if not host.data_dir.exists(session):
+def info(storage: Storage, session: str) -> SessionInfo | None:
+    if not storage.data_dir.exists(session):
         return None
-    with host.data_dir.reading(session) as found:
+    with storage.data_dir.reading(session) as found:
         entry = cataloguing.entry_of(*found)
-    return describe(host, [entry])[0]
+    return describe(storage, [entry])[0]
 
 
-def describe(host: Host, entries: Iterable[Entry]) -> list[SessionInfo]:
-    live = host.data_dir.presence.live_tokens()
-    return [_info(host, entry, running=entry.summary.owner in live) for entry in entries]
+def describe(storage: Storage, entries: Iterable[Entry]) -> list[SessionInfo]:
+    live = storage.data_dir.presence.live_tokens()
+    return [_info(storage, entry, running=entry.summary.owner in live) for entry in entries]
 
 
-def _info(host: Host, entry: Entry, *, running: bool) -> SessionInfo:
+def _info(storage: Storage, entry: Entry, *, running: bool) -> SessionInfo:
     fields = attrs.asdict(entry.summary)
     del fields["owner"]
     for time_field in ("created_at", "updated_at"):
         fields[time_field] = clock.milliseconds(fields[time_field])
     interrupted = (
-        entry.unfinished and not running and not subagents.is_abandoned(host, entry.summary)
+        entry.unfinished and not running and not subagents.is_abandoned(storage, entry.summary)
     )
     return SessionInfo(session=fields.pop("id"), running=running, interrupted=interrupted, **fields)
 

@@ -1,54 +1,74 @@
 """Opening a session, which may first have to be made or adopted."""
 
+import logging
+from pathlib import Path
+
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
 from ..store import session_file, summary
+from ..store.failures import as_sidecar_errors
 from ..store.summary import Summary
 from ..support import files
-from . import recovery
-from .data_dir import DATABASE, DataDir
-from .host import Host
+from ..support.layout import DATABASE, UNDO, UNDO_MARKER
+from .data_dir import DataDir
+from .storage import Storage
+
+logger = logging.getLogger(__name__)
 
 
 def open_session(
-    host: Host, session: str, *, create: bool, adopt: bool, title: str | None, cwd: str | None
+    storage: Storage, session: str, *, create: bool, adopt: bool, title: str | None, cwd: str | None
 ) -> bool | None:
     """Returns whether the session was created, or None if it is absent and stays so."""
-    wanted = Summary(id=session, title=title, cwd=cwd, host=host.name)
-    if foreign := host.data_dir.foreign_folder(session):
+    wanted = Summary(id=session, title=title, cwd=cwd, host=storage.host_name)
+    if foreign := storage.data_dir.foreign_folder(session):
         if not adopt:
             raise session_file.foreign(foreign / DATABASE)
-        from . import adoption
+        from . import adoption  # few hosts need it
 
-        adoption.adopt(host.data_dir, foreign, wanted)
+        adoption.adopt(storage.data_dir, foreign, wanted)
     while True:
         created = (
-            create and not host.data_dir.exists(session) and create_session(host.data_dir, wanted)
+            create
+            and not storage.data_dir.exists(session)
+            and create_session(storage.data_dir, wanted)
         )
-        if not create and not host.data_dir.exists(session):
+        if not create and not storage.data_dir.exists(session):
             return None
         try:
-            host.sessions.open(session)
+            storage.sessions.open(session)
             break
         except SidecarError as error:
             if error.kind is not ErrorKind.SESSION_NOT_FOUND:  # another process just deleted it
                 raise
     try:
         if not created:
-            take_up(host, session)
-            _fill_in(host, session, title, cwd)
+            take_up(storage, session)
+            _fill_in(storage, session, title, cwd)
     except BaseException:
-        host.sessions.close(session)
+        storage.sessions.close(session)
         raise
     return created
 
 
-def take_up(host: Host, session: str) -> None:
+def take_up(storage: Storage, session: str) -> None:
     """For a session that a host has just opened, and will keep open."""
-    folder = host.data_dir.folder(session)
-    if host.data_dir.presence.is_deleting_elsewhere(folder.name):
+    folder = storage.data_dir.folder(session)
+    if storage.data_dir.presence.is_deleting_elsewhere(folder.name):
         raise SidecarError(ErrorKind.BUSY, f"another process is deleting session {session!r}")
-    recovery.settle_session(folder)
+    try:
+        with as_sidecar_errors():  # for a session that was brought here by hand, in mid-rewind
+            settle_rewind(folder)
+    except SidecarError as error:  # the session must still open; the next try may do better
+        logger.warning("an interrupted rewind could not be undone yet (%s)", error.kind)
+
+
+def settle_rewind(folder: Path) -> None:
+    """Finish or roll back a rewind whose marker is still in a session's folder."""
+    if any(name.endswith(UNDO_MARKER) for name in files.names_in(folder / UNDO)):
+        from . import undo  # most opens need none of its code
+
+        undo.settle_folder(folder)
 
 
 def create_session(data_dir: DataDir, wanted: Summary) -> bool:
@@ -73,12 +93,12 @@ def create_session(data_dir: DataDir, wanted: Summary) -> bool:
     return True
 
 
-def _fill_in(host: Host, session: str, title: str | None, cwd: str | None) -> None:
+def _fill_in(storage: Storage, session: str, title: str | None, cwd: str | None) -> None:
     """Opening never replaces a title: the user may have chosen it."""
-    with host.sessions.transaction(session, write=False) as db:
+    with storage.sessions.transaction(session, write=False) as db:
         stored = summary.read(db)
     title = title if stored.title is None else None
     cwd = cwd if stored.cwd is None else None
     if title is not None or cwd is not None:
-        with host.sessions.transaction(session, write=True) as db:
+        with storage.sessions.transaction(session, write=True) as db:
             summary.update(db, title=title, cwd=cwd)

@@ -8,28 +8,28 @@ from agent_sidecar_protocol import ErrorKind, SidecarError
 from ..store import summary
 from ..store.database import Database
 from ..store.summary import Summary
-from .host import Host
+from .storage import Storage
 
 
-def is_taken(host: Host, session: Summary) -> bool:
+def is_taken(storage: Storage, session: Summary) -> bool:
     """By another live process, or by a claim of this one."""
-    if session.id in host.claims:
+    if session.id in storage.claims:
         return True
-    return host.data_dir.presence.is_other_live_process(session.owner)
+    return storage.data_dir.presence.is_other_live_process(session.owner)
 
 
-def take(host: Host, db: Database, session: str) -> None:
-    presence = host.data_dir.presence
+def take(storage: Storage, db: Database, session: str) -> None:
+    presence = storage.data_dir.presence
     if presence.is_other_live_process(summary.read(db).owner):
         raise already_claimed(session)
     summary.set_owner(db, presence.token)
 
 
-def release(host: Host, session: str) -> None:
-    with host.sessions.writing(session) as db:
-        if summary.read(db).owner == host.data_dir.presence.token:
+def release(storage: Storage, session: str) -> None:
+    with storage.sessions.writing(session) as db:
+        if summary.read(db).owner == storage.data_dir.presence.token:
             summary.set_owner(db, None)
-    host.claims.pop(session, None)
+    storage.claims.pop(session, None)
 
 
 def already_claimed(session: str) -> SidecarError:

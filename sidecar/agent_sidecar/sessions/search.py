@@ -10,24 +10,24 @@ from agent_sidecar_protocol import ErrorKind, Event, Hit, SearchResult, SearchSe
 from agent_sidecar_protocol.framing import well_formed
 from agent_sidecar_protocol.limits import MAX_PAGE_SIZE
 
+from ..history.message_text import message_text
 from ..store import catalogue, events, file_edits, search_index
 from ..store.database import Database
-from ..store.failures import explained
+from ..store.failures import as_sidecar_errors
 from ..store.search_index import Document, Filters
 from ..store.summary import Summary
 from ..support import clock
 from ..support.task import Task
 from . import cataloguing
 from .data_dir import read_folder
-from .host import Host
-from .message_text import message_text
+from .storage import Storage
 
 # How long the catalogue is kept locked at a time, while others may want to list.
 _INDEXING_SECONDS = 1
 _SNIPPET_BEFORE, _SNIPPET_LENGTH = 50, 200
 
 
-def search(host: Host, task: Task, request: SearchSessions) -> SearchResult:
+def search(storage: Storage, task: Task, request: SearchSessions) -> SearchResult:
     terms = search_index.terms_of(request.query)
     if not terms and not request.file:
         return SearchResult(hits=[])
@@ -43,14 +43,14 @@ def search(host: Host, task: Task, request: SearchSessions) -> SearchResult:
         for done, folder in enumerate(stale):
             if done and time.monotonic() > deadline and not db.is_in_memory:
                 return len(stale) - done
-            _index(host, db, folder)
+            _index(storage, db, folder)
         return search_index.best(db, terms, filters, min(request.limit, MAX_PAGE_SIZE))
 
-    while isinstance(found := cataloguing.query(host, index_then_find), int):
+    while isinstance(found := cataloguing.query(storage, index_then_find), int):
         most_stale = max(most_stale, found)
         task.step("indexing sessions", 1 - found / most_stale)
         time.sleep(0.005)  # longer than a waiting process sleeps between its tries
-    hits = (_hit(host, session, document, terms) for session, document in found)
+    hits = (_hit(storage, session, document, terms) for session, document in found)
     return SearchResult(hits=[hit for hit in hits if hit])
 
 
@@ -58,16 +58,16 @@ def search(host: Host, task: Task, request: SearchSessions) -> SearchResult:
 def _skipping_unreadable() -> Iterator[None]:
     """Not on a full disk: that passes, and must not look like a session without matches."""
     try:
-        with explained():
+        with as_sidecar_errors():
             yield
     except SidecarError as error:
         if error.kind is ErrorKind.DISK_FULL:
             raise
 
 
-def _index(host: Host, db: Database, folder: str) -> None:
+def _index(storage: Storage, db: Database, folder: str) -> None:
     indexed = search_index.documents(db, folder)
-    for document, text in _new_documents(host, folder, indexed):
+    for document, text in _new_documents(storage, folder, indexed):
         search_index.add(db, folder, document, text)
     for document_id in indexed.values():
         search_index.remove(db, document_id)
@@ -75,13 +75,13 @@ def _index(host: Host, db: Database, folder: str) -> None:
 
 
 def _new_documents(
-    host: Host, folder: str, indexed: dict[Document, int]
+    storage: Storage, folder: str, indexed: dict[Document, int]
 ) -> Iterator[tuple[Document, str]]:
     """Takes those that are still there out of `indexed`. A damaged session gives what it can."""
     with (
         _skipping_unreadable(),
-        host.data_dir.presence.guard(folder),
-        read_folder(host.data_dir.sessions / folder, folder) as found,
+        storage.data_dir.presence.guard(folder),
+        read_folder(storage.data_dir.sessions / folder, folder) as found,
     ):
         if found:
             for document in _documents(*found):
@@ -107,8 +107,8 @@ def _read(db: Database, document: Document) -> tuple[str, Event | None]:
     return message_text(message), message
 
 
-def _hit(host: Host, session_id: str, document: Document, terms: list[str]) -> Hit | None:
-    with _skipping_unreadable(), host.data_dir.reading(session_id) as (db, session):
+def _hit(storage: Storage, session_id: str, document: Document, terms: list[str]) -> Hit | None:
+    with _skipping_unreadable(), storage.data_dir.reading(session_id) as (db, session):
         text, message = _read(db, document)
         kind: Any = document.kind
         return Hit(

@@ -10,13 +10,13 @@ from agent_sidecar_protocol import SidecarError
 
 from ..store import children, events, turns
 from ..store.database import Database
-from ..store.failures import explained
+from ..store.failures import as_sidecar_errors
 from ..store.summary import Summary
 from ..support import clock
-from .host import Host
+from .storage import Storage
 
 
-def take_back(host: Host, db: Database, first: int) -> None:
+def take_back(storage: Storage, db: Database, first: int) -> None:
     """Mark the children that the turns from this position on started, or gave a further task."""
     first_event = events.first_from_turn(db, first)
     times = (at for position, at in turns.start_times(db).items() if position >= first)
@@ -25,7 +25,7 @@ def take_back(host: Host, db: Database, first: int) -> None:
         if (child.turn or 0) >= max(first, 1) or (child.began_after or 0) >= first_event:
             children.mark_rewound(db, child.id)
         elif since is not None:
-            with _if_readable(), host.data_dir.reading(child.id) as (own, about):
+            with _if_readable(), storage.data_dir.reading(child.id) as (own, about):
                 prompt = events.last_message_by(own, "user")
                 if child.began_after is None and about.created_at >= since:
                     children.mark_rewound(db, child.id)
@@ -33,33 +33,33 @@ def take_back(host: Host, db: Database, first: int) -> None:
                     children.mark_rewound(db, child.id, events.last_sequence(own))
 
 
-def was_rewound(host: Host, child: Summary) -> bool:
+def was_rewound(storage: Storage, child: Summary) -> bool:
     """Whether its parent took back the turn that gave it its present task."""
     if child.kind != "child" or child.parent is None:
         return False
     with _if_readable():
-        with host.data_dir.reading(child.parent) as (db, _):
+        with storage.data_dir.reading(child.parent) as (db, _):
             through = children.rewound(db).get(child.id)
         if through is not None:
-            with host.data_dir.reading(child.id) as (db, _):
+            with storage.data_dir.reading(child.id) as (db, _):
                 return events.last_message_by(db, "user") <= through
     return False
 
 
-def is_abandoned(host: Host, session: Summary) -> bool:
+def is_abandoned(storage: Storage, session: Summary) -> bool:
     """Whether it, or a subagent above it, was rewound."""
     seen = set()
     with _if_readable():
         while session.kind == "child" and session.parent and session.id not in seen:
-            if was_rewound(host, session):
+            if was_rewound(storage, session):
                 return True
             seen.add(session.id)
-            with host.data_dir.reading(session.parent) as (_, parent):
+            with storage.data_dir.reading(session.parent) as (_, parent):
                 session = parent
     return False
 
 
-def at_any_depth(host: Host, db: Database) -> Iterator[tuple[Database, Summary, int]]:
+def at_any_depth(storage: Storage, db: Database) -> Iterator[tuple[Database, Summary, int]]:
     """Each readable subagent that was not taken back, with the turn of ours that began its line.
 
     That is 0 where it is not known. Each is open only until the next is asked for.
@@ -67,7 +67,7 @@ def at_any_depth(host: Host, db: Database) -> Iterator[tuple[Database, Summary, 
     found = [(one.id, one.turn or 0) for one in _live(db)]
     seen = {child for child, _ in found}
     for child, turn in found:  # grows as it is walked
-        with _if_readable(), host.data_dir.reading(child) as (own, about):
+        with _if_readable(), storage.data_dir.reading(child) as (own, about):
             found += ((one.id, turn) for one in _live(own) if one.id not in seen)
             seen.update(children.ids(own))
             if about.kind == "child":
@@ -80,5 +80,5 @@ def _live(db: Database) -> list[children.Child]:
 
 @contextmanager
 def _if_readable() -> Iterator[None]:
-    with suppress(SidecarError), explained():
+    with suppress(SidecarError), as_sidecar_errors():
         yield

@@ -3,17 +3,19 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
 from agent_sidecar_protocol import ErrorKind, SidecarError, TrashedSession, disk_name
 
 from ..store import checkpoints, session_file
-from ..store.failures import explained
-from ..support import clock, files
-from .data_dir import DATABASE, DataDir, read_summary
+from ..store.failures import as_sidecar_errors
+from ..support import clock, files, layout
+from ..support.layout import DATABASE
+from .data_dir import DataDir, read_summary
 
-RETENTION = 7 * 24 * 3600 * 1_000_000
+RETENTION = layout.TRASH_LIFETIME // timedelta(microseconds=1)
 
 
 class _Entry(NamedTuple):
@@ -68,15 +70,16 @@ def expire(data_dir: DataDir) -> None:
 
 
 @contextmanager
-def shredder(data_dir: DataDir) -> Iterator[Path]:
-    """A place for sessions that go for good, under their folders' names. Enter it before a guard:
-    their files and checkpoint refs go at the end, when that is released.
+def destroying(data_dir: DataDir) -> Iterator[Path]:
+    """Yield a folder into which sessions that go for good are moved, under their folders' names.
+
+    Their files and checkpoint refs go when the block ends, so enter it before taking a guard.
     """
     with data_dir.presence.scratch() as scratch:
         yield scratch
         for name in files.names_in(scratch):
             if rows := _checkpoints_in(scratch / name):
-                from .checkpoints import release
+                from .checkpoint_refs import release  # few deletions need the code for git
 
                 namesakes = [entry.path for entry in _entries(data_dir) if entry.folder == name]
                 with data_dir.presence.guard(name):
@@ -88,9 +91,9 @@ def shredder(data_dir: DataDir) -> Iterator[Path]:
                 release(data_dir.root, name, rows, spared)
 
 
-def destroy(folder: Path, place_in_shredder: Path) -> None:
+def destroy(folder: Path, doomed: Path) -> None:
     """Make a folder vanish in one step."""
-    folder.rename(place_in_shredder)
+    folder.rename(doomed)
     files.sync(folder.parent)
 
 
@@ -98,14 +101,14 @@ def _checkpoints_in(folder: Path) -> list[checkpoints.Stored]:
     if folder.is_symlink():  # only the link goes
         return []
     try:
-        with explained(), session_file.connect(folder / DATABASE) as db:
+        with as_sidecar_errors(), session_file.connect(folder / DATABASE) as db:
             return checkpoints.list_all(db)
     except SidecarError:  # foreign, damaged or absent
         return []
 
 
 def _purge(data_dir: DataDir, entry: _Entry) -> None:
-    with shredder(data_dir) as place, data_dir.presence.guard(entry.folder):
+    with destroying(data_dir) as place, data_dir.presence.guard(entry.folder):
         if entry.path.exists():
             destroy(entry.path, place / entry.folder)
 
@@ -119,7 +122,7 @@ def _entries(data_dir: DataDir) -> list[_Entry]:
 
 def _describe(data_dir: DataDir, entry: _Entry) -> TrashedSession:
     try:
-        with explained(), data_dir.presence.guard(entry.folder):
+        with as_sidecar_errors(), data_dir.presence.guard(entry.folder):
             found = read_summary(entry.path, entry.folder)
     except SidecarError:
         found = None  # foreign or damaged, and still worth restoring

@@ -16,15 +16,15 @@ from ..store import session_file, summary, undo_file
 from ..store.database import Database
 from ..store.undo_file import About
 from ..support import clock, files
+from ..support.layout import DATABASE, UNDO, UNDO_MARKER
 from ..support.task import Task
 from ..workspace import replacing
 from ..workspace.plan import MissingWorkspace, Plan
-from .data_dir import DATABASE, UNDO, UNDO_MARKER
-from .host import Host
+from .storage import Storage
 
 
 def perform(
-    host: Host, task: Task, folder: Path, db: Database, about: About, plan: Plan | None
+    storage: Storage, task: Task, folder: Path, db: Database, about: About, plan: Plan | None
 ) -> str:
     """Save the present state in a session's folder, and change the files.
 
@@ -33,7 +33,7 @@ def perform(
     undo_id = new_undo_id(_saved_states(folder / UNDO))
     path = folder / UNDO / f"{undo_id}.db"
     task.step("saving the present state", 0.3)
-    with host.data_dir.presence.scratch() as scratch, ExitStack() as stack:
+    with storage.data_dir.presence.scratch() as scratch, ExitStack() as stack:
         source = None
         if about.conversation:  # a connection that is writing cannot be copied from
             source = stack.enter_context(session_file.connect(folder / DATABASE))
@@ -77,18 +77,18 @@ def settle_folder(folder: Path) -> None:
         settle(folder, db)
 
 
-def open_saved(host: Host, session: str, undo_id: str) -> Database:
-    folder = host.data_dir.folder(session) / UNDO
+def open_saved(storage: Storage, session: str, undo_id: str) -> Database:
+    folder = storage.data_dir.folder(session) / UNDO
     if undo_id not in _saved_states(folder):
         raise SidecarError(ErrorKind.UNDO_NOT_FOUND, "the session has no such saved state")
     return session_file.connect(folder / f"{undo_id}.db")
 
 
-def list_all(host: Host, session: str) -> list[Undo]:
-    host.sessions.require_open(session)
+def list_all(storage: Storage, session: str) -> list[Undo]:
+    storage.sessions.require_open(session)
     found = []
-    for undo_id in sorted(_saved_states(host.data_dir.folder(session) / UNDO), reverse=True):
-        with open_saved(host, session, undo_id) as saved:
+    for undo_id in sorted(_saved_states(storage.data_dir.folder(session) / UNDO), reverse=True):
+        with open_saved(storage, session, undo_id) as saved:
             description = undo_file.about(saved).description
         at = clock.milliseconds(_time_of(undo_id))
         found.append(Undo(undo_id=undo_id, at=at, description=description))

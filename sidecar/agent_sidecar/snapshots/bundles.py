@@ -9,7 +9,7 @@ import attrs
 
 from agent_sidecar_protocol import ErrorKind, SidecarError, disk_name
 
-from ..sessions.host import Host
+from ..sessions.storage import Storage
 from ..store import checkpoints
 from ..store.database import Database
 from ..support import git
@@ -19,12 +19,12 @@ from .blobs import Blobs
 from .manifest import Blob, corrupt
 
 
-def save(host: Host, db: Database, blobs: Blobs, warnings: list[str]) -> Blob | None:
+def save(storage: Storage, db: Database, blobs: Blobs, warnings: list[str]) -> Blob | None:
     if not (rows := checkpoints.of_turns(db)):
         return None
     with (
-        host.data_dir.presence.scratch() as scratch,
-        closing(Objects(rows, host.data_dir.root, scratch)) as objects,
+        storage.data_dir.presence.scratch() as scratch,
+        closing(Objects(rows, storage.data_dir.root, scratch)) as objects,
     ):
         kept = [row for row in rows if row.commit in objects.existing]
         warnings += (

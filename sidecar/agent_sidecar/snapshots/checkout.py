@@ -16,19 +16,20 @@ from agent_sidecar_protocol import (
     disk_name,
 )
 
-from ..sessions import other_sessions, recovery
+from ..recovery import settling
+from ..recovery.landing import land
+from ..rewind import other_sessions
 from ..sessions.data_dir import read_summary
-from ..sessions.host import Host
-from ..sessions.landing import land
-from ..sessions.turn_work import listed
+from ..sessions.storage import Storage
 from ..sessions.undo import new_undo_id
 from ..store import checkpoints, children, environment, events, summary
 from ..store.database import Database
 from ..store.summary import Summary
 from ..store.undo_file import About
-from ..support import files
+from ..support import files, layout
 from ..support.redaction import redact
 from ..support.task import Task
+from ..support.wording import listed
 from ..workspace import replacing
 from ..workspace.edits import relative_to
 from ..workspace.plan import Plan
@@ -39,29 +40,29 @@ from .blobs import Blobs
 from .manifest import WORKSPACE, Manifest
 from .staging import Staging
 
-_SAVED_STATES, _PRESENT = "undo", "present.tar"
+_PRESENT = "present.tar"
 
 
-def checkout(host: Host, task: Task, request: CheckoutSnapshot) -> Landed:
+def checkout(storage: Storage, task: Task, request: CheckoutSnapshot) -> Landed:
     warnings: list[str] = []
-    with loading.unpacked(host, task, request) as staging, ExitStack() as stack:
+    with loading.unpacked(storage, task, request) as staging, ExitStack() as stack:
         manifest = staging.manifest
         ids = {session.id: session.id for session in manifest.sessions}
         seen: dict[str, Summary] = {}
         live: dict[str, Environment] = {}
-        for session in filter(host.data_dir.exists, ids):
-            stack.enter_context(host.sessions.borrowed(session))
-            with host.data_dir.reading(session) as (db, seen[session]):
+        for session in filter(storage.data_dir.exists, ids):
+            stack.enter_context(storage.sessions.borrowed(session))
+            with storage.data_dir.reading(session) as (db, seen[session]):
                 live[session] = environment.read(db)
         environments = gates.environments(manifest, request, live)
         chosen = gates.chosen_places(manifest, request)
-        _refuse_busy(host, seen)
+        _refuse_busy(storage, seen)
         unverified = gates.check_drift(environments.values(), request, warnings)
 
         undo_id, present, places = new_undo_id(), None, {}
         if manifest.session in live:
-            present = _save_present(host, task, manifest.session, staging.folder / _PRESENT)
-            staging.landing.inside[_PRESENT] = f"{_SAVED_STATES}/{undo_id}.tar"
+            present = _save_present(storage, task, manifest.session, staging.folder / _PRESENT)
+            staging.landing.inside[_PRESENT] = f"{layout.CHECKOUT_UNDOS.pattern}/{undo_id}.tar"
             staging.landing.saved_state.append(_PRESENT)
             shared = present.folders.keys() & manifest.folders.keys()
             places = {prefix: Path(present.folders[prefix].source) for prefix in sorted(shared)}
@@ -70,33 +71,33 @@ def checkout(host: Host, task: Task, request: CheckoutSnapshot) -> Landed:
         gates.refuse_filled(moving.values())
         staying = {prefix: place for prefix, place in places.items() if prefix not in moving}
         if WORKSPACE in staying:
-            _refuse_other_project(host, manifest, staying[WORKSPACE])
+            _refuse_other_project(storage, manifest, staying[WORKSPACE])
         for place in sorted(set(staying.values())):
-            stack.enter_context(workspace_lock(host.data_dir.root, place))
-        recovery.settle(host)  # whoever held one of those locks may have died with it
+            stack.enter_context(workspace_lock(storage.data_dir.root, place))
+        settling.settle(storage)  # whoever held one of those locks may have died with it
         if present:
-            _stage_files(host, staging, present, staying, request.source, warnings)
+            _stage_files(storage, staging, present, staying, request.source, warnings)
         staging.add_chosen(moving, stack)
         places |= moving
         skipped = _fit_to_live(staging, environments, live, places, warnings)
 
         def carry_over(db: Database, session: str) -> None:
             if session in live:
-                with host.data_dir.reading(session) as (old, _):
+                with storage.data_dir.reading(session) as (old, _):
                     _carry_over(old, db, undo_id)
 
         def refuse_changed() -> None:
-            _refuse_busy(host, seen)
+            _refuse_busy(storage, seen)
             for session in ids:
-                folder = host.data_dir.folder(session)
+                folder = storage.data_dir.folder(session)
                 if read_summary(folder, folder.name) != seen.get(session):
                     message = f"session {session!r} was written during the checkout: try again"
                     raise SidecarError(ErrorKind.SNAPSHOT_CHANGED, message)
 
         staging.add_sessions(ids, environments, places, paths_follow=places, finish=carry_over)
-        land(host, staging.folder, staging.landing, refuse_changed)
+        land(storage, staging.folder, staging.landing, refuse_changed)
     for session in ids:
-        host.claims.pop(session, None)
+        storage.claims.pop(session, None)
     return Landed(
         session=manifest.session,
         sessions=ids,
@@ -110,16 +111,18 @@ def checkout(host: Host, task: Task, request: CheckoutSnapshot) -> Landed:
     )
 
 
-def undo(host: Host, task: Task, undo_id: str) -> Landed:
-    folder = host.data_dir.root / _SAVED_STATES
+def undo(storage: Storage, task: Task, undo_id: str) -> Landed:
+    folder = layout.CHECKOUT_UNDOS.at(storage.data_dir.root)
     if f"{undo_id}.tar" not in files.names_in(folder):
         raise SidecarError(ErrorKind.UNDO_NOT_FOUND, "no checkout saved such a state")
     source = folder / f"{undo_id}.tar"
-    return checkout(host, task, CheckoutSnapshot(source=str(source), drift="off", max_bytes=2**62))
+    return checkout(
+        storage, task, CheckoutSnapshot(source=str(source), drift="off", max_bytes=2**62)
+    )
 
 
-def _refuse_busy(host: Host, live: Mapping[str, Summary]) -> None:
-    presence = host.data_dir.presence
+def _refuse_busy(storage: Storage, live: Mapping[str, Summary]) -> None:
+    presence = storage.data_dir.presence
     busy = [
         session
         for session, found in live.items()
@@ -129,28 +132,28 @@ def _refuse_busy(host: Host, live: Mapping[str, Summary]) -> None:
     gates.refuse(ErrorKind.BUSY, "another process is using these sessions", "sessions", busy)
 
 
-def _refuse_other_project(host: Host, manifest: Manifest, place: Path) -> None:
+def _refuse_other_project(storage: Storage, manifest: Manifest, place: Path) -> None:
     """A session may have gone on to a second folder. That must not get the first one's files."""
     source = manifest.folders[WORKSPACE].source
-    with host.data_dir.reading(manifest.session) as (db, _):
+    with storage.data_dir.reading(manifest.session) as (db, _):
         known = {row.workspace for row in checkpoints.of_turns(db)}
     if source in known and Path(source) != place and Path(source).is_dir():
         message = f"nothing was changed: the snapshot is of {source}, but the session is in {place}"
         raise SidecarError(ErrorKind.CONFLICT, message)
 
 
-def _save_present(host: Host, task: Task, session: str, target: Path) -> Manifest:
+def _save_present(storage: Storage, task: Task, session: str, target: Path) -> Manifest:
     """With its secrets: it stays in the data directory, where they already are."""
-    with host.data_dir.presence.scratch() as scratch:
+    with storage.data_dir.presence.scratch() as scratch:
         blobs = Blobs(scratch, task)
-        present = saving.save(host, session, blobs, [], redact=False)
+        present = saving.save(storage, session, blobs, [], redact=False)
         files.create_file(target)
         archive.write(target, present, blobs)
     return present
 
 
 def _stage_files(
-    host: Host,
+    storage: Storage,
     staging: Staging,
     present: Manifest,
     places: Mapping[str, Path],
@@ -173,17 +176,17 @@ def _stage_files(
         wanted.skipped.extend(filter(None, [relative_to(place, source)]))
         now = present.folders[prefix].tree
         plan = checkout_files.plan(place, now, wanted, inner, staging.blobs, warnings)
-        warnings += _others_work(host, staging.manifest, plan)
+        warnings += _others_work(storage, staging.manifest, plan)
         saved = folder / f"{staging.folder.name}-{len(covered)}.db"
         replacing.save(saved, About("before a checkout", str(place), False), plan)
         covered.append(place)
 
 
-def _others_work(host: Host, manifest: Manifest, plan: Plan) -> list[str]:
+def _others_work(storage: Storage, manifest: Manifest, plan: Plan) -> list[str]:
     """A warning for each other session whose work since the snapshot the plan replaces."""
     since = manifest.created_at * 1000
     runs = {path: [Step(0, None, None, since, since, is_explained=False)] for path in plan.changes}
-    authors = other_sessions.who_changed(host, manifest.session, plan.disk.root, runs, ())
+    authors = other_sessions.who_changed(storage, manifest.session, plan.disk.root, runs, ())
     return [
         f"work of session {other!r} is replaced, and an undo brings it back: "
         + listed(path for path in sorted(authors) if authors[path] == other)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
-from ..workspace.disk import Entry, usual_bits
+from ..workspace.disk import DiskEntry, usual_bits
 from ..workspace.plan import Plan, changed_meanwhile
 from ..workspace.states import FOLDER, LINK, MAX_FILE_BYTES, folders_of, parents_of
 from .blobs import Blobs
@@ -78,9 +78,9 @@ def _holds_others(root: Path, folder: str, saved: Collection[str]) -> bool:
     return any(path.relative_to(root).as_posix() not in saved for path in inside)
 
 
-def _is_as_saved(present: Entry | None, saved: SavedFile | SavedLink) -> bool:
+def _is_as_saved(present: DiskEntry | None, saved: SavedFile | SavedLink) -> bool:
     if isinstance(saved, SavedLink):
-        return present == Entry(LINK, os.fsencode(saved.target))
+        return present == DiskEntry(LINK, os.fsencode(saved.target))
     if present is None or not stat.S_ISREG(present.mode):
         return False
     return hashlib.sha256(present.data).hexdigest() == saved.blob.sha256

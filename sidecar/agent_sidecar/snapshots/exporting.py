@@ -6,29 +6,29 @@ from pathlib import Path
 from agent_sidecar_protocol import ErrorKind, Exported, ExportSnapshot, SidecarError
 from agent_sidecar_protocol.converter import converter
 
-from ..sessions.host import Host
+from ..sessions.storage import Storage
 from ..support.task import Task
 from . import archive, places, saving, secrets
 from .blobs import Blobs
 
 
-def export(host: Host, task: Task, request: ExportSnapshot) -> Exported:
+def export(storage: Storage, task: Task, request: ExportSnapshot) -> Exported:
     warnings: list[str] = []
     if os.path.isfile(request.target) and Path(request.target).resolve().is_relative_to(
-        host.data_dir.root.resolve()
+        storage.data_dir.root.resolve()
     ):
         raise SidecarError(
             ErrorKind.ALREADY_EXISTS, "a file of the data directory is never replaced"
         )
     with (
-        host.sessions.borrowed(request.session),
-        host.data_dir.presence.scratch() as scratch,
+        storage.sessions.borrowed(request.session),
+        storage.data_dir.presence.scratch() as scratch,
     ):
         blobs = Blobs(scratch / "blobs", task)
         with places.writing(
-            host.data_dir.presence, request.target, task, scratch, overwrite=request.overwrite
+            storage.data_dir.presence, request.target, task, scratch, overwrite=request.overwrite
         ) as draft:
-            manifest = saving.save(host, request.session, blobs, warnings, redact=True)
+            manifest = saving.save(storage, request.session, blobs, warnings, redact=True)
             archive.write(draft, manifest, blobs)
     redacted = [
         where

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
-from ..sessions.host import Host
+from ..sessions.storage import Storage
 from ..support.files import is_draft
 from ..workspace import repository
 from ..workspace.states import bits_of, is_inside
@@ -16,9 +16,9 @@ from .blobs import Blobs
 from .manifest import SavedFile, SavedLink, Tree, is_too_long
 
 
-def capture_workspace(host: Host, root: Path, blobs: Blobs, warnings: list[str]) -> Tree:
+def capture_workspace(storage: Storage, root: Path, blobs: Blobs, warnings: list[str]) -> Tree:
     """What a checkpoint would take: ignored files and nested repositories stay behind."""
-    found = repository.find(host.data_dir.root, str(root))
+    found = repository.find(storage.data_dir.root, str(root))
     with found.locked():
         found.create_if_missing()
         surveyed = survey(found)
@@ -31,12 +31,12 @@ def capture_workspace(host: Host, root: Path, blobs: Blobs, warnings: list[str])
     return tree
 
 
-def capture_all(host: Host, root: Path, blobs: Blobs, warnings: list[str]) -> Tree:
+def capture_all(storage: Storage, root: Path, blobs: Blobs, warnings: list[str]) -> Tree:
     """Everything, with empty folders, except repositories' own files and the data directory."""
     paths: list[str] = []
     directories: list[str] = []
-    data_dir = host.data_dir.root.resolve()
-    may_name_git = root.is_relative_to(host.data_dir.sessions)
+    data_dir = storage.data_dir.root.resolve()
+    may_name_git = root.is_relative_to(storage.data_dir.sessions)
     for parent, folders, names in os.walk(root, onerror=lambda error: warnings.append(str(error))):
         for name in (*folders, *names):
             path = Path(parent, name)

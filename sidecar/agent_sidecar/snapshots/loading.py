@@ -14,9 +14,10 @@ from agent_sidecar_protocol import (
     disk_name,
 )
 
+from ..recovery.landing import land
 from ..sessions.data_dir import new_id
-from ..sessions.host import Host
-from ..sessions.landing import land
+from ..sessions.storage import Storage
+from ..support import layout
 from ..support.task import Task
 from . import archive, gates, places, saving
 from .blobs import Blobs
@@ -28,25 +29,31 @@ Keep = Callable[[str], str]
 
 
 @contextmanager
-def unpacked(host: Host, task: Task, request: gates.Request) -> Iterator[Staging]:
+def unpacked(storage: Storage, task: Task, request: gates.Request) -> Iterator[Staging]:
     """A snapshot that has passed every check of its own soundness."""
-    with host.data_dir.presence.scratch() as scratch, host.data_dir.presence.scratch() as folder:
+    with (
+        storage.data_dir.presence.scratch() as scratch,
+        storage.data_dir.presence.scratch() as folder,
+    ):
         blobs = Blobs(scratch / "blobs", task)
         with places.reading(request.source, task, scratch, request.max_bytes) as path:
             manifest = archive.read(path, blobs, request.max_bytes)
-        yield Staging(host, manifest, blobs, folder)
+        yield Staging(storage, manifest, blobs, folder)
 
 
-def load(host: Host, task: Task, request: ImportSnapshot, keep: Keep) -> Landed:
-    with unpacked(host, task, request) as staging:
+def load(storage: Storage, task: Task, request: ImportSnapshot, keep: Keep) -> Landed:
+    with unpacked(storage, task, request) as staging:
         return _land(staging, request, keep, [])
 
 
-def copy(host: Host, task: Task, request: CopySnapshot, keep: Keep) -> Landed:
+def copy(storage: Storage, task: Task, request: CopySnapshot, keep: Keep) -> Landed:
     warnings: list[str] = []
-    with host.data_dir.presence.scratch() as scratch, host.data_dir.presence.scratch() as folder:
+    with (
+        storage.data_dir.presence.scratch() as scratch,
+        storage.data_dir.presence.scratch() as folder,
+    ):
         blobs = Blobs(scratch, task)
-        manifest = saving.save(host, request.session, blobs, warnings, redact=False)
+        manifest = saving.save(storage, request.session, blobs, warnings, redact=False)
         mounts = (mount for one in manifest.sessions for mount in one.environment.mounts.values())
         as_load = ImportSnapshot(
             source="",
@@ -56,24 +63,25 @@ def copy(host: Host, task: Task, request: CopySnapshot, keep: Keep) -> Landed:
             mount_kinds=[mount.kind for mount in mounts],
             drift="off",
         )
-        return _land(Staging(host, manifest, blobs, folder), as_load, keep, warnings)
+        return _land(Staging(storage, manifest, blobs, folder), as_load, keep, warnings)
 
 
 def _land(staging: Staging, request: ImportSnapshot, keep: Keep, warnings: list[str]) -> Landed:
-    host, manifest = staging.host, staging.manifest
+    storage, manifest = staging.storage, staging.manifest
     is_fresh = request.fresh_ids or request.new_session not in (None, manifest.session)
     ids = {session.id: new_id() if is_fresh else session.id for session in manifest.sessions}
     ids[manifest.session] = request.new_session or ids[manifest.session]
     environments = gates.environments(manifest, request, {})
     chosen = gates.chosen_places(manifest, request)
     inside = _layout(manifest, chosen)
-    own = f"workspaces/{disk_name(ids[manifest.session])}-{secrets.token_hex(4)}"
-    destination = Path(os.path.realpath(request.destination or host.data_dir.root / own))
+    name = f"{disk_name(ids[manifest.session])}-{secrets.token_hex(4)}"
+    own = f"{layout.WORKSPACES.pattern}/{name}"
+    destination = Path(os.path.realpath(request.destination or storage.data_dir.root / own))
     folders = {prefix: destination / place for prefix, place in inside.items()} | chosen
     given = [*set(chosen.values()), *[destination] * bool(request.destination and inside)]
 
     def refuse_taken() -> None:
-        taken = [session for session in ids.values() if host.data_dir.is_taken(session)]
+        taken = [session for session in ids.values() if storage.data_dir.is_taken(session)]
         gates.refuse(ErrorKind.ALREADY_EXISTS, "these sessions already exist", "sessions", taken)
         gates.refuse_filled([*given, *[destination] * bool(request.destination)])
 
@@ -99,7 +107,7 @@ def _land(staging: Staging, request: ImportSnapshot, keep: Keep, warnings: list[
         staging.add_chosen(chosen, drafts)
         for session in ids.values():
             keep(session)
-        land(host, staging.folder, staging.landing, refuse_taken)
+        land(storage, staging.folder, staging.landing, refuse_taken)
     return Landed(
         session=ids[manifest.session],
         sessions=ids,

@@ -9,24 +9,26 @@ from agent_sidecar_protocol import Environment, ErrorKind, SidecarError
 
 from .. import __version__
 from ..sessions import cataloguing, family
-from ..sessions.data_dir import ATTACHMENTS, DATABASE, UNDO
-from ..sessions.host import Host
+from ..sessions.storage import Storage
 from ..store import checkpoints, environment, session_file, summary
 from ..support import clock, files
+from ..support.layout import ATTACHMENTS, DATABASE, UNDO
 from . import bundles, folders, secrets
 from .blobs import Blobs
 from .declaring import running_jobs
 from .manifest import VERSION, WORKSPACE, Manifest, SavedFolder, SavedSession, Tree
 
 
-def save(host: Host, session: str, blobs: Blobs, warnings: list[str], *, redact: bool) -> Manifest:
-    with host.sessions.borrowed(session):
-        members = _members(host, session)
+def save(
+    storage: Storage, session: str, blobs: Blobs, warnings: list[str], *, redact: bool
+) -> Manifest:
+    with storage.sessions.borrowed(session):
+        members = _members(storage, session)
         warnings += (f"child {child!r} cannot be read" for child, ok in members.items() if not ok)
         ids = [member for member, is_readable in members.items() if is_readable]
-        places = _captured_places(host, ids)
+        places = _captured_places(storage, ids)
         blobs.begin("saving sessions", 0, 0.1, 0)
-        sessions = [_save_session(host, member, blobs, warnings, redact) for member in ids]
+        sessions = [_save_session(storage, member, blobs, warnings, redact) for member in ids]
         saved = {}
         for prefix, place in places.items():
             if prefix == WORKSPACE and not place.is_dir():
@@ -38,8 +40,8 @@ def save(host: Host, session: str, blobs: Blobs, warnings: list[str], *, redact:
                     f"saving {place.name}", 0.1, 0.5, files.size_under(place) if prefix else 2**30
                 )
                 capture = folders.capture_all if prefix else folders.capture_workspace
-                saved[prefix] = SavedFolder(str(place), capture(host, place, blobs, warnings))
-        if _members(host, session) != members or _captured_places(host, ids) != places:
+                saved[prefix] = SavedFolder(str(place), capture(storage, place, blobs, warnings))
+        if _members(storage, session) != members or _captured_places(storage, ids) != places:
             raise SidecarError(
                 ErrorKind.SNAPSHOT_CHANGED, "its children or mounts changed: try again"
             )
@@ -57,16 +59,16 @@ def save(host: Host, session: str, blobs: Blobs, warnings: list[str], *, redact:
     return Manifest(VERSION, f"agent-sidecar {__version__}", now, session, sessions, saved)
 
 
-def _members(host: Host, session: str) -> dict[str, bool]:
+def _members(storage: Storage, session: str) -> dict[str, bool]:
     """Parents first, each with whether it can be read."""
-    found = cataloguing.query(host, lambda db: family.members(db, [session], with_forks=False))
+    found = cataloguing.query(storage, lambda db: family.members(db, [session], with_forks=False))
     return {member.id: member.entry is not None or not member.level for member in found}
 
 
-def _captured_places(host: Host, ids: list[str]) -> dict[str, Path]:
+def _captured_places(storage: Storage, ids: list[str]) -> dict[str, Path]:
     places: dict[str, Path] = {}
     for session in ids:
-        with host.data_dir.reading(session) as (db, _):
+        with storage.data_dir.reading(session) as (db, _):
             # A session whose turns have all been rewound still has its workspace.
             for row in checkpoints.list_all(db)[-1:]:
                 places.setdefault(WORKSPACE, Path(row.workspace))
@@ -83,24 +85,24 @@ def _captured_places(host: Host, ids: list[str]) -> dict[str, Path]:
 
 
 def _save_session(
-    host: Host, session: str, blobs: Blobs, warnings: list[str], redact: bool
+    storage: Storage, session: str, blobs: Blobs, warnings: list[str], redact: bool
 ) -> SavedSession:
-    with host.sessions.borrowed(session), host.data_dir.presence.scratch() as scratch:
+    with storage.sessions.borrowed(session), storage.data_dir.presence.scratch() as scratch:
         with (
-            host.sessions.connection(session) as original,
+            storage.sessions.connection(session) as original,
             session_file.draft(scratch / DATABASE, original) as db,
         ):
             # The manifest has the environment, so the copy holds no credential at all.
             declared, about = environment.read(db), summary.read(db)
             environment.write(db, Environment())
             summary.set_owner(db, None)
-            bundle = bundles.save(host, db, blobs, warnings)
+            bundle = bundles.save(storage, db, blobs, warnings)
         database = blobs.add_file(scratch / DATABASE)
-    place = host.data_dir.folder(session) / ATTACHMENTS
+    place = storage.data_dir.folder(session) / ATTACHMENTS
     attachments = (
-        folders.capture_all(host, place, blobs, warnings) if place.is_dir() else Tree([], [])
+        folders.capture_all(storage, place, blobs, warnings) if place.is_dir() else Tree([], [])
     )
-    if others := _hosts_files(host.data_dir.folder(session)):
+    if others := _hosts_files(storage.data_dir.folder(session)):
         warnings.append(f"a host's own files in the folder of {session!r} are not saved: {others}")
     running = running_jobs(declared)
     warnings += (f"job {job!r} is still running, and is not saved" for job in running)

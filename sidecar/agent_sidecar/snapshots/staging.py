@@ -9,15 +9,16 @@ import attrs
 
 from agent_sidecar_protocol import Environment, ErrorKind, SidecarError, disk_name
 
-from ..sessions.data_dir import ATTACHMENTS, DATABASE
-from ..sessions.host import Host
-from ..sessions.landing import Landing
-from ..sessions.moving import mover
-from ..store import checkpoints, children, environment, relocation, session_file, summary, untrusted
+from ..recovery.landing import Landing
+from ..sessions.storage import Storage
+from ..store import checkpoints, children, environment, session_file, summary
 from ..store.database import Database
-from ..store.failures import explained
+from ..store.failures import as_sidecar_errors
+from ..store.whole_file import relocation, untrusted
 from ..support import files
+from ..support.layout import ATTACHMENTS, DATABASE
 from ..workspace.disk import usual_bits
+from ..workspace.moved_paths import mover
 from ..workspace.states import FOLDER
 from . import bundles
 from .blobs import Blobs
@@ -27,8 +28,8 @@ from .manifest import WORKSPACE, Manifest, SavedSession, Tree, corrupt
 class Staging:
     """Making one checks every database of the snapshot."""
 
-    def __init__(self, host: Host, manifest: Manifest, blobs: Blobs, folder: Path) -> None:
-        self.host, self.manifest, self.blobs, self.folder = host, manifest, blobs, folder
+    def __init__(self, storage: Storage, manifest: Manifest, blobs: Blobs, folder: Path) -> None:
+        self.storage, self.manifest, self.blobs, self.folder = storage, manifest, blobs, folder
         self.landing = Landing()
         self.parents: dict[str, str | None] = {}
         blobs.begin("unpacking", 0.6, 0.95, sum(blob.size for blob in manifest.blobs()))
@@ -36,7 +37,7 @@ class Staging:
             (place := folder / str(number)).mkdir(mode=0o700)
             blobs.place(session.database, place / DATABASE)
             try:
-                with explained():
+                with as_sidecar_errors():
                     self.parents[session.id] = untrusted.check(place / DATABASE).parent
             except SidecarError as error:
                 if error.kind is ErrorKind.CORRUPT:
@@ -79,7 +80,7 @@ class Staging:
         A folder can only be renamed into place from its own file system, so it is built beside
         that.
         """
-        draft = stack.enter_context(self.host.data_dir.presence.draft_beside(destination))
+        draft = stack.enter_context(self.storage.data_dir.presence.draft_beside(destination))
         draft.parent.mkdir(parents=True, exist_ok=True)
         draft.mkdir(0o700)  # closed to others until the folders in it have their permissions
         bits = usual_bits(FOLDER)
@@ -110,7 +111,7 @@ class Staging:
         if new.id != saved_id:
             # Its parent's events name a child's job by the id that it had.
             job = old.task_id or (saved_id if old.kind == "child" else None)
-            new = attrs.evolve(new, task_id=job, host=self.host.name)
+            new = attrs.evolve(new, task_id=job, host=self.storage.host_name)
         summary.write(db, new)
         children.forget_all(db)
         for child in (child for child in recorded if child.id in ids):

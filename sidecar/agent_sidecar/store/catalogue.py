@@ -16,7 +16,6 @@ from .database import Database, Row
 from .summary import Summary
 
 # A new layout takes a new name, and is built afresh.
-FILE_NAME = "catalogue-4.db"
 _OLDER_NAMES = ("catalogue-1.db", "catalogue-2.db", "catalogue-3.db")
 
 _SCHEMA = f"""

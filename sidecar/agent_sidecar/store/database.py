@@ -41,8 +41,8 @@ class Database:
             flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
             name = f"{path.absolute().as_uri()}?immutable=1"
         self.connection = apsw.Connection(name, flags)
-        self._patience = _Patience()
-        self.connection.set_busy_handler(self._patience)
+        self._busy_handler = _BusyHandler()
+        self.connection.set_busy_handler(self._busy_handler)
 
     def __enter__(self) -> Self:
         return self
@@ -112,7 +112,7 @@ class Database:
         Yields the file's `user_version`. Reading that takes the snapshot at once, so that no later
         statement can meet a lock.
         """
-        self._patience.enabled = wait
+        self._busy_handler.enabled = wait
         try:
             yield self.connection.execute(_BEGIN_WRITE if write else _BEGIN_READ).get
             self.run("COMMIT")
@@ -121,7 +121,7 @@ class Database:
                 raise
             raise WouldWait from None
         finally:
-            self._patience.enabled = True
+            self._busy_handler.enabled = True
             if self.in_transaction:
                 self.run("ROLLBACK")
 
@@ -130,7 +130,7 @@ class Database:
         return self.connection  # type: ignore[return-value]  # it never swallows an exception
 
 
-class _Patience:
+class _BusyHandler:
     """SQLite's busy handler."""
 
     enabled = True

@@ -55,7 +55,7 @@ def explain(error: BaseException) -> SidecarError | None:
 
 
 @contextmanager
-def explained() -> Iterator[None]:
+def as_sidecar_errors() -> Iterator[None]:
     """Raise the block's storage errors as `SidecarError`, for a caller that carries on."""
     try:
         yield

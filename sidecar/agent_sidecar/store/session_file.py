@@ -46,7 +46,7 @@ class Header(NamedTuple):
         return self.application_id == migrations.APPLICATION_ID
 
 
-class _Checkpoints:
+class _LogEmptier:
     """Empties the log when it is long, as SQLite would, and also after a few small commits.
 
     Later commits then overwrite the log. Syncing that takes about half as long as syncing a file
@@ -131,7 +131,7 @@ def connect(path: Path) -> Database:
         db.script(_SETTINGS)
         migrations.version_of(db)  # the log may hold a newer one than the header
         db.use_write_ahead_log()
-        db.connection.set_wal_hook(_Checkpoints())
+        db.connection.set_wal_hook(_LogEmptier())
         migrations.migrate(db)
         db.connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0)
     except BaseException:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from . import children, contents, events, records
+from . import children, contents, events, side_data
 from .database import Database
-from .history import HAS_TRANSITIONS
+from .turn_rewriting import HAS_TRANSITIONS
 
 Side = tuple[int, bytes]
 """The mode and bytes of a file, link or folder."""
@@ -80,8 +80,8 @@ def restore_conversation(db: Database, saved: Database) -> None:
         children.mark_rewound(db, child)
     for record in children.list_all(saved):
         children.put(db, record)
-    if flag := records.metadata(saved, HAS_TRANSITIONS):
-        records.set_metadata(db, HAS_TRANSITIONS, flag)
+    if flag := side_data.metadata(saved, HAS_TRANSITIONS):
+        side_data.set_metadata(db, HAS_TRANSITIONS, flag)
     if tombstone:
         events.add(db, tombstone.type, tombstone.payload)
 

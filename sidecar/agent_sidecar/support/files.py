@@ -54,9 +54,10 @@ def files_under(folder: Path) -> Iterator[Path]:
         yield from (path for path in paths if is_regular_file(path))
 
 
-def size_under(folder: Path) -> int:
+def size_under(place: Path) -> int:
+    """The bytes in a file, or in all the files of a folder."""
     total = 0
-    for path in files_under(folder):
+    for path in [place] if is_regular_file(place) else files_under(place):
         with suppress(FileNotFoundError):  # such as a log, which goes with its last connection
             total += path.stat().st_size
     return total

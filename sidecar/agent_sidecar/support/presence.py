@@ -19,6 +19,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from . import layout
 from .files import draft_name, is_draft, make_folder, names_in, remove_tree
 from .locks import locked, try_lock, unlock
 
@@ -27,8 +28,11 @@ _GUARDS = 64
 
 class Presence:
     def __init__(self, root: Path) -> None:
-        self._root = root
-        self._processes = root / "processes"
+        """`root` is the data directory."""
+        self._locks = layout.LOCKS.at(root)
+        self._changed = layout.CHANGED.at(root)
+        self._claimed = layout.CLAIMED.at(root)
+        self._processes = layout.PROCESSES.at(root)
         self._own = self._processes / secrets.token_hex(8)
         self._alive: int | None = None
 
@@ -43,11 +47,11 @@ class Presence:
             for path in sorted(set(map(self._guard_path, folders))):
                 stack.enter_context(locked(path))
             for folder in folders:
-                _mark(self._root / "changed" / folder)
+                _mark(self._changed / folder)
             yield
 
     def _guard_path(self, folder: str) -> Path:
-        return self._root / "locks" / str(zlib.crc32(os.fsencode(folder)) % _GUARDS)
+        return self._locks / str(zlib.crc32(os.fsencode(folder)) % _GUARDS)
 
     @property
     def token(self) -> str:
@@ -66,7 +70,7 @@ class Presence:
         _mark(self._join() / "open" / folder)
 
     def mark_closed(self, folder: str) -> None:
-        _move_mark(self._own / "open" / folder, self._root / "changed")
+        _move_mark(self._own / "open" / folder, self._changed)
 
     def is_open_here(self, folder: str) -> bool:
         return (self._own / "open" / folder).exists()
@@ -126,14 +130,14 @@ class Presence:
 
     def claim_changes(self) -> set[str]:
         """Folders made, closed or removed. They are offered again until `forget_changes`."""
-        changed = names_in(self._root / "changed")
+        changed = names_in(self._changed)
         for folder in changed:
-            _move_mark(self._root / "changed" / folder, self._root / "claimed")
-        return {*changed, *names_in(self._root / "claimed")}
+            _move_mark(self._changed / folder, self._claimed)
+        return {*changed, *names_in(self._claimed)}
 
     def forget_changes(self, folders: Iterable[str]) -> None:
         for folder in folders:
-            (self._root / "claimed" / folder).unlink(missing_ok=True)
+            (self._claimed / folder).unlink(missing_ok=True)
 
     def sweep(self) -> None:
         """Clear away what dead processes left."""
@@ -149,7 +153,7 @@ class Presence:
 
     def _clear(self, process: Path) -> None:
         for folder in names_in(process / "open"):
-            _move_mark(process / "open" / folder, self._root / "changed")
+            _move_mark(process / "open" / folder, self._changed)
         for name in filter(is_draft, names_in(process / "drafts")):
             with suppress(FileNotFoundError):  # another process is clearing it too
                 draft = Path(os.fsdecode((process / "drafts" / name).read_bytes()))
@@ -159,7 +163,7 @@ class Presence:
 
     def _join(self) -> Path:
         if self._alive is None:
-            with self._roll_call():
+            with self._probing_lock():
                 if self._alive is None:
                     self._alive = try_lock(self._own / "alive")
         return self._own
@@ -169,7 +173,7 @@ class Presence:
         return [process for process in processes if process != self._own and process.is_dir()]
 
     def _is_alive(self, process: Path) -> bool:
-        with self._roll_call(), suppress(FileNotFoundError):
+        with self._probing_lock(), suppress(FileNotFoundError):
             if not (process / "alive").exists():
                 return False
             if (descriptor := try_lock(process / "alive")) is None:
@@ -177,9 +181,9 @@ class Presence:
             unlock(descriptor)
         return False
 
-    def _roll_call(self) -> AbstractContextManager[None]:
-        """Without it, one who is probing a lock would pass for its holder."""
-        return locked(self._root / "locks" / "processes")
+    def _probing_lock(self) -> AbstractContextManager[None]:
+        """Held while an `alive` lock is tried, so that the try is not taken for a live process."""
+        return locked(self._locks / "processes")
 
 
 def _mark(path: Path) -> None:

@@ -25,7 +25,7 @@ from .states import (
 Obstacle = Literal["nestedRepository", "tooLarge", "unreadable"]
 
 
-class Entry(NamedTuple):
+class DiskEntry(NamedTuple):
     """A file, a link or a folder. A link's data is its target, and a folder has none."""
 
     mode: int
@@ -68,13 +68,13 @@ class Disk:
         mode, _ = self._status(path)
         return LINK if stat.S_ISLNK(mode) else mode
 
-    def read(self, path: str) -> Entry | None:
+    def read(self, path: str) -> DiskEntry | None:
         mode = self.mode(path)
         if mode == LINK:
-            return Entry(mode, os.fsencode(os.readlink(self.root / path)))
+            return DiskEntry(mode, os.fsencode(os.readlink(self.root / path)))
         if stat.S_ISREG(mode):
-            return Entry(mode, (self.root / path).read_bytes())
-        return Entry(mode) if mode else None
+            return DiskEntry(mode, (self.root / path).read_bytes())
+        return DiskEntry(mode) if mode else None
 
     def inside(self, folder: str) -> list[str] | None:
         """The paths of what a folder holds, or None if it may not be looked into."""

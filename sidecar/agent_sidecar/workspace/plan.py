@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
-from .disk import Disk, Entry, is_open, usual_bits
+from .disk import Disk, DiskEntry, is_open, usual_bits
 from .states import FOLDER, folders_of, parents_of
 
 
@@ -37,7 +37,7 @@ class Plan:
         """The read-only folders among `changes` that are there only to be made writable a while."""
 
     def put(
-        self, path: str, present: Entry | None, mode: int, content: Callable[[], bytes] = bytes
+        self, path: str, present: DiskEntry | None, mode: int, content: Callable[[], bytes] = bytes
     ) -> None:
         """Replace what is `present`. A mode of 0 removes it, but a folder only if it gets empty."""
         before, data = present or (0, b"")
@@ -77,13 +77,13 @@ class Plan:
                 self.changes[folder] = Change(mode, mode)
                 self.opened.add(folder)
 
-    def sides(self, path: str) -> tuple[Entry | None, Entry | None]:
+    def sides(self, path: str) -> tuple[DiskEntry | None, DiskEntry | None]:
         """What is there, and what is to be. Raises if the first has changed since the plan."""
         change, present = self.changes[path], self.disk.read(path)
         mode, data = present or (0, b"")
         if (mode, hashlib.sha256(data).digest()) != (change.before, change.digest):
             raise changed_meanwhile(path)
-        return present, Entry(change.after, change.content()) if change.after else None
+        return present, DiskEntry(change.after, change.content()) if change.after else None
 
     def _holder(self, path: str) -> str:
         """The nearest folder above a path that exists now."""

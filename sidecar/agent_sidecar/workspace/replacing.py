@@ -18,7 +18,7 @@ from ..store import contents, session_file, undo_file
 from ..store.database import Database
 from ..store.undo_file import About
 from ..support import files
-from .disk import Disk, Entry
+from .disk import Disk, DiskEntry
 from .plan import MissingWorkspace, Plan, changed_meanwhile
 from .states import is_inside, parents_of
 
@@ -68,8 +68,8 @@ def finish(path: Path) -> None:
         replacement.finish()
 
 
-def load(saved: Database, side: _Side) -> Entry | None:
-    return side and Entry(side[0], contents.read(saved, side[1]))
+def load(saved: Database, side: _Side) -> DiskEntry | None:
+    return side and DiskEntry(side[0], contents.read(saved, side[1]))
 
 
 @contextmanager

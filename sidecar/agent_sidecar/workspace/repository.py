@@ -16,7 +16,7 @@ import attrs
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
-from ..support import files, git, locks
+from ..support import files, git, layout, locks
 
 _FINE_FILE_TIME_NS = 20_000_000
 
@@ -39,7 +39,7 @@ class Repository:
     def recorded(cls, root: Path, workspace: str, location: str, prefix: str) -> "Repository":
         if os.path.isabs(location):
             return cls(root, Path(workspace), Path(location), prefix)
-        home = root / "checkpoints" / Path(location).parent.name
+        home = layout.CHECKPOINTS.at(root) / Path(location).parent.name
         return cls(root, Path(workspace), None, prefix, recorded_home=home)
 
     @property
@@ -48,7 +48,7 @@ class Repository:
         key = f"{self.workspace}\0{self.users or ''}\0{self.prefix}"
         if not self.users and self.object_format != "sha1":
             key += self.object_format
-        return self.recorded_home or self.root / "checkpoints" / _digest(key)
+        return self.recorded_home or layout.CHECKPOINTS.at(self.root) / _digest(key)
 
     def private(self, object_format: str = "sha1") -> "Repository":
         """Our own store for the same workspace, which depends on nothing in the user's."""
@@ -85,7 +85,7 @@ class Repository:
 
     def locked(self) -> AbstractContextManager[None]:
         """Hold it to change `home`, and from a capture until its commit has a ref."""
-        return locks.locked(self.root / "run" / "locks" / self.home.name)
+        return locks.locked(layout.LOCKS.at(self.root) / self.home.name)
 
     @contextmanager
     def syncing(self, folders: Collection[str]) -> Iterator[None]:
@@ -139,7 +139,7 @@ def workspace_lock(root: Path, workspace: Path) -> AbstractContextManager[None]:
 
     Take it before any session's transaction or repository's lock.
     """
-    return locks.locked(root / "run" / "locks" / f"workspace-{_digest(str(workspace))}")
+    return locks.locked(layout.LOCKS.at(root) / f"workspace-{_digest(str(workspace))}")
 
 
 def find(root: Path, folder: str) -> Repository:

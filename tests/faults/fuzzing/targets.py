@@ -80,7 +80,7 @@ def from_input(data, folder):
 
 
 def frames(_):
-    from agent_sidecar.server.salvage import salvage
+    from agent_sidecar.server.envelope import salvage
     from agent_sidecar_protocol.framing import BrokenFraming, FrameReader, Oversized
 
     def bodies(data, step):
@@ -111,9 +111,9 @@ def frames(_):
 
 def params(_):
     from agent_sidecar_protocol import ErrorKind, SidecarError
+    from agent_sidecar_protocol._loading import calls
     from agent_sidecar_protocol.converter import converter, from_wire
     from agent_sidecar_protocol.framing import frame as framed
-    from agent_sidecar_protocol.table import calls
 
     from .calls import usual
 

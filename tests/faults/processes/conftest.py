@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from tests.faults.processes.preloaded import Preloaded
 from tests.harness import Sidecar
+from tests.harness.preloaded import Preloaded
 
 
 @pytest.fixture(scope="session")

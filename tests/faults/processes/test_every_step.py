@@ -9,8 +9,8 @@ import time
 
 import pytest
 
-from tests.faults.processes.fuse import Fuse
 from tests.harness import Gone, Refused, b64, event
+from tests.harness.fuse import Fuse
 from tests.harness.project import Project, read_tree
 from tests.harness.snapshot import child_of, export
 from tests.harness.workspace import Workspace

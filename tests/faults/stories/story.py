@@ -17,10 +17,10 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tests.faults.processes.fuse import Fuse
-from tests.faults.processes.preloaded import Preloaded
 from tests.faults.stories.folder import Folder, differing, files_of, is_ignored, is_under
 from tests.harness import Gone, Refused, edit, event
+from tests.harness.fuse import Fuse
+from tests.harness.preloaded import Preloaded
 from tests.harness.workspace import Workspace
 
 PAGE = 4096

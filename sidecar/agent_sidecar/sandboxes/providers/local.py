@@ -22,7 +22,7 @@ from agent_sidecar_protocol import (
     SidecarError,
 )
 
-from ...support import files, locks
+from ...support import files, layout, locks
 from ...support.task import Task
 from . import commands, trees, worktree
 from .confined import ConfinedFiles
@@ -109,7 +109,7 @@ class LocalProvider:
 
     def __init__(self, root: Path, name: str) -> None:
         self._root = root
-        self._home = root / "sandboxes" / name
+        self._home = layout.SANDBOXES.at(root) / name
 
     def create(self, label: str, folder: Path | None) -> str:
         source = folder and trees.starting_folder(folder, self._root)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
+from ...support import layout
 from .folder import DiskFolder, Folder
 
 Wanted = Callable[[str], bool]
@@ -57,7 +58,7 @@ def starting_folder(folder: Path, root: Path) -> Path:
     if not (folder := folder.resolve()).is_dir():
         raise SidecarError(ErrorKind.INVALID_PARAMS, f"there is no folder {folder}")
     if folder.is_relative_to(root) and not any(
-        parent.parent == root / "sandboxes" for parent in folder.parents
+        parent.parent == layout.SANDBOXES.at(root) for parent in folder.parents
     ):
         raise SidecarError(ErrorKind.INVALID_PARAMS, "a sandbox cannot copy the data directory")
     return folder

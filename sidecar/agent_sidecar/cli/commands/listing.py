@@ -1,0 +1,74 @@
+"""`agent-sidecar list`: the sessions, or the trash."""
+
+from collections.abc import Sequence
+
+import click
+
+import agent_sidecar_protocol as wire
+from agent_sidecar_protocol.limits import MAX_PAGE_SIZE
+
+from .. import _family, _values
+from .._command import Calls, command
+from .._lookup import pages
+from .._output import Output
+from .._text import folder_name, short_ids, when, words
+
+
+@command("list")
+@click.option("--cwd", type=_values.absolute_path, metavar="DIR", help="Only those of this folder.")
+@click.option("-n", "--limit", type=click.IntRange(1), default=30, show_default=True, metavar="N")
+@click.option("--all", "everything", is_flag=True, help="No limit.")
+@click.option("--trash", is_flag=True, help="List all that `undelete` can bring back instead.")
+def list_sessions(
+    sidecar: Calls, out: Output, cwd: str | None, limit: int, everything: bool, trash: bool
+) -> None:
+    """List sessions, the last written first.
+
+    Example: agent-sidecar list --cwd .
+    """
+    if trash:
+        if cwd:
+            raise click.UsageError("--trash does not go with --cwd")
+        trashed = sidecar.call(wire.ListTrash())
+        out.result(trashed, lambda: _draw_trash(out, trashed))
+        return
+    sessions: list[wire.SessionInfo] = []
+    unreadable: list[wire.UnreadableSession] = []
+    for page in pages(sidecar, cwd, MAX_PAGE_SIZE if everything else min(limit, MAX_PAGE_SIZE)):
+        sessions += page.sessions
+        unreadable += page.unreadable
+        if not everything and len(sessions) >= limit:
+            break
+    shown = sessions if everything else sessions[:limit]
+    more = page.next_cursor is not None or len(shown) < len(sessions)
+    value = {"sessions": shown, "more": more, "unreadable": unreadable}
+    out.result(value, lambda: _draw(out, shown, cwd, more))
+    for one in unreadable:
+        out.warn(f"{one.folder} cannot be read ({words(one.kind)}); try `agent-sidecar doctor`")
+
+
+def draw_sessions(out: Output, sessions: Sequence[wire.SessionInfo]) -> None:
+    short = short_ids(info.session for info in sessions)
+    rows = (
+        (lead + short[one.session], when(one.updated_at), folder_name(one.cwd), _family.label(one))
+        for lead, one in _family.branches(sessions)
+    )
+    out.table(("Session", "Written", "Folder", "Title"), rows, cut=("Folder", "Title"))
+
+
+def _draw(out: Output, sessions: list[wire.SessionInfo], cwd: str | None, more: bool) -> None:
+    draw_sessions(out, sessions)
+    if more:
+        out.say("There are more: --all lists them.", "dim")
+    if not sessions and cwd:
+        out.say(f"No sessions in {cwd}.")
+    elif not sessions:
+        out.say("No sessions yet. `agent-sidecar import` brings in those of other tools.")
+
+
+def _draw_trash(out: Output, trashed: list[wire.TrashedSession]) -> None:
+    short = short_ids(one.session for one in trashed)
+    rows = ((short[t.session], when(t.deleted_at), when(t.expires_at), t.title) for t in trashed)
+    out.table(("Session", "Deleted", "Kept until", "Title"), rows, cut=("Title",))
+    if not trashed:
+        out.say("The trash is empty.")

@@ -1,0 +1,156 @@
+"""`agent-sidecar move`, `gc` and `doctor`: looking after the data directory."""
+
+import os
+
+import click
+from rich.filesize import decimal
+
+import agent_sidecar_protocol as wire
+
+from .. import _values
+from .._command import Calls, command
+from .._output import Output
+from .._text import count, one_line, short_ids, when
+
+_LARGEST_SHOWN = 10
+
+
+@command()
+@click.argument("old", type=_values.absolute_path)
+@click.argument("new", type=_values.absolute_path)
+@click.option("--dry-run", is_flag=True, help="List the sessions, and change nothing.")
+def move(sidecar: Calls, out: Output, old: str, new: str, dry_run: bool) -> None:
+    """Make history follow a project that was moved.
+
+    No file of the project is touched. Exits with 1 if no session is in OLD.
+
+    Example: agent-sidecar move ~/old/app ~/code/app
+    """
+    moved = sidecar.call(wire.MoveSessions(from_path=old, to_path=new, dry_run=dry_run))
+
+    def draw() -> None:
+        if moved.sessions:
+            out.table(("Session",), ((session,) for session in moved.sessions))
+            verb = "Would move" if dry_run else "Moved"
+            out.say(one_line(f"{verb} {count(len(moved.sessions), 'session')} to {new}"))
+
+    out.result(moved, draw)
+    if not moved.sessions:
+        raise click.ClickException(one_line(f"no session is in {old}"))
+    if not os.path.isdir(new):
+        out.warn(f"there is no folder {new}, so a rewind fails until the project is there")
+
+
+@command()
+@click.option("--older-than", type=_values.days, metavar="AGE", help="Prune by age, as in 90d.")
+@click.option(
+    "--max-size", type=_values.size, metavar="SIZE", help="Prune the oldest down to, say, 2GB."
+)
+@click.option("--permanent", is_flag=True, help="Prune for good, not to the trash.")
+@click.option("--empty-trash", is_flag=True, help="Remove what is in the trash for good.")
+@click.option("--dry-run", is_flag=True, help="Show what would go, and change nothing.")
+def gc(
+    sidecar: Calls,
+    out: Output,
+    older_than: float | None,
+    max_size: int | None,
+    permanent: bool,
+    empty_trash: bool,
+    dry_run: bool,
+) -> None:
+    """Show disk use, or prune sessions when asked.
+
+    Example: agent-sidecar gc --older-than 90d --dry-run
+    """
+    prunes = older_than is not None or max_size is not None
+    if permanent and not prunes:
+        raise click.UsageError("--permanent needs --older-than or --max-size")
+    if not prunes and not empty_trash:
+        use = sidecar.call(wire.GetDiskUse())
+        out.result(use, lambda: _draw_use(out, use))
+        return
+    pruned = sidecar.call(
+        wire.PruneStorage(
+            older_than_days=older_than,
+            max_bytes=max_size,
+            permanent=permanent,
+            empty_trash=empty_trash,
+            dry_run=dry_run,
+        )
+    )
+
+    def draw() -> None:
+        _draw_sizes(out, pruned.sessions)
+        if prunes:
+            verb = "Would prune" if dry_run else "Pruned"
+            taken = f"{count(len(pruned.sessions), 'session')} ({decimal(pruned.size)})"
+            out.say(f"{verb} {taken} {'for good' if permanent else 'to the trash'}.")
+        if empty_trash:
+            out.say(f"{'Would empty' if dry_run else 'Emptied'} the trash.")
+
+    out.result(pruned, draw)
+
+
+def _draw_use(out: Output, use: wire.StorageUse) -> None:
+    out.say(one_line(f"{decimal(use.total)} in {use.data_dir}"), "bold")
+    parts = {
+        count(len(use.sessions), "session"): sum(one.size for one in use.sessions),
+        "checkpoints": use.checkpoints,
+        "catalogue": use.catalogue,
+        "trash": use.trash,
+    }
+    for name, size in parts.items():
+        out.say(f"{decimal(size):>10}  {name}")
+    if use.sessions:
+        out.say()
+        _draw_sizes(out, use.sessions[:_LARGEST_SHOWN])
+        out.say("Nothing was removed. --older-than or --max-size prunes.", "dim")
+
+
+def _draw_sizes(out: Output, sessions: list[wire.SessionSize]) -> None:
+    short = short_ids(one.session for one in sessions)
+    rows = ((short[s.session], decimal(s.size), when(s.updated_at), s.title) for s in sessions)
+    out.table(("Session", "Size", "Written", "Title"), rows, cut=("Title",))
+
+
+@command()
+@click.option("--no-salvage", is_flag=True, help="Make no new sessions from damaged ones.")
+def doctor(sidecar: Calls, out: Output, no_salvage: bool) -> None:
+    """Check every session, and salvage damaged ones.
+
+    It also rebuilds the catalogue. A damaged file is left as it is. Exits with 1 on any problem.
+
+    Example: agent-sidecar doctor
+    """
+    report = sidecar.call(wire.CheckStorage(salvage=not no_salvage))
+
+    def draw() -> None:
+        for problem in report.problems:
+            out.say(one_line(f"{problem.folder}: {problem.message}"), "red")
+            if problem.salvaged_as:
+                out.say(f"  What could be read is in the session {one_line(problem.salvaged_as)}.")
+            else:
+                out.say(f"  {_next_step(problem, tried=not no_salvage)}")
+        found = count(len(report.problems), "problem") if report.problems else "no problems"
+        out.say(f"Checked {count(report.checked, 'session')}: {found}.")
+
+    out.result(report, draw)
+    if report.problems:
+        raise click.exceptions.Exit(1)
+
+
+def _next_step(problem: wire.Problem, *, tried: bool) -> str:
+    match wire.ErrorKind(problem.kind):
+        case wire.ErrorKind.CORRUPT if tried:
+            return (
+                "Nothing could be salvaged. Put its folder back from a backup, "
+                "or move it to the trash with `agent-sidecar delete`."
+            )
+        case wire.ErrorKind.CORRUPT:
+            return "Run `agent-sidecar doctor` without --no-salvage to save what can be read."
+        case wire.ErrorKind.NEWER_FORMAT:
+            return "Upgrade agent-sidecar to read it."
+        case wire.ErrorKind.FOREIGN_FORMAT:
+            return "If another tool wrote it, `agent-sidecar import` may read it."
+        case _:
+            return "Remove the cause, then run `agent-sidecar doctor` again."

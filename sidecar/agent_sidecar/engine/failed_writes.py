@@ -1,0 +1,43 @@
+"""Notified writes that failed, kept for the next `sidecar/whenIdle`."""
+
+import threading
+
+from agent_sidecar_protocol import Idle, SidecarError, WriteFailed
+
+from .errors import readable_message
+
+_MAX_REMEMBERED = 1000
+
+
+class FailedWrites:
+    def __init__(self) -> None:
+        self._failures: list[tuple[int, WriteFailed]] = []
+        self._omitted: dict[str | None, int] = {}
+        self._lock = threading.Lock()
+
+    def add(self, number: int, call: str, session: str | None, error: SidecarError) -> WriteFailed:
+        """`number` is the write's place among the messages received. Returns its notice."""
+        failure = WriteFailed(
+            call=call,
+            session=session,
+            code=error.kind.code,
+            kind=error.kind.value,
+            message=readable_message(error),
+        )
+        with self._lock:
+            if len(self._failures) < _MAX_REMEMBERED:
+                self._failures.append((number, failure))
+            else:
+                self._omitted[failure.session] = self._omitted.get(failure.session, 0) + 1
+        return failure
+
+    def take(self, session: str | None, before: int) -> Idle:
+        def is_due(number: int, failure: WriteFailed) -> bool:
+            return number < before and session in (None, failure.session)
+
+        with self._lock:
+            due = sorted((entry for entry in self._failures if is_due(*entry)), key=lambda e: e[0])
+            self._failures = [entry for entry in self._failures if not is_due(*entry)]
+            sessions = list(self._omitted) if session is None else [session]
+            omitted = sum(self._omitted.pop(name, 0) for name in sessions)
+        return Idle(failures=[failure for _, failure in due], omitted=omitted)

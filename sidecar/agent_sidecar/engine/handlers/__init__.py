@@ -1,0 +1,83 @@
+"""Thin handlers: one module for each module of declarations, loaded when first needed.
+
+Validation, ordering, transactions and error codes are the dispatcher's work, not theirs.
+"""
+
+import importlib
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+import attrs
+
+from agent_sidecar_protocol import Call
+
+from ...store.database import Database
+from ..context import Context
+from ..features import Features
+
+C = TypeVar("C", bound=Call[Any])
+
+
+Queues = tuple[str | None, Sequence[str]]
+"""The session whose queue a call joins, and further ones in whose order it takes part."""
+
+AskFirst = Callable[[Features, Any], Future[Any] | None]
+"""Sends a hook before a call runs, and returns its answer; or None, if there is nothing to ask."""
+
+
+class SandboxQueue(str):
+    """The name of a queue for sandbox calls, which may wait long for a provider.
+
+    Such a call runs after the earlier calls of the sessions that it names. No later call waits for
+    it, except those in the same queue and `sidecar/whenIdle`.
+    """
+
+
+def _own_session(params: Any) -> Queues:
+    return getattr(params, "session", None), ()
+
+
+def after_everything(params: Any) -> Queues:
+    """For a call that reaches from its session into others, which are not known beforehand."""
+    return None, [params.session]
+
+
+@attrs.frozen
+class Handler:
+    function: Callable[[Any, Any], Any]
+    transactional: bool
+    slow: bool
+    queues: Callable[[Any], Queues] = _own_session
+    ask_first: AskFirst | None = None
+
+
+_handlers: dict[type[Call[Any]], Handler] = {}
+
+
+def in_transaction(
+    call: type[C], *, slow: bool = False
+) -> Callable[[Callable[[Database, C], Any]], None]:
+    """For a call that only touches its open session's database, and so can share a commit.
+
+    It may be run again if the commit fails. `slow` keeps it off the dispatching thread.
+    """
+    return lambda function: _handlers.__setitem__(call, Handler(function, True, slow))
+
+
+def on_worker(
+    call: type[C],
+    *,
+    queues: Callable[[C], Queues] = _own_session,
+    ask_first: AskFirst | None = None,
+) -> Callable[[Callable[[Context, C], Any]], None]:
+    """For any other call."""
+    return lambda function: _handlers.__setitem__(
+        call, Handler(function, False, True, queues, ask_first)
+    )
+
+
+def handler_for(call: type[Call[Any]]) -> Handler:
+    if call not in _handlers:
+        importlib.import_module(f"{__name__}.{call.__module__.rpartition('.')[2]}")
+    return _handlers[call]

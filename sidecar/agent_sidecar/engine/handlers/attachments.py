@@ -1,0 +1,27 @@
+"""Handlers for attachments."""
+
+import agent_sidecar_protocol as wire
+
+from ...sessions import attachments
+from ..context import Context
+from . import on_worker
+
+
+@on_worker(wire.PutAttachment)
+def put_attachment(context: Context, params: wire.PutAttachment) -> None:
+    attachments.put(context.storage, params.session, params.name, params.content)
+
+
+@on_worker(wire.ReadAttachment)
+def read_attachment(context: Context, params: wire.ReadAttachment) -> bytes | None:
+    return attachments.read(context.storage, params.session, params.name)
+
+
+@on_worker(wire.ListAttachments)
+def list_attachments(context: Context, params: wire.ListAttachments) -> list[str]:
+    return sorted(attachments.by_name(context.storage, params.session))
+
+
+@on_worker(wire.DeleteAttachment)
+def delete_attachment(context: Context, params: wire.DeleteAttachment) -> None:
+    attachments.delete(context.storage, params.session, params.name)

@@ -1,0 +1,100 @@
+"""Handlers for sandboxes. They wait for providers, so their queues are not the sessions'."""
+
+from typing import Any
+
+import agent_sidecar_protocol as wire
+
+from ...runs import sandboxing
+from ...sessions.data_dir import new_id
+from ..context import Context
+from . import Queues, SandboxQueue, on_worker
+
+
+def _queue(*names: str) -> SandboxQueue:
+    return SandboxQueue(f"\0{names!r}")
+
+
+def of_sandbox(params: Any) -> Queues:
+    return _queue(params.provider, params.sandbox), []
+
+
+def _of_run(params: wire.StartSandbox | wire.EndSandbox) -> Queues:
+    others = [params.session]
+    # To inherit changes nothing in the sandbox, so it need not wait for a command there.
+    if isinstance(params, wire.StartSandbox) and params.source and params.mode != "inherit":
+        others.append(_queue(params.provider, params.source))
+    return _queue(params.session), others
+
+
+def _alone(_: object) -> Queues:
+    return _queue(new_id()), []
+
+
+@on_worker(wire.StartSandbox, queues=_of_run)
+def start(context: Context, params: wire.StartSandbox) -> wire.Sandbox:
+    return sandboxing.start(context.storage, context.features.sandboxes, params)
+
+
+@on_worker(wire.EndSandbox, queues=_of_run)
+def end(context: Context, params: wire.EndSandbox) -> wire.EndedRun:
+    return context.features.sandboxes.end(params.session)
+
+
+@on_worker(wire.ListSandboxes, queues=_alone)
+def list_sandboxes(context: Context, params: wire.ListSandboxes) -> wire.SandboxList:
+    return sandboxing.survey(context.storage, context.features.sandboxes, params.session)
+
+
+@on_worker(wire.ListSandboxActions, queues=_alone)
+def list_actions(context: Context, _: wire.ListSandboxActions) -> list[wire.SandboxAction]:
+    return context.features.sandboxes.unfinished()
+
+
+@on_worker(wire.RetrySandboxAction, queues=_alone)
+def retry(context: Context, params: wire.RetrySandboxAction) -> wire.SandboxAction:
+    return context.features.sandboxes.retry(params.action)
+
+
+@on_worker(wire.ExpireSandboxes, queues=_alone)
+def expire(context: Context, _: wire.ExpireSandboxes) -> list[wire.SandboxAction]:
+    return context.features.sandboxes.expire()
+
+
+@on_worker(wire.CreateSandbox, queues=_alone)
+def create(context: Context, params: wire.CreateSandbox) -> wire.Sandbox:
+    return context.features.sandboxes.create(params.provider, folder=params.folder)
+
+
+@on_worker(wire.RestoreSandbox, queues=_alone)
+def restore(context: Context, params: wire.RestoreSandbox) -> wire.Sandbox:
+    return context.features.sandboxes.create(params.provider, snapshot=params.snapshot)
+
+
+@on_worker(wire.GetSandbox, queues=_alone)
+def get(context: Context, params: wire.GetSandbox) -> wire.Sandbox:
+    return context.features.sandboxes.get(params.provider, params.sandbox)
+
+
+@on_worker(wire.DestroySandbox, queues=of_sandbox)
+def destroy(context: Context, params: wire.DestroySandbox) -> wire.Sandbox:
+    return context.features.sandboxes.destroy(params.provider, params.sandbox)
+
+
+@on_worker(wire.PauseSandbox, queues=of_sandbox)
+def pause(context: Context, params: wire.PauseSandbox) -> wire.Sandbox:
+    return context.features.sandboxes.pause(params.provider, params.sandbox, params.ttl_seconds)
+
+
+@on_worker(wire.ResumeSandbox, queues=of_sandbox)
+def resume(context: Context, params: wire.ResumeSandbox) -> wire.Sandbox:
+    return context.features.sandboxes.resume(params.provider, params.sandbox)
+
+
+@on_worker(wire.ForkSandbox, queues=of_sandbox)
+def fork(context: Context, params: wire.ForkSandbox) -> wire.Sandbox:
+    return context.features.sandboxes.fork(params.provider, params.sandbox)
+
+
+@on_worker(wire.SnapshotSandbox, queues=of_sandbox)
+def snapshot(context: Context, params: wire.SnapshotSandbox) -> str:
+    return context.features.sandboxes.snapshot(params.provider, params.sandbox)

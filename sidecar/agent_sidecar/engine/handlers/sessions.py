@@ -1,0 +1,79 @@
+"""Handlers for the life of a session."""
+
+from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
+
+import agent_sidecar_protocol as wire
+
+from ...sessions import copies, deletion, listing, trash
+from ...sessions.data_dir import new_id
+from ...store.failures import as_sidecar_errors
+from ...store.summary import Summary
+from ..context import Context
+from ..features import Features
+from . import Queues, on_worker
+
+
+@on_worker(wire.ListSessions)
+def list_sessions(context: Context, params: wire.ListSessions) -> wire.SessionPage:
+    return listing.list_sessions(context.storage, params.cwd, params.limit, params.cursor)
+
+
+@on_worker(wire.GetSessionInfo)
+def get_session_info(context: Context, params: wire.GetSessionInfo) -> wire.SessionInfo | None:
+    return listing.info(context.storage, params.session)
+
+
+def source_and_fork(fork: wire.ForkSession | wire.ForkWorktree) -> Queues:
+    return fork.session, [fork.new_session] if fork.new_session else []
+
+
+@on_worker(wire.ForkSession, queues=source_and_fork)
+def fork_session(context: Context, params: wire.ForkSession) -> wire.Forked:
+    return copies.fork(
+        context.storage,
+        context,
+        params.session,
+        Summary(id=context.keep(params.new_session or new_id()), host=context.storage.host_name),
+        params.through_turn_id,
+        params.turn_id_mapping,
+    )
+
+
+@on_worker(wire.VacuumInto)
+def vacuum_into(context: Context, params: wire.VacuumInto) -> None:
+    copies.vacuum_into(context.storage, context, params.session, Path(params.target_path))
+
+
+def _ask_will_delete(features: Features, params: wire.DeleteSession) -> Future[object] | None:
+    """None where the deletion cannot go ahead. Its own run will then say why."""
+    with suppress(wire.SidecarError), as_sidecar_errors():
+        if features.ask_will_delete and deletion.reserve(
+            features.storage, params.session, permanent=params.permanent
+        ):
+            return features.ask_will_delete(params.session)
+    return None
+
+
+@on_worker(wire.DeleteSession, ask_first=_ask_will_delete)
+def delete_session(context: Context, params: wire.DeleteSession) -> None:
+    deletion.delete(context.storage, params.session, permanent=params.permanent)
+
+
+@on_worker(wire.UndeleteSession)
+def undelete_session(context: Context, params: wire.UndeleteSession) -> None:
+    trash.restore(context.storage.data_dir, context.keep(params.session))
+
+
+@on_worker(wire.ListTrash)
+def list_trash(context: Context, params: wire.ListTrash) -> list[wire.TrashedSession]:
+    return trash.list_all(context.storage.data_dir)
+
+
+@on_worker(wire.CleanupOrphans)
+def cleanup_orphans(context: Context, params: wire.CleanupOrphans) -> wire.Removed:
+    removed = deletion.clean_up(
+        context.storage, params.known_session_ids, context.is_kept_since, permanent=params.permanent
+    )
+    return wire.Removed(removed=removed)

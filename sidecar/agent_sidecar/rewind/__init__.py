@@ -1,0 +1,1 @@
+"""Going back: checkpoints, diffs, rewinds, and forks with files of their own."""

@@ -1,0 +1,1 @@
+"""Starting, resuming and restoring the runs of a session."""

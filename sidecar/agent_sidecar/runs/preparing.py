@@ -1,0 +1,131 @@
+"""Preparing a run: a new session, a resumed one or a fork, open and owned, with its digest."""
+
+from typing import NamedTuple
+
+from agent_sidecar_protocol import ErrorKind, PreparedRun, PrepareRun, ResumeContext, SidecarError
+from agent_sidecar_protocol.converter import camel_case, converter
+from agent_sidecar_protocol.framing import well_formed
+from agent_sidecar_protocol.table import SessionRef
+
+from ..history import digest
+from ..sessions import cataloguing, copies, family, listing, opening, ownership
+from ..sessions.data_dir import already_exists
+from ..sessions.storage import Storage
+from ..store import catalogue, children, summary
+from ..store.database import Database
+from ..store.summary import Summary
+from ..support.task import Task
+
+
+class Ids(NamedTuple):
+    """The sessions that a request names, trimmed."""
+
+    new_session: str | None
+    resume: str | None
+    fork: str | None
+    calling_session: str | None
+
+
+def ids_in(request: PrepareRun) -> Ids:
+    def clean(field: str) -> str | None:
+        if not (given := (getattr(request, field) or "").strip()):
+            return None
+        try:
+            session: str = converter.structure(given, SessionRef)
+        except ValueError as error:
+            message = f"params.{camel_case(field)}: {error}"
+            raise SidecarError(ErrorKind.INVALID_PARAMS, message) from None
+        return session
+
+    ids = Ids(*map(clean, Ids._fields))
+    resumes = bool(ids.resume or request.resume_latest)
+    if resumes + bool(ids.fork) + bool(ids.calling_session) > 1 or (resumes and ids.new_session):
+        raise SidecarError(
+            ErrorKind.CONFLICTING_OPTIONS,
+            "give only one of fork, callingSession and resume or resumeLatest;"
+            " a resumed session keeps its id",
+        )
+    if request.through_turn_id is not None and not ids.fork:
+        raise SidecarError(ErrorKind.CONFLICTING_OPTIONS, "throughTurnId goes with fork")
+    return ids
+
+
+def latest(storage: Storage, request: PrepareRun) -> str:
+    cwd = None if request.any_cwd else request.cwd
+    if entry := cataloguing.query(storage, lambda db: catalogue.latest_resumable(db, cwd)):
+        return entry.summary.id
+    where = "" if cwd is None else f" in {cwd}"
+    raise SidecarError(ErrorKind.NOTHING_TO_RESUME, f"there is no session to resume{where}")
+
+
+def resume(storage: Storage, session: str, prompt: str) -> PreparedRun:
+    with storage.sessions.borrowed(session):
+        opening.take_up(storage, session)
+        with storage.sessions.transaction(session, write=True) as db:
+            if summary.read(db).kind == "child":
+                message = f"session {session!r} is a child: restore its parent instead"
+                raise SidecarError(ErrorKind.NOT_RESUMABLE, message)
+            ownership.take(storage, db, session)
+            context = digest.of_session(db, session, prompt)
+        return _opened(storage, session, context, created=False)
+
+
+def start(storage: Storage, task: Task, session: str, ids: Ids, request: PrepareRun) -> PreparedRun:
+    calling = ids.calling_session
+    wanted = Summary(
+        id=session,
+        host=storage.host_name,
+        owner=storage.data_dir.presence.token,
+        title=request.title,
+        cwd=request.cwd,
+        model=request.model,
+        provider=request.provider,
+        tag=request.tag,
+        agent=calling and request.agent,
+        task_id=calling and request.task_id,
+        tool_call_id=calling and request.tool_call_id,
+    )
+    context = ResumeContext(text=well_formed(request.prompt), lines=[], selected=[])
+    if ids.fork:
+
+        def take_digest(db: Database) -> None:
+            nonlocal context
+            context = digest.resume_context(db, session, ids.fork, request.prompt)
+
+        copies.fork(storage, task, ids.fork, wanted, request.through_turn_id, {}, take_digest)
+    elif calling:
+        _create_child(storage, calling, wanted)
+    else:
+        _create(storage, wanted)
+    return _opened(storage, session, context, created=True)
+
+
+def _create(storage: Storage, wanted: Summary) -> None:
+    data_dir = storage.data_dir
+    if data_dir.foreign_folder(wanted.id) or not opening.create_session(data_dir, wanted):
+        raise already_exists(wanted.id)
+
+
+def _create_child(storage: Storage, parent_id: str, wanted: Summary) -> None:
+    """The child comes first: after a crash in between, its own record of its parent is enough."""
+    with storage.sessions.borrowed(parent_id):
+        with storage.data_dir.reading(parent_id) as (_, parent):
+            child = family.descendant(parent, wanted, "child")
+        if storage.data_dir.exists(wanted.id):
+            raise already_exists(wanted.id)
+        family.refuse_cycle(storage, parent_id, wanted.id)
+        _create(storage, child)
+        with storage.sessions.transaction(parent_id, write=True) as db:
+            children.add_started_now(db, wanted.id)
+
+
+def _opened(
+    storage: Storage, session: str, context: ResumeContext, *, created: bool
+) -> PreparedRun:
+    info = listing.info(storage, session)
+    storage.sessions.open(session)
+    assert info is not None, "it could not have been opened otherwise"
+    folder = str(storage.data_dir.folder(session))
+    return PreparedRun(
+        session=session, data_dir=folder, created=created, info=info, context=context
+    )

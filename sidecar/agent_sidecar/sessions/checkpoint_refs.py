@@ -1,0 +1,87 @@
+"""The git refs of a session's checkpoints: giving a fork its own, and letting them go."""
+
+import logging
+from collections.abc import Collection, Iterable
+from contextlib import ExitStack
+from pathlib import Path
+
+import attrs
+
+from agent_sidecar_protocol import SidecarError, disk_name
+
+from ..store import checkpoints
+from ..store.checkpoints import Stored
+from ..store.database import Database
+from ..workspace import refs
+from ..workspace.repository import Repository
+
+logger = logging.getLogger(__name__)
+
+
+def give_to_fork(root: Path, db: Database, fork: str, on_failure: ExitStack) -> None:
+    """Give a fork's copy refs of its own. A checkpoint that is out of reach stays as it was."""
+    namespace = refs.namespace(disk_name(fork))
+    kept = checkpoints.of_turns(db)
+    reachable = {
+        repository: found
+        for repository, commits in by_repository(root, kept).items()
+        if (found := _reachable(repository, commits))
+    }
+    taken = max((refs.last_number(repository, namespace) for repository in reachable), default=0)
+    existing = set().union(*reachable.values())
+    renamed = {
+        row.ref: f"{namespace}{taken + row.number}" for row in kept if row.commit in existing
+    }
+    rows = [
+        attrs.evolve(row, number=taken + row.number, ref=renamed.get(row.ref, row.ref))
+        for row in kept
+    ]
+    for repository, commits in by_repository(
+        root, (r for r in rows if r.commit in existing)
+    ).items():
+        if commits := {
+            ref: one for ref, one in commits.items() if one in reachable.get(repository, ())
+        }:
+            refs.create(repository, commits)
+            on_failure.callback(_release, repository, commits)
+    checkpoints.delete_all(db)
+    for row in rows:
+        checkpoints.put(db, row)
+    checkpoints.rename_refs_on_turns(db, renamed)
+
+
+def release(root: Path, folder: str, rows: Iterable[Stored], spared: Collection[Stored]) -> None:
+    """For a session that has gone for good. A copied file names refs that are not its own.
+
+    `spared` are those of other sessions of the same id, which a checkout may have left sharing
+    some.
+    """
+    held = {ref for row in spared for ref in row.refs}
+    own = (r for r in rows if r.ref.startswith(refs.namespace(folder)) and held.isdisjoint(r.refs))
+    for repository, commits in by_repository(root, own).items():
+        _release(repository, commits)
+
+
+def _release(repository: Repository, commits: dict[str, str]) -> None:
+    try:
+        refs.release(repository, commits)
+    except (SidecarError, OSError) as error:
+        logger.warning("checkpoint refs are left in %s: %s", repository.git_dir, error)
+
+
+def _reachable(repository: Repository, commits: dict[str, str]) -> set[str]:
+    try:
+        return refs.existing_commits(repository, commits.values())
+    except SidecarError as error:
+        logger.warning("a fork gets no checkpoint refs in %s: %s", repository.git_dir, error)
+        return set()
+
+
+def by_repository(root: Path, rows: Iterable[Stored]) -> dict[Repository, dict[str, str]]:
+    """For each repository, the commit of each of the rows' refs in it."""
+    groups: dict[Repository, dict[str, str]] = {}
+    for row in rows:
+        for location, ref, commit in row.refs:
+            repository = Repository.recorded(root, row.workspace, location, row.prefix)
+            groups.setdefault(repository, {})[ref] = commit
+    return groups

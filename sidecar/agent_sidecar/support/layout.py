@@ -1,0 +1,148 @@
+"""Every place in a data directory: how it is measured, how long it is kept and how it is erased.
+
+No other module spells one of these paths.
+"""
+
+from datetime import timedelta
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from . import files
+
+Share = Literal["sessions", "trash", "checkpoints", "catalogue"]
+"""A part of the answer to `storage/usage`."""
+
+DATABASE = "session.db"
+ATTACHMENTS = "attachments"
+UNDO = "undo"
+UNDO_MARKER = ".pending"
+ADOPTED = "session.vscode{}.db"
+"""VS Code's original file. A second one gets a number."""
+
+SQLITE_SUFFIXES = ("", "-journal", "-wal", "-shm")
+TRASH_LIFETIME = timedelta(days=7)
+
+
+class Place(NamedTuple):
+    """A file or folder. In `pattern`, `*` stands for any part of one name."""
+
+    pattern: str
+    holds: str
+    share: Share | None
+    kept: str
+    erased: str
+
+    def at(self, root: Path) -> Path:
+        """Its path, for a place with no `*`."""
+        return root / self.pattern
+
+    def size(self, root: Path) -> int:
+        return sum(map(files.size_under, root.glob(self.pattern)))
+
+
+SESSIONS = Place(
+    "agentSessionData",
+    "One folder for each session. A host may keep files of its own there.",
+    "sessions",
+    kept="Until the session is deleted",
+    erased="`delete --permanent`",
+)
+TRASH = Place(
+    "trash",
+    "The folders of deleted sessions, and of those that a checkout replaced",
+    "trash",
+    kept=f"{TRASH_LIFETIME.days} days",
+    erased="`gc --empty-trash`",
+)
+CHECKPOINTS = Place(
+    "checkpoints",
+    "Private git repositories, and the indexes that make a checkpoint quick",
+    "checkpoints",
+    kept="While a session or the trash has a checkpoint in it",
+    erased="With the last such session",
+)
+CATALOGUE = Place(
+    "catalogue-4.db",
+    "The index behind listing and search, derived from the sessions",
+    "catalogue",
+    kept="For good",
+    erased="`doctor` rebuilds it. It can be deleted at any time.",
+)
+OLD_CATALOGUES = Place(
+    "catalogue*",
+    "The catalogue's journal, and the catalogues of other releases",
+    None,
+    kept="For good",
+    erased="By hand, at any time",
+)
+CHECKOUT_UNDOS = Place(
+    "undo",
+    "What a checkout replaced, as snapshots. One may hold a file's only copy.",
+    None,
+    kept="For good",
+    erased="By hand",
+)
+WORKSPACES = Place(
+    "workspaces",
+    "A snapshot's files, where no folder was named for them",
+    None,
+    kept="For good",
+    erased="By hand",
+)
+SANDBOX_RECORDS = Place(
+    "sandboxes.db",
+    "Who owns which sandbox. It is not derived.",
+    None,
+    kept="For good",
+    erased="Never: it holds no session's text",
+)
+SANDBOXES = Place(
+    "sandboxes",
+    "The files of the built-in providers' sandboxes",
+    None,
+    kept="As each sandbox's policy says",
+    erased="`sandbox/destroy`",
+)
+PENDING = Place(
+    "pending",
+    "Rewinds, checkouts and snapshot imports that are under way",
+    None,
+    kept="Until they end",
+    erased="By the next call, after a kill",
+)
+OLD_JOURNAL = PENDING._replace(pattern="journal", holds="The same, as the first release kept them")
+PROCESSES = Place(
+    "run/processes",
+    "What each running sidecar has open, and its unfinished work",
+    None,
+    kept="While that process lives",
+    erased="By the next sidecar, after a kill",
+)
+CHANGED = Place(
+    "run/changed",
+    "Empty files that name the sessions which the catalogue must read again",
+    None,
+    kept="Until it has",
+    erased="By the next listing or search",
+)
+CLAIMED = CHANGED._replace(pattern="run/claimed", holds="The same, while it reads them")
+LOCKS = Place("run/locks", "Empty lock files", None, "For good", "By hand, while no sidecar runs")
+
+PLACES = tuple(place for place in globals().copy().values() if isinstance(place, Place))
+
+
+def _in_session(name: str, holds: str) -> Place:
+    return SESSIONS._replace(pattern=name, holds=holds)
+
+
+IN_A_SESSION = (
+    _in_session(DATABASE, "The session itself"),
+    _in_session(ATTACHMENTS, "Its attachments, as plain files"),
+    _in_session(UNDO, "What its rewinds replaced. One may hold a file's only copy."),
+    _in_session(ADOPTED.format("*"), "VS Code's own file, if the session was adopted"),
+)
+"""What the sidecar itself puts in a session's folder."""
+
+
+def share_sizes(root: Path) -> dict[Share, int]:
+    return {place.share: place.size(root) for place in PLACES if place.share}

@@ -1,0 +1,1 @@
+"""Looking after a data directory: its size, its health, and projects that have moved."""

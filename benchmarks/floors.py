@@ -9,7 +9,7 @@ from pathlib import Path
 
 from agent_sidecar.engine.handlers import handler_for
 from agent_sidecar.sessions import opening
-from agent_sidecar.sessions.storage import Host
+from agent_sidecar.sessions.storage import Storage
 from agent_sidecar_protocol.converter import from_wire
 from agent_sidecar_protocol.table import call_named
 
@@ -28,7 +28,7 @@ os.write(1, b".")
 
 def parsing_and_storing(data_dir: Path, workload: Workload) -> float:
     """Seconds in this process, in one commit: no pipe, framing, checks, queue or replies."""
-    host, session = Host(data_dir, None), str(uuid.uuid4())
+    host, session = Storage(data_dir, None), str(uuid.uuid4())
     opening.open_session(host, session, create=True, adopt=False, title=None, cwd=None)
     calls = [
         (json.dumps(params), from_wire(params, call_named(method)))

@@ -1,5 +1,6 @@
 """Fixtures for every test: data folders, spawned sidecars and the outside data."""
 
+import sys
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 pytest.register_assert_rewrite("tests.harness")
 
 from tests.harness import Sidecar  # noqa: E402
+from tests.harness.preloaded import Preloaded  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -24,13 +26,28 @@ def data_dir(tmp_path):
     return tmp_path / "data"
 
 
+@pytest.fixture(scope="session")
+def preloaded(pytestconfig):
+    """The parent that forks sidecars, on the systems where that is safe."""
+    if sys.platform != "linux":
+        yield None
+        return
+    parent = Preloaded(pytestconfig.rootpath)
+    yield parent
+    parent.close()
+
+
 @pytest.fixture
-def spawn(data_dir):
-    """Starts sidecars, on `data_dir` by default, that are yet to be initialized."""
+def spawn(data_dir, preloaded):
+    """Starts sidecars, on `data_dir` by default, that are yet to be initialized.
+
+    With no options it forks them, which is quicker. Any option runs the program from its start.
+    """
     started = []
 
     def start(data_dir=data_dir, **options):
-        started.append(Sidecar(data_dir, **options))
+        forks = preloaded and data_dir and not options
+        started.append(preloaded.start(data_dir) if forks else Sidecar(data_dir, **options))
         return started[-1]
 
     yield start
@@ -42,6 +59,12 @@ def spawn(data_dir):
 def sidecar(spawn):
     """An initialized sidecar that the test has to itself."""
     return spawn().initialize()
+
+
+@pytest.fixture
+def cold_sidecar(spawn):
+    """An initialized sidecar that has loaded only the code that it needs to start."""
+    return spawn(args=["--stdio"]).initialize()
 
 
 @pytest.fixture(scope="session")

@@ -38,7 +38,13 @@ def test_serve_takes_a_language_client_s_flags_and_imports_no_other_command(tmp_
     )
     modules = set(done.stderr.splitlines())
     assert "agent_sidecar.server" in modules
-    assert not modules & {"rich", "agent_sidecar_protocol.client", "agent_sidecar.server.local"}
+    assert not modules & {
+        "rich",
+        "agent_sidecar_protocol.client",
+        "agent_sidecar.engine.in_process",
+    }
     loaded = {name for name in modules if name.startswith("agent_sidecar.cli.")}
-    assert loaded == {"agent_sidecar.cli.serve", "agent_sidecar.cli._options"}
+    assert loaded == {
+        f"agent_sidecar.cli.{name}" for name in ("commands", "commands.serve", "_options")
+    }
     assert done.stdout == ""

@@ -171,7 +171,7 @@ def test_writes_that_are_run_again_around_a_failure_take_effect_once(session):
         ("run/prepare", {"fork": " source ", "newSession": "fork"}),
     ],
 )
-def test_a_method_s_first_call_keeps_its_place_while_its_code_loads(sidecar, method, params):
+def test_a_fork_keeps_its_place_however_its_source_is_spelled(sidecar, method, params):
     source = sidecar.open("source")
     source.call("turn/create", turnId="before")
     later = ("turn/create", {"session": "source", "turnId": "after"})
@@ -179,17 +179,7 @@ def test_a_method_s_first_call_keeps_its_place_while_its_code_loads(sidecar, met
     assert len(sidecar.open("fork").turn_ids()) == 1
 
 
-def test_a_first_call_is_not_displaced_by_the_calls_that_pass_it(sidecar):
-    first, second = sidecar.open("a"), sidecar.open("b")
-    second.call("turn/list")
-    passing = [("turn/list", {"session": "b"})] * 2000
-    ask_a, ask_b = (("turn/create", {"session": name, "turnId": name}) for name in "ab")
-    replies = sidecar.pipeline([ask_a, *passing, ask_b])
-    assert (outcome(replies[-1]), outcome(replies[0])) == (None, None)
-    assert (first.turn_ids(), second.turn_ids()) == (["a"], ["b"])
-
-
-def test_a_first_wait_for_idleness_takes_no_later_failure(sidecar):
+def test_a_wait_for_idleness_takes_no_later_failure(sidecar):
     sidecar.open().call("turn/create", turnId="t")
     failing = {"jsonrpc": "2.0", "method": "turn/create", "params": {"session": "shut"}}
     waits = [request(name, "sidecar/whenIdle", {}) for name in ("before", "after")]
@@ -199,7 +189,8 @@ def test_a_first_wait_for_idleness_takes_no_later_failure(sidecar):
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="limits another process's descriptors")
-def test_a_first_call_whose_code_cannot_be_loaded_is_answered_and_can_be_sent_again(sidecar):
+def test_a_first_call_whose_code_cannot_be_loaded_is_answered_and_can_be_sent_again(cold_sidecar):
+    sidecar = cold_sidecar
     session, process = sidecar.open(), psutil.Process(sidecar.process.pid)
     usual = process.rlimit(psutil.RLIMIT_NOFILE)
     process.rlimit(psutil.RLIMIT_NOFILE, (3, usual[1]))
@@ -210,7 +201,8 @@ def test_a_first_call_whose_code_cannot_be_loaded_is_answered_and_can_be_sent_ag
     assert session.call("attachment/list") == []
 
 
-def test_a_first_call_is_done_though_input_ends_while_its_code_loads(sidecar):
+def test_a_first_call_is_done_though_input_ends_while_its_code_loads(cold_sidecar):
+    sidecar = cold_sidecar
     session = sidecar.open()
     fork = session.send("session/fork")
     sidecar.process.stdin.close()

@@ -3,14 +3,14 @@
 import random
 import shutil
 import sys
+from concurrent.futures import wait
 from pathlib import Path
 
 import attrs
 import pytest
-from agent_sidecar.server.local import LocalSidecar
-from tests.faults.served import Served
 
 import agent_sidecar_protocol as api
+from agent_sidecar.engine.in_process import InProcess
 from agent_sidecar.store import session_file
 from agent_sidecar.support import files
 from tests.faults.volatile_disk import FATES, VolatileDisk
@@ -73,7 +73,7 @@ def first_format(root):
 
 
 def written_session(root):
-    with LocalSidecar(str(root)) as sidecar:
+    with InProcess(str(root)) as sidecar:
         for call in (OPEN, *WRITES):
             sidecar.call(call)
 
@@ -125,7 +125,7 @@ class Trial:
         self._folder = folder
         prepare(folder / "start")
         root = self.new_root()
-        with LocalSidecar(str(root)) as sidecar:
+        with InProcess(str(root)) as sidecar:
             self._states = [state(sidecar, root)]
             if scenario in BATCHES:
                 sidecar.call(OPEN)
@@ -147,7 +147,7 @@ class Trial:
             during.append((disk.moment(), self.allowed(len(after))))
 
         disk = VolatileDisk(root := self.new_root(), remember)
-        with disk.mounted(), LocalSidecar(str(root)) as sidecar:
+        with disk.mounted(), InProcess(str(root)) as sidecar:
             for call in self.calls:
                 sidecar.call(call)
                 after.append((disk.moment(), [self._states[len(after) + 1]]))
@@ -156,7 +156,7 @@ class Trial:
     def fail(self, operation):
         """The moment after a failure and one more write, with the states allowed then."""
         disk = VolatileDisk(root := self.new_root(), failing=operation)
-        with disk.mounted(), LocalSidecar(str(root)) as sidecar:
+        with disk.mounted(), InProcess(str(root)) as sidecar:
             answered = 0
             try:
                 for call in self.calls:
@@ -185,7 +185,7 @@ class Trial:
                 (root / path).mkdir()
             else:
                 (root / path).write_bytes(content)
-        with LocalSidecar(str(root)) as sidecar:
+        with InProcess(str(root)) as sidecar:
             assert state(sidecar, root) in allowed, f"lost or half made: {fate}"
             if recovered:
                 sidecar.call(OPEN)
@@ -194,8 +194,18 @@ class Trial:
                 assert integrity(database) == []
 
 
+class Watched(InProcess):
+    """Shows each run of replies to `on_replies`, at the instant when a host would get it."""
+
+    on_replies = staticmethod(lambda replies: None)
+
+    def deliver(self, jobs, outcomes):
+        self.on_replies(outcomes)
+        super().deliver(jobs, outcomes)
+
+
 class BatchTrial(Trial):
-    """The calls reach the server's runner at once, and only a reply that it sent counts."""
+    """The calls reach the engine at once, and only a reply that it sent counts."""
 
     def moments(self, failing=None):
         during, after, replies = [], [], []
@@ -208,13 +218,16 @@ class BatchTrial(Trial):
             remember(after)
 
         disk = VolatileDisk(root := self.new_root())
-        with disk.mounted(), Served(root) as server:
-            server.run([OPEN], lambda _: None)
+        with disk.mounted(), Watched(str(root)) as sidecar:
+            sidecar.call(OPEN)
             disk.before_operation = lambda: remember(during)
             disk.failing = None if failing is None else disk.operations + failing
-            server.run(self.calls, send)
+            sidecar.on_replies = send
+            wait(sidecar.run(self.calls))
             disk.before_operation, disk.failing = lambda: None, None
-        refusals = [reply.get("error") and reply["error"]["data"]["kind"] for reply in replies]
+        refusals = [
+            one.kind.value if isinstance(one, api.SidecarError) else None for one in replies
+        ]
         assert refusals == ["conflict" if call is REFUSED else None for call in self.calls]
         # After a failed commit, each call gets one of its own.
         assert len(after) == (1 if failing is None else len(self.calls))
@@ -279,7 +292,7 @@ def test_a_session_whose_name_could_not_be_synced_is_not_written_to(tmp_path):
 def test_a_session_whose_maker_was_killed_before_its_name_was_synced_lasts(tmp_path):
     trial = Trial("fork", tmp_path)
     disk = VolatileDisk(root := trial.new_root())
-    with disk.mounted(), LocalSidecar(str(root)) as sidecar:
+    with disk.mounted(), InProcess(str(root)) as sidecar:
         (root / "agentSessionData" / "s").rename(root / "draft")
         files.sync(root / "agentSessionData")
         (root / "draft").rename(root / "agentSessionData" / "s")

@@ -11,7 +11,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from agent_sidecar.formats import exporting as exporter
-from agent_sidecar.sessions.storage import Host
+from agent_sidecar.sessions.storage import Storage
 from agent_sidecar_protocol import ExportSession
 from tests.fixtures.formats.record import EVENTS, ODD, READS, WRITES
 from tests.harness import Refused, Sidecar, b64, check, edit, event, files_under, integrity, query
@@ -297,7 +297,10 @@ def test_an_interrupted_export_leaves_no_snapshot_behind(session, tmp_path, kind
     session.append(*[event("message", role="user", content="x")] * 1500)
     task = Mock(step=Mock(side_effect=[None, TimeoutError]))
     target = str(tmp_path / "out")
-    with closing(Host(session.folder.parents[1], None)) as host, host.sessions.borrowed(session.id):
+    with (
+        closing(Storage(session.folder.parents[1], None)) as host,
+        host.sessions.borrowed(session.id),
+    ):
         with pytest.raises(TimeoutError) as stopped:
             exporter.export(
                 host, task, ExportSession(session=session.id, format=kind, target_path=target)

@@ -29,7 +29,14 @@ class Preloaded:
 
     def start(self, data_dir, rlimits=None, fuse=None):
         """`rlimits` are by the name that follows `RLIMIT_`. `fuse` is a `Fuse` for it to obey."""
-        order = {"serve": str(data_dir), "fuse": fuse and str(fuse.path), **(rlimits or {})}
+        umask = os.umask(0o077)
+        os.umask(umask)
+        order = {
+            "data_dir": str(data_dir),
+            "fuse": fuse and str(fuse.path),
+            "rlimits": rlimits or {},
+            "inherited": [dict(os.environ), os.getcwd(), umask],
+        }
         return Sidecar(data_dir, process=_Child(self, order))
 
     def ask(self, order, descriptors=()):
@@ -53,9 +60,15 @@ class _Child:
         self.stdin = os.fdopen(stdin, "wb")
         self.stdout, self.stderr = os.fdopen(stdout, "rb"), os.fdopen(stderr, "rb")
 
-    def kill(self):
+    def send_signal(self, number):
         if self._exit_code is None:  # until it is reaped, the pid can be no one else's
-            os.kill(self.pid, signal.SIGKILL)
+            os.kill(self.pid, number)
+
+    def kill(self):
+        self.send_signal(signal.SIGKILL)
+
+    def terminate(self):
+        self.send_signal(signal.SIGTERM)
 
     def wait(self, timeout):
         deadline = time.monotonic() + timeout
@@ -66,12 +79,17 @@ class _Child:
         return self._exit_code
 
 
-def _become_sidecar(data_dir, fuse, rlimits, descriptors):
+def _become_sidecar(descriptors, data_dir, fuse, rlimits, inherited):
     import resource
 
     from agent_sidecar.server.process import serve
 
     try:
+        environment, folder, umask = inherited
+        os.environ.clear()
+        os.environ.update(environment)
+        os.chdir(folder)
+        os.umask(umask)
         for standard, descriptor in enumerate(descriptors):
             os.dup2(descriptor, standard)
             os.close(descriptor)
@@ -95,13 +113,13 @@ def _take_orders():
             importlib.import_module(module.name)
     gc.freeze()
     channel = socket.socket(fileno=sys.stdin.fileno())
-    while (received := socket.recv_fds(channel, 4096, 3))[0]:
+    while (received := socket.recv_fds(channel, 2**17, 3))[0]:
         order, descriptors = json.loads(received[0]), received[1]
         if "reap" in order:
             ended, status = os.waitpid(order["reap"], os.WNOHANG)
             answer = os.waitstatus_to_exitcode(status) if ended else None
         elif not (answer := os.fork()):
-            _become_sidecar(order.pop("serve"), order.pop("fuse"), order, descriptors)
+            _become_sidecar(descriptors, **order)
         for descriptor in descriptors:
             os.close(descriptor)
         channel.send(json.dumps(answer).encode())

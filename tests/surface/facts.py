@@ -19,7 +19,7 @@ import attrs
 import click
 
 from agent_sidecar import cli
-from agent_sidecar.server.handshake import Hello
+from agent_sidecar.server.handshake import InitializeParams
 from agent_sidecar_protocol import HostProvider
 from agent_sidecar_protocol._json_schema import Schemas
 from agent_sidecar_protocol._openrpc import openrpc
@@ -64,7 +64,7 @@ class _Inlined(Schemas):
 
 def handshake():
     """The params of `initialize` as an OpenRPC document: the published one leaves them to LSP."""
-    hello = _Inlined().record(Hello)
+    hello = _Inlined().record(InitializeParams)
     method = {"name": "initialize", "x-kind": "request", "x-direction": "clientToServer"}
     method["params"] = [
         {"name": name, "required": name in hello["required"], "schema": schema}
@@ -132,6 +132,8 @@ def python(module):
             yield from (f"{owner}: has {member.name} = {member.value}" for member in value)
         elif inspect.isclass(value) and attrs.has(value):  # the wire's facts say the rest
             yield from (f"{owner}: has {field.name}" for field in attrs.fields(value))
+        elif typing.is_typeddict(value):
+            yield from (f"{owner}: has {key}" for key in value.__annotations__)
         elif inspect.isclass(value):
             yield from _members(owner, value)
 

@@ -46,6 +46,7 @@ export interface Protocol {
   Calls: Calls;
   Hooks: Hooks;
   Notices: Notices;
+  EventPayloads: EventPayloads;
   ErrorKind: ErrorKind;
 }
 export interface Calls {
@@ -64,6 +65,106 @@ export interface Calls {
   "session/dataDir": {
     params: GetDataDir;
     result: string;
+  };
+  "run/prepare": {
+    params: PrepareRun;
+    result: PreparedRun;
+  };
+  "run/own": {
+    params: OwnSession;
+    result: null;
+  };
+  "run/release": {
+    params: ReleaseSession;
+    result: null;
+  };
+  "session/tree": {
+    params: GetSessionTree;
+    result: SessionTree;
+  };
+  "event/append": {
+    params: AppendEvents;
+    result: Appended;
+  };
+  "event/list": {
+    params: ListEvents;
+    result: EventPage;
+  };
+  "session/resumeContext": {
+    params: GetResumeContext;
+    result: ResumeContext;
+  };
+  "session/messages": {
+    params: GetMessages;
+    result: Messages;
+  };
+  "session/usage": {
+    params: GetUsage;
+    result: SessionUsage;
+  };
+  "checkpoint/create": {
+    params: CreateCheckpoint;
+    result: Checkpoint;
+  };
+  "checkpoint/list": {
+    params: ListCheckpoints;
+    result: Checkpoint[];
+  };
+  "fileEdit/store": {
+    params: StoreFileEdit;
+    result: null;
+  };
+  "fileEdit/list": {
+    params: ListFileEdits;
+    result: FileEditInfo[];
+  };
+  "fileEdit/readContent": {
+    params: ReadFileEditContent;
+    result: FileEditContent | null;
+  };
+  "diff/get": {
+    params: GetDiff;
+    result: Diff;
+  };
+  "diff/readFile": {
+    params: ReadDiffFile;
+    result: FileEditContent | null;
+  };
+  "session/rewind": {
+    params: Rewind;
+    result: Rewound;
+  };
+  "session/revertFile": {
+    params: RevertFile;
+    result: Rewound;
+  };
+  "session/undoRewind": {
+    params: UndoRewind;
+    result: Rewound;
+  };
+  "session/listUndos": {
+    params: ListUndos;
+    result: Undo[];
+  };
+  "restore/list": {
+    params: ListInterrupted;
+    result: SessionInfo[];
+  };
+  "restore/plan": {
+    params: GetRestorePlan;
+    result: RestorePlan;
+  };
+  "restore/claim": {
+    params: ClaimRestore;
+    result: RestorePlan;
+  };
+  "restore/claimTurn": {
+    params: ClaimTurn;
+    result: RestoreEntry;
+  };
+  "restore/deliver": {
+    params: DeliverOutcome;
+    result: Delivered;
   };
   "session/info": {
     params: GetSessionInfo;
@@ -93,9 +194,47 @@ export interface Calls {
     params: ListTrash;
     result: TrashedSession[];
   };
-  "session/cleanupOrphans": {
-    params: CleanupOrphans;
-    result: Removed;
+  "session/forkWorktree": {
+    params: ForkWorktree;
+    result: ForkedWorktree;
+  };
+  "session/search": {
+    params: SearchSessions;
+    result: SearchResult;
+  };
+  "session/subscribe": {
+    params: Subscribe;
+    result: null;
+  };
+  "session/unsubscribe": {
+    params: Unsubscribe;
+    result: null;
+  };
+  "turn/list": {
+    params: ListTurns;
+    result: Turn[];
+  };
+  "turn/setData": {
+    params: SetTurnData;
+    result: null;
+  };
+  "turn/getData": {
+    params: GetTurnData;
+    result: string | null;
+  };
+  "metadata/set": {
+    params: SetMetadata;
+    result: null;
+  };
+  "metadata/get": {
+    params: GetMetadata;
+    result: string | null;
+  };
+  "metadata/getMany": {
+    params: GetManyMetadata;
+    result: {
+      [k: string]: string | null;
+    };
   };
   "attachment/put": {
     params: PutAttachment;
@@ -113,65 +252,125 @@ export interface Calls {
     params: DeleteAttachment;
     result: null;
   };
-  "session/subscribe": {
-    params: Subscribe;
+  "session/import": {
+    params: ImportSessions;
+    result: Imported;
+  };
+  "session/findSources": {
+    params: FindSources;
+    result: Source[];
+  };
+  "session/export": {
+    params: ExportSession;
     result: null;
   };
-  "session/unsubscribe": {
-    params: Unsubscribe;
+  "environment/set": {
+    params: SetEnvironment;
     result: null;
   };
-  "checkpoint/create": {
-    params: CreateCheckpoint;
-    result: Checkpoint;
+  "environment/get": {
+    params: GetEnvironment;
+    result: Environment;
   };
-  "checkpoint/list": {
-    params: ListCheckpoints;
-    result: Checkpoint[];
+  "snapshot/export": {
+    params: ExportSnapshot;
+    result: Exported;
   };
-  "diff/get": {
-    params: GetDiff;
-    result: Diff;
+  "snapshot/import": {
+    params: ImportSnapshot;
+    result: Landed;
   };
-  "diff/readFile": {
-    params: ReadDiffFile;
-    result: FileEditContent | null;
+  "snapshot/checkout": {
+    params: CheckoutSnapshot;
+    result: Landed;
   };
-  "event/append": {
-    params: AppendEvents;
-    result: Appended;
+  "snapshot/undoCheckout": {
+    params: UndoCheckout;
+    result: Landed;
   };
-  "event/list": {
-    params: ListEvents;
-    result: EventPage;
+  "snapshot/copy": {
+    params: CopySnapshot;
+    result: Landed;
   };
-  "session/resumeContext": {
-    params: GetResumeContext;
-    result: ResumeContext;
+  "session/move": {
+    params: MoveSessions;
+    result: Moved;
   };
-  "session/messages": {
-    params: GetMessages;
-    result: Messages;
+  "storage/usage": {
+    params: GetDiskUse;
+    result: StorageUse;
   };
-  "session/usage": {
-    params: GetUsage;
-    result: SessionUsage;
+  "storage/prune": {
+    params: PruneStorage;
+    result: Pruned;
   };
-  "fileEdit/store": {
-    params: StoreFileEdit;
-    result: null;
-  };
-  "fileEdit/list": {
-    params: ListFileEdits;
-    result: FileEditInfo[];
-  };
-  "fileEdit/readContent": {
-    params: ReadFileEditContent;
-    result: FileEditContent | null;
+  "storage/check": {
+    params: CheckStorage;
+    result: CheckedStorage;
   };
   "sidecar/whenIdle": {
     params: WhenIdle;
     result: Idle;
+  };
+  "session/cleanupOrphans": {
+    params: CleanupOrphans;
+    result: Removed;
+  };
+  "turn/create": {
+    params: CreateTurn;
+    result: null;
+  };
+  "turn/setEventId": {
+    params: SetEventId;
+    result: null;
+  };
+  "turn/getEventId": {
+    params: GetEventId;
+    result: string | null;
+  };
+  "turn/getNextEventId": {
+    params: GetNextEventId;
+    result: string | null;
+  };
+  "turn/getFirstEventId": {
+    params: GetFirstEventId;
+    result: string | null;
+  };
+  "turn/setCheckpointRef": {
+    params: SetCheckpointRef;
+    result: null;
+  };
+  "turn/getCheckpointRef": {
+    params: GetCheckpointRef;
+    result: string | null;
+  };
+  "turn/getPreviousCheckpointRef": {
+    params: GetPreviousCheckpointRef;
+    result: string | null;
+  };
+  "turn/getAllCheckpointRefs": {
+    params: GetAllCheckpointRefs;
+    result: string[];
+  };
+  "turn/delete": {
+    params: DeleteTurn;
+    result: null;
+  };
+  "turn/truncateFrom": {
+    params: TruncateFrom;
+    result: null;
+  };
+  "turn/deleteAfter": {
+    params: DeleteTurnsAfter;
+    result: null;
+  };
+  "turn/deleteAll": {
+    params: DeleteAllTurns;
+    result: null;
+  };
+  "turn/remapIds": {
+    params: RemapTurnIds;
+    result: null;
   };
   "localTurn/insert": {
     params: InsertLocalTurn;
@@ -184,20 +383,6 @@ export interface Calls {
   "localTurn/delete": {
     params: DeleteLocalTurns;
     result: null;
-  };
-  "metadata/set": {
-    params: SetMetadata;
-    result: null;
-  };
-  "metadata/get": {
-    params: GetMetadata;
-    result: string | null;
-  };
-  "metadata/getMany": {
-    params: GetManyMetadata;
-    result: {
-      [k: string]: string | null;
-    };
   };
   "draft/set": {
     params: SetDraft;
@@ -222,102 +407,6 @@ export interface Calls {
   "review/list": {
     params: ListReviewed;
     result: ReviewedFile[];
-  };
-  "restore/list": {
-    params: ListInterrupted;
-    result: SessionInfo[];
-  };
-  "restore/plan": {
-    params: GetRestorePlan;
-    result: RestorePlan;
-  };
-  "restore/claim": {
-    params: ClaimRestore;
-    result: RestorePlan;
-  };
-  "restore/claimTurn": {
-    params: ClaimTurn;
-    result: RestoreEntry;
-  };
-  "restore/deliver": {
-    params: DeliverOutcome;
-    result: Delivered;
-  };
-  "session/rewind": {
-    params: Rewind;
-    result: Rewound;
-  };
-  "session/revertFile": {
-    params: RevertFile;
-    result: Rewound;
-  };
-  "session/undoRewind": {
-    params: UndoRewind;
-    result: Rewound;
-  };
-  "session/listUndos": {
-    params: ListUndos;
-    result: Undo[];
-  };
-  "run/prepare": {
-    params: PrepareRun;
-    result: PreparedRun;
-  };
-  "run/own": {
-    params: OwnSession;
-    result: null;
-  };
-  "run/release": {
-    params: ReleaseSession;
-    result: null;
-  };
-  "session/tree": {
-    params: GetSessionTree;
-    result: SessionTree;
-  };
-  "sandbox/readFile": {
-    params: ReadSandboxFile;
-    result: string;
-  };
-  "sandbox/writeFile": {
-    params: WriteSandboxFile;
-    result: null;
-  };
-  "sandbox/appendFile": {
-    params: AppendSandboxFile;
-    result: null;
-  };
-  "sandbox/stat": {
-    params: StatSandboxFile;
-    result: SandboxEntry;
-  };
-  "sandbox/listFolder": {
-    params: ListSandboxFolder;
-    result: SandboxEntry[];
-  };
-  "sandbox/makeFolder": {
-    params: MakeSandboxFolder;
-    result: null;
-  };
-  "sandbox/remove": {
-    params: RemoveSandboxFile;
-    result: null;
-  };
-  "sandbox/copy": {
-    params: CopySandboxFile;
-    result: null;
-  };
-  "sandbox/move": {
-    params: MoveSandboxFile;
-    result: null;
-  };
-  "sandbox/readLink": {
-    params: ReadSandboxLink;
-    result: string;
-  };
-  "sandbox/run": {
-    params: RunCommand;
-    result: CommandResult;
   };
   "sandbox/start": {
     params: StartSandbox;
@@ -375,137 +464,49 @@ export interface Calls {
     params: SnapshotSandbox;
     result: string;
   };
-  "session/search": {
-    params: SearchSessions;
-    result: SearchResult;
+  "sandbox/readFile": {
+    params: ReadSandboxFile;
+    result: string;
   };
-  "environment/set": {
-    params: SetEnvironment;
+  "sandbox/writeFile": {
+    params: WriteSandboxFile;
     result: null;
   };
-  "environment/get": {
-    params: GetEnvironment;
-    result: Environment;
-  };
-  "snapshot/export": {
-    params: ExportSnapshot;
-    result: Exported;
-  };
-  "snapshot/import": {
-    params: ImportSnapshot;
-    result: Landed;
-  };
-  "snapshot/checkout": {
-    params: CheckoutSnapshot;
-    result: Landed;
-  };
-  "snapshot/undoCheckout": {
-    params: UndoCheckout;
-    result: Landed;
-  };
-  "snapshot/copy": {
-    params: CopySnapshot;
-    result: Landed;
-  };
-  "session/import": {
-    params: ImportSessions;
-    result: Imported;
-  };
-  "session/findSources": {
-    params: FindSources;
-    result: Source[];
-  };
-  "session/export": {
-    params: ExportSession;
+  "sandbox/appendFile": {
+    params: AppendSandboxFile;
     result: null;
   };
-  "turn/create": {
-    params: CreateTurn;
+  "sandbox/stat": {
+    params: StatSandboxFile;
+    result: SandboxEntry;
+  };
+  "sandbox/listFolder": {
+    params: ListSandboxFolder;
+    result: SandboxEntry[];
+  };
+  "sandbox/makeFolder": {
+    params: MakeSandboxFolder;
     result: null;
   };
-  "turn/list": {
-    params: ListTurns;
-    result: Turn[];
-  };
-  "turn/setEventId": {
-    params: SetEventId;
+  "sandbox/remove": {
+    params: RemoveSandboxFile;
     result: null;
   };
-  "turn/getEventId": {
-    params: GetEventId;
-    result: string | null;
-  };
-  "turn/getNextEventId": {
-    params: GetNextEventId;
-    result: string | null;
-  };
-  "turn/getFirstEventId": {
-    params: GetFirstEventId;
-    result: string | null;
-  };
-  "turn/setCheckpointRef": {
-    params: SetCheckpointRef;
+  "sandbox/copy": {
+    params: CopySandboxFile;
     result: null;
   };
-  "turn/getCheckpointRef": {
-    params: GetCheckpointRef;
-    result: string | null;
-  };
-  "turn/getPreviousCheckpointRef": {
-    params: GetPreviousCheckpointRef;
-    result: string | null;
-  };
-  "turn/getAllCheckpointRefs": {
-    params: GetAllCheckpointRefs;
-    result: string[];
-  };
-  "turn/setData": {
-    params: SetTurnData;
+  "sandbox/move": {
+    params: MoveSandboxFile;
     result: null;
   };
-  "turn/getData": {
-    params: GetTurnData;
-    result: string | null;
+  "sandbox/readLink": {
+    params: ReadSandboxLink;
+    result: string;
   };
-  "turn/delete": {
-    params: DeleteTurn;
-    result: null;
-  };
-  "turn/truncateFrom": {
-    params: TruncateFrom;
-    result: null;
-  };
-  "turn/deleteAfter": {
-    params: DeleteTurnsAfter;
-    result: null;
-  };
-  "turn/deleteAll": {
-    params: DeleteAllTurns;
-    result: null;
-  };
-  "turn/remapIds": {
-    params: RemapTurnIds;
-    result: null;
-  };
-  "session/move": {
-    params: MoveSessions;
-    result: Moved;
-  };
-  "storage/usage": {
-    params: GetDiskUse;
-    result: StorageUse;
-  };
-  "storage/prune": {
-    params: PruneStorage;
-    result: Pruned;
-  };
-  "storage/check": {
-    params: CheckStorage;
-    result: CheckedStorage;
-  };
-  "session/forkWorktree": {
-    params: ForkWorktree;
-    result: ForkedWorktree;
+  "sandbox/run": {
+    params: RunCommand;
+    result: CommandResult;
   };
 }
 /**
@@ -570,13 +571,45 @@ export interface GetDataDir {
   session: string;
 }
 /**
- * One session's entry of the list, open or not.
+ * Makes, resumes or forks a session, then opens and owns it. A refusal writes nothing.
+ *
+ * - By default the session is new, with the id `newSession` or a fresh one. With `callingSession`
+ *   it is that session's child, and records `agent`, `taskId` and `toolCallId`.
+ * - `resume` names a session to go on with. A child is `notResumable`.
+ * - `resumeLatest` takes the last written session of `cwd`, or with `anyCwd` or no `cwd` the last
+ *   written of all. If there is none: `nothingToResume`. `resume` wins over it.
+ * - `fork` names a session to copy, as `session/fork` does. The digest is that session's.
+ *
+ * Ids are trimmed, and a blank one is absent. `title`, `cwd`, `model`, `provider` and `tag` are
+ * recorded on a new session or fork; a fork takes the rest from its parent.
  */
-export interface GetSessionInfo {
-  /**
-   * session id or URI
-   */
+export interface PrepareRun {
+  newSession?: string | null;
+  resume?: string | null;
+  resumeLatest?: boolean;
+  anyCwd?: boolean;
+  fork?: string | null;
+  throughTurnId?: string | null;
+  callingSession?: string | null;
+  agent?: string | null;
+  taskId?: string | null;
+  toolCallId?: string | null;
+  title?: string | null;
+  cwd?: string | null;
+  model?: string | null;
+  provider?: string | null;
+  tag?: string | null;
+  prompt?: string;
+}
+/**
+ * `context.text` is what to send to the model. A new session has no digest, only the prompt.
+ */
+export interface PreparedRun {
   session: string;
+  dataDir: string;
+  created: boolean;
+  info: SessionInfo;
+  context: ResumeContext;
 }
 /**
  * Times are milliseconds since 1970. `host` is the `clientInfo.name` that made the session.
@@ -606,20 +639,51 @@ export interface SessionInfo {
   interrupted?: boolean;
 }
 /**
- * The sessions of the data directory, or of one `cwd`, the last written first.
+ * `text` is the whole prompt, `lines` its event lines, and `selected` their numbers.
  */
-export interface ListSessions {
-  cwd?: string | null;
-  limit?: number;
-  cursor?: string | null;
+export interface ResumeContext {
+  text: string;
+  lines: string[];
+  selected: number[];
+  warnings?: string[];
 }
 /**
- * `nextCursor` is null on the last page. `unreadable` comes with the first.
+ * Takes ownership of an open session, unless a live process has it: `alreadyClaimed`.
+ *
+ * For a host that goes on with its turn after restarting its sidecar.
  */
-export interface SessionPage {
+export interface OwnSession {
+  /**
+   * session id or URI
+   */
+  session: string;
+}
+/**
+ * Gives up this process's ownership of a session, if it has it. Exiting does so too.
+ *
+ * Each child that a claim took needs a release of its own.
+ */
+export interface ReleaseSession {
+  /**
+   * session id or URI
+   */
+  session: string;
+}
+/**
+ * A session, open or not, with its forks and children at every depth.
+ */
+export interface GetSessionTree {
+  /**
+   * session id or URI
+   */
+  session: string;
+}
+/**
+ * Each session comes after its `parent`, and siblings in the order made.
+ */
+export interface SessionTree {
   sessions: SessionInfo[];
-  nextCursor?: string | null;
-  unreadable?: UnreadableSession[];
+  unreadable: UnreadableSession[];
 }
 /**
  * A folder whose database cannot be listed, with the error kind that opening it would get.
@@ -630,281 +694,6 @@ export interface UnreadableSession {
   folder: string;
   session?: string | null;
   kind: string;
-}
-/**
- * Copies a session, open or not, with its attachments. The fork is whole or absent.
- *
- * `throughTurnId`, a turn id or an event id, is the last turn to keep. Later turns go with all
- * that belongs to them, and nothing of them remains in the fork's file. Metadata, drafts, reviews
- * and attachments belong to no turn and carry over.
- *
- * Kept turns take the ids in `turnIdMapping`, or fresh ones. Local turns keep their ids unless
- * mapped; their anchors, and the `id` in a JSON payload, follow.
- *
- * Events are renumbered, without `provider_usage`, and `session_fork` is appended. A cut drops
- * every event from the first one of a dropped turn on. The fork is not yet open.
- */
-export interface ForkSession {
-  /**
-   * session id or URI
-   */
-  session: string;
-  newSession?: string | null;
-  throughTurnId?: string | null;
-  turnIdMapping?: {
-    [k: string]: string;
-  };
-  workDoneToken?: number | string | null;
-}
-/**
- * `turnIdMapping` gives the new id of each kept turn and of each renamed local turn.
- */
-export interface Forked {
-  session: string;
-  turnIdMapping: {
-    [k: string]: string;
-  };
-}
-/**
- * Writes a self-contained copy of the database, with every write acknowledged so far.
- *
- * It never overwrites: anything at `targetPath`, even an empty file, is `alreadyExists`.
- * Attachments are not part of the database.
- */
-export interface VacuumInto {
-  /**
-   * session id or URI
-   */
-  session: string;
-  /**
-   * absolute path
-   */
-  targetPath: string;
-  workDoneToken?: number | string | null;
-}
-/**
- * Closes a session and moves it to the trash, where it stays for seven days.
- *
- * `permanent: true` skips the trash, and removes a session that is only in the trash. A session
- * that another process has open is `busy`. Deleting an absent session is no error.
- */
-export interface DeleteSession {
-  /**
-   * session id or URI
-   */
-  session: string;
-  permanent?: boolean;
-}
-/**
- * Brings back from the trash the session last deleted under this id. It is not yet open.
- */
-export interface UndeleteSession {
-  /**
-   * session id or URI
-   */
-  session: string;
-}
-/**
- * What `session/undelete` can bring back, the last deleted first.
- */
-export interface ListTrash {}
-/**
- * Times are milliseconds since 1970.
- */
-export interface TrashedSession {
-  session: string;
-  title?: string | null;
-  deletedAt: number;
-  expiresAt: number;
-}
-/**
- * Moves to the trash this host's sessions that it no longer knows.
- *
- * It takes only sessions that a host of the same `clientInfo.name` created, forked or adopted,
- * and folders that hold no database. It spares sessions that any process has open, and the
- * children of known or open ones. `permanent: true` skips the trash.
- */
-export interface CleanupOrphans {
-  /**
-   * Items: session id or URI
-   */
-  knownSessionIds: string[];
-  permanent?: boolean;
-}
-/**
- * Session ids, or the folder's name where it held no database.
- */
-export interface Removed {
-  removed: string[];
-}
-/**
- * Stores bytes under any name, replacing what was there in one step.
- */
-export interface PutAttachment {
-  /**
-   * session id or URI
-   */
-  session: string;
-  name: string;
-  content: string;
-}
-/**
- * An attachment's bytes.
- */
-export interface ReadAttachment {
-  /**
-   * session id or URI
-   */
-  session: string;
-  name: string;
-}
-/**
- * The names, sorted. A file that another program put there is named by its relative path.
- */
-export interface ListAttachments {
-  /**
-   * session id or URI
-   */
-  session: string;
-}
-/**
- * Deletes an attachment. An unknown name is ignored.
- */
-export interface DeleteAttachment {
-  /**
-   * session id or URI
-   */
-  session: string;
-  name: string;
-}
-/**
- * Asks for `session/changed` on one session, or without `session` for `session/listChanged`.
- *
- * Every change after the reply is reported. The session need not be open, or exist yet.
- */
-export interface Subscribe {
-  session?: string | null;
-}
-/**
- * Ends a subscription, however often it was made.
- */
-export interface Unsubscribe {
-  session?: string | null;
-}
-/**
- * Captures a folder as a turn left it, or with `at: "start"` as the turn found it.
- *
- * Untracked files are included and ignored ones are not. The ref is
- * `refs/agents/<session>/checkpoints/turn/N`, and at the end it is also recorded on the turn,
- * which is appended if missing. Nothing else of the user's repository is changed or run.
- *
- * With `store: "private"` the commit and its ref are kept in the data directory, and the user's
- * repository gains nothing. Small ignored files, such as `.env`, are then kept too.
- */
-export interface CreateCheckpoint {
-  /**
-   * session id or URI
-   */
-  session: string;
-  turnId: string;
-  /**
-   * absolute path
-   */
-  workspace: string;
-  at?: "start" | "end";
-  store?: "repository" | "private";
-  workDoneToken?: number | string | null;
-}
-/**
- * `leftOut` is relative to `workspace`, and does not list ignored files.
- */
-export interface Checkpoint {
-  ref: string;
-  commit: string;
-  turnId: string;
-  at: "start" | "end";
-  workspace: string;
-  leftOut: LeftOut[];
-  warnings?: string[] | null;
-}
-/**
- * A path that is not captured, shown or put back. A folder stands for all that is in it.
- */
-export interface LeftOut {
-  path: string;
-  reason: "nestedRepository" | "tooLarge" | "unreadable" | "ignored" | "outsideWorkspace" | "noContent";
-}
-/**
- * The checkpoints of the session's turns, in turn order.
- */
-export interface ListCheckpoints {
-  /**
-   * session id or URI
-   */
-  session: string;
-}
-/**
- * The files that some turns changed, and with `patch: true` a unified patch.
- */
-export interface GetDiff {
-  /**
-   * session id or URI
-   */
-  session: string;
-  turnId?: string | null;
-  fromTurnId?: string | null;
-  toTurnId?: string | null;
-  workspace?: string | null;
-  source?: "both" | "checkpoints" | "edits";
-  patch?: boolean;
-}
-/**
- * `patch` is for `git apply`, so its paths start at the top of the repository.
- *
- * `leftOut` names the files that cannot be shown, and `warnings` whatever else is missing.
- */
-export interface Diff {
-  workspace?: string | null;
-  files: DiffFile[];
-  patch?: string | null;
-  leftOut: LeftOut[];
-  warnings?: string[];
-}
-/**
- * A binary file has no line counts.
- *
- * `nonce` stands for the content that the file ends with. Give it and `uri` to `review/mark`, and
- * `reviewed` is true until that content changes.
- */
-export interface DiffFile {
-  path: string;
-  uri: string;
-  kind: "edit" | "create" | "delete" | "rename";
-  originalPath?: string | null;
-  addedLines?: number | null;
-  removedLines?: number | null;
-  nonce: string;
-  reviewed: boolean;
-}
-/**
- * One file of a diff, whole, before and after. Give `originalPath` too for a renamed one.
- */
-export interface ReadDiffFile {
-  /**
-   * session id or URI
-   */
-  session: string;
-  turnId?: string | null;
-  fromTurnId?: string | null;
-  toTurnId?: string | null;
-  workspace?: string | null;
-  source?: "both" | "checkpoints" | "edits";
-  path: string;
-  originalPath?: string | null;
-}
-export interface FileEditContent {
-  beforeContent?: string | null;
-  afterContent?: string | null;
 }
 /**
  * Appends events, all or none.
@@ -984,15 +773,6 @@ export interface GetResumeContext {
   prompt?: string;
 }
 /**
- * `text` is the whole prompt, `lines` its event lines, and `selected` their numbers.
- */
-export interface ResumeContext {
-  text: string;
-  lines: string[];
-  selected: number[];
-  warnings?: string[];
-}
-/**
  * The history in a form that a model API accepts. Nothing is redacted.
  *
  * The newest compaction comes first, then messages and tool calls in order, as well-formed
@@ -1046,6 +826,61 @@ export interface Usage {
 export interface TurnUsage {
   turnId: string;
   usage: Usage;
+}
+/**
+ * Captures a folder as a turn left it, or with `at: "start"` as the turn found it.
+ *
+ * Untracked files are included and ignored ones are not. The ref is
+ * `refs/agents/<session>/checkpoints/turn/N`, and at the end it is also recorded on the turn,
+ * which is appended if missing. Nothing else of the user's repository is changed or run.
+ *
+ * With `store: "private"` the commit and its ref are kept in the data directory, and the user's
+ * repository gains nothing. Small ignored files, such as `.env`, are then kept too.
+ */
+export interface CreateCheckpoint {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnId: string;
+  /**
+   * absolute path
+   */
+  workspace: string;
+  at?: "start" | "end";
+  store?: "repository" | "private";
+  workDoneToken?: number | string | null;
+}
+/**
+ * `leftOut` is relative to `workspace`, and does not list ignored files.
+ *
+ * `warnings` come from `checkpoint/create`, where the ref lacks files that only the private store
+ * may hold.
+ */
+export interface Checkpoint {
+  ref: string;
+  commit: string;
+  turnId: string;
+  at: "start" | "end";
+  workspace: string;
+  leftOut: LeftOut[];
+  warnings?: string[];
+}
+/**
+ * A path that is not captured, shown or put back. A folder stands for all that is in it.
+ */
+export interface LeftOut {
+  path: string;
+  reason: "nestedRepository" | "tooLarge" | "unreadable" | "ignored" | "outsideWorkspace" | "noContent";
+}
+/**
+ * The checkpoints of the session's turns, in turn order.
+ */
+export interface ListCheckpoints {
+  /**
+   * session id or URI
+   */
+  session: string;
 }
 /**
  * Stores an edit, and appends its turn if that is missing.
@@ -1107,173 +942,177 @@ export interface ReadFileEditContent {
   toolCallId: string;
   filePath: string;
 }
-/**
- * Answers once everything sent before it has settled, on one session or on all.
- *
- * It lists the writes that were sent as notifications and failed. Each is listed once.
- */
-export interface WhenIdle {
-  session?: string | null;
+export interface FileEditContent {
+  beforeContent?: string | null;
+  afterContent?: string | null;
 }
 /**
- * The first 1,000 failures since the last report; `omitted` counts the rest.
+ * The files that some turns changed, and with `patch: true` a unified patch.
  */
-export interface Idle {
-  failures: WriteFailed[];
-  omitted?: number;
-}
-/**
- * A write that was sent as a notification failed, and changed nothing.
- *
- * `call` is that write's method; `code`, `kind` and `message` are the error it would have got.
- */
-export interface WriteFailed {
-  call: string;
-  session?: string | null;
-  code: number;
-  kind: string;
-  message: string;
-}
-/**
- * Stores a local turn, replacing one of the same `turnId`.
- */
-export interface InsertLocalTurn {
+export interface GetDiff {
   /**
    * session id or URI
    */
   session: string;
-  record: LocalTurn;
+  turnId?: string | null;
+  fromTurnId?: string | null;
+  toTurnId?: string | null;
+  workspace?: string | null;
+  source?: "both" | "checkpoints" | "edits";
+  patch?: boolean;
 }
 /**
- * `anchorTurnId` names the turn that it follows. No field is checked against the turns.
+ * `patch` is for `git apply`, so its paths start at the top of the repository.
+ *
+ * `leftOut` names the files that cannot be shown, and `warnings` whatever else is missing.
  */
-export interface LocalTurn {
+export interface Diff {
+  workspace?: string | null;
+  files: DiffFile[];
+  patch?: string | null;
+  leftOut: LeftOut[];
+  warnings?: string[];
+}
+/**
+ * A binary file has no line counts.
+ *
+ * `nonce` stands for the content that the file ends with. Give it and `uri` to `review/mark`, and
+ * `reviewed` is true until that content changes.
+ */
+export interface DiffFile {
+  path: string;
+  uri: string;
+  kind: "edit" | "create" | "delete" | "rename";
+  originalPath?: string | null;
+  addedLines?: number | null;
+  removedLines?: number | null;
+  nonce: string;
+  reviewed: boolean;
+}
+/**
+ * One file of a diff, whole, before and after. Give `originalPath` too for a renamed one.
+ */
+export interface ReadDiffFile {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnId?: string | null;
+  fromTurnId?: string | null;
+  toTurnId?: string | null;
+  workspace?: string | null;
+  source?: "both" | "checkpoints" | "edits";
+  path: string;
+  originalPath?: string | null;
+}
+/**
+ * Takes files, conversation or both back to the end of a turn, or to its start.
+ *
+ * Only files that the later turns changed are touched, and their present bytes are saved first.
+ * With conflicts and no `force`, nothing changes: the error is `conflict`, and its `data` has the
+ * fields that `dryRun` gives as a result. A session that another live process runs is `busy`
+ * without `force`. Subagents that the removed turns started are not restored afterwards.
+ *
+ * `turnId` may be an event id. `workspace` defaults to that of the last checkpoint, then to the
+ * session's `cwd`, then to the folder that its edits share.
+ */
+export interface Rewind {
+  /**
+   * session id or URI
+   */
+  session: string;
   turnId: string;
-  chatUri: string;
-  anchorTurnId?: string | null;
-  seq: number;
-  payload: string;
+  at?: "start" | "end";
+  workspace?: string | null;
+  files?: boolean;
+  conversation?: boolean;
+  dryRun?: boolean;
+  force?: boolean;
+  workDoneToken?: number | string | null;
 }
 /**
- * Every local turn by `seq`, and in the order stored where that is equal.
+ * `leftOut` names the files that are not put back, and `warnings` whatever else is not.
+ *
+ * `undoId` is null after a dry run.
  */
-export interface ListLocalTurns {
+export interface Rewound {
+  changes: FileChange[];
+  conflicts: Conflict[];
+  leftOut: LeftOut[];
+  removedTurns: string[];
+  workspace?: string | null;
+  undoId?: string | null;
+  warnings?: string[];
+}
+/**
+ * What is done to a file. `path` is relative to the workspace.
+ *
+ * A folder is listed, with a slash at its end, only where no listed file explains its change.
+ */
+export interface FileChange {
+  path: string;
+  kind: "create" | "edit" | "delete";
+}
+/**
+ * A file that may hold work other than this session's.
+ *
+ * It changed after the last checkpoint or edit (`changedSince`) or between two turns
+ * (`changedBetweenTurns`); `session` changed it too (`otherSession`); or there is `noCheckpoint`
+ * to tell who changed it, as after a turn that was killed. A `blocked` file has something in its
+ * way that cannot be saved or is not the session's, and is left alone even with `force`.
+ */
+export interface Conflict {
+  path: string;
+  reason: "changedSince" | "changedBetweenTurns" | "otherSession" | "noCheckpoint" | "blocked";
+  session?: string | null;
+}
+/**
+ * Rewinds one file to what it was before `fromTurnId`, by default before the first turn.
+ */
+export interface RevertFile {
+  /**
+   * session id or URI
+   */
+  session: string;
+  path: string;
+  fromTurnId?: string | null;
+  workspace?: string | null;
+  dryRun?: boolean;
+  force?: boolean;
+}
+/**
+ * Brings back the files and turns as they were before a rewind, a revert or an undo.
+ *
+ * It saves the present state first, under the `undoId` that it returns, so work done since is
+ * never lost. Metadata, drafts, reviews and attachments stay as they are. Files that have
+ * changed since are listed as `conflicts`; only a `blocked` one stops it, unless `force` is set.
+ */
+export interface UndoRewind {
+  /**
+   * session id or URI
+   */
+  session: string;
+  undoId: string;
+  dryRun?: boolean;
+  force?: boolean;
+  workDoneToken?: number | string | null;
+}
+/**
+ * What `session/undoRewind` can bring back, the newest first.
+ */
+export interface ListUndos {
   /**
    * session id or URI
    */
   session: string;
 }
 /**
- * Deletes local turns. Unknown ids are ignored.
+ * A saved state. `at` is milliseconds since 1970.
  */
-export interface DeleteLocalTurns {
-  /**
-   * session id or URI
-   */
-  session: string;
-  turnIds: string[];
-}
-/**
- * Stores a string under a key. The last write wins.
- */
-export interface SetMetadata {
-  /**
-   * session id or URI
-   */
-  session: string;
-  key: string;
-  value: string;
-}
-/**
- * The string under a key.
- */
-export interface GetMetadata {
-  /**
-   * session id or URI
-   */
-  session: string;
-  key: string;
-}
-/**
- * Each of the keys with its value, or with null.
- */
-export interface GetManyMetadata {
-  /**
-   * session id or URI
-   */
-  session: string;
-  keys: string[];
-}
-/**
- * Stores any JSON value as a chat's draft. Null deletes it.
- */
-export interface SetDraft {
-  /**
-   * session id or URI
-   */
-  session: string;
-  chat: string;
-  draft?: unknown;
-}
-/**
- * A chat's draft, or null.
- */
-export interface GetDraft {
-  /**
-   * session id or URI
-   */
-  session: string;
-  chat: string;
-}
-/**
- * Marks a version of a file as reviewed. A mark that exists keeps its place.
- */
-export interface MarkReviewed {
-  /**
-   * session id or URI
-   */
-  session: string;
-  uri: string;
-  nonce: string;
-}
-/**
- * Removes a mark.
- */
-export interface UnmarkReviewed {
-  /**
-   * session id or URI
-   */
-  session: string;
-  uri: string;
-  nonce: string;
-}
-/**
- * Whether exactly this version of the file is marked.
- */
-export interface IsReviewed {
-  /**
-   * session id or URI
-   */
-  session: string;
-  uri: string;
-  nonce: string;
-}
-/**
- * The marks in the order made: all of them, or those of one file.
- */
-export interface ListReviewed {
-  /**
-   * session id or URI
-   */
-  session: string;
-  uri?: string | null;
-}
-/**
- * `nonce` stands for the version of the file that was reviewed.
- */
-export interface ReviewedFile {
-  uri: string;
-  nonce: string;
+export interface Undo {
+  undoId: string;
+  at: number;
+  description: string;
 }
 /**
  * The top-level sessions that have a turn to restore, their own or a child's, newest first.
@@ -1422,470 +1261,146 @@ export interface Delivered {
   sequence: number;
 }
 /**
- * Takes files, conversation or both back to the end of a turn, or to its start.
- *
- * Only files that the later turns changed are touched, and their present bytes are saved first.
- * With conflicts and no `force`, nothing changes: the error is `conflict`, and its `data` has the
- * fields that `dryRun` gives as a result. A session that another live process runs is `busy`
- * without `force`. Subagents that the removed turns started are not restored afterwards.
- *
- * `turnId` may be an event id. `workspace` defaults to that of the last checkpoint, then to the
- * session's `cwd`, then to the folder that its edits share.
+ * One session's entry of the list, open or not.
  */
-export interface Rewind {
-  /**
-   * session id or URI
-   */
-  session: string;
-  turnId: string;
-  at?: "start" | "end";
-  workspace?: string | null;
-  files?: boolean;
-  conversation?: boolean;
-  dryRun?: boolean;
-  force?: boolean;
-  workDoneToken?: number | string | null;
-}
-/**
- * `leftOut` names the files that are not put back, and `warnings` whatever else is not.
- *
- * `undoId` is null after a dry run.
- */
-export interface Rewound {
-  changes: FileChange[];
-  conflicts: Conflict[];
-  leftOut: LeftOut[];
-  removedTurns: string[];
-  workspace?: string | null;
-  undoId?: string | null;
-  warnings?: string[];
-}
-/**
- * What is done to a file. `path` is relative to the workspace.
- *
- * A folder is listed, with a slash at its end, only where no listed file explains its change.
- */
-export interface FileChange {
-  path: string;
-  kind: "create" | "edit" | "delete";
-}
-/**
- * A file that may hold work other than this session's.
- *
- * It changed after the last checkpoint or edit (`changedSince`) or between two turns
- * (`changedBetweenTurns`); `session` changed it too (`otherSession`); or there is `noCheckpoint`
- * to tell who changed it, as after a turn that was killed. A `blocked` file has something in its
- * way that cannot be saved or is not the session's, and is left alone even with `force`.
- */
-export interface Conflict {
-  path: string;
-  reason: "changedSince" | "changedBetweenTurns" | "otherSession" | "noCheckpoint" | "blocked";
-  session?: string | null;
-}
-/**
- * Rewinds one file to what it was before `fromTurnId`, by default before the first turn.
- */
-export interface RevertFile {
-  /**
-   * session id or URI
-   */
-  session: string;
-  path: string;
-  fromTurnId?: string | null;
-  workspace?: string | null;
-  dryRun?: boolean;
-  force?: boolean;
-}
-/**
- * Brings back the files and turns as they were before a rewind, a revert or an undo.
- *
- * It saves the present state first, under the `undoId` that it returns, so work done since is
- * never lost. Metadata, drafts, reviews and attachments stay as they are. Files that have
- * changed since are listed as `conflicts`; only a `blocked` one stops it, unless `force` is set.
- */
-export interface UndoRewind {
-  /**
-   * session id or URI
-   */
-  session: string;
-  undoId: string;
-  dryRun?: boolean;
-  force?: boolean;
-  workDoneToken?: number | string | null;
-}
-/**
- * What `session/undoRewind` can bring back, the newest first.
- */
-export interface ListUndos {
+export interface GetSessionInfo {
   /**
    * session id or URI
    */
   session: string;
 }
 /**
- * A saved state. `at` is milliseconds since 1970.
+ * The sessions of the data directory, or of one `cwd`, the last written first.
  */
-export interface Undo {
-  undoId: string;
-  at: number;
-  description: string;
-}
-/**
- * Makes, resumes or forks a session, then opens and owns it. A refusal writes nothing.
- *
- * - By default the session is new, with the id `newSession` or a fresh one. With `callingSession`
- *   it is that session's child, and records `agent`, `taskId` and `toolCallId`.
- * - `resume` names a session to go on with. A child is `notResumable`.
- * - `resumeLatest` takes the last written session of `cwd`, or with `anyCwd` or no `cwd` the last
- *   written of all. If there is none: `nothingToResume`. `resume` wins over it.
- * - `fork` names a session to copy, as `session/fork` does. The digest is that session's.
- *
- * Ids are trimmed, and a blank one is absent. `title`, `cwd`, `model`, `provider` and `tag` are
- * recorded on a new session or fork; a fork takes the rest from its parent.
- */
-export interface PrepareRun {
-  newSession?: string | null;
-  resume?: string | null;
-  resumeLatest?: boolean;
-  anyCwd?: boolean;
-  fork?: string | null;
-  throughTurnId?: string | null;
-  callingSession?: string | null;
-  agent?: string | null;
-  taskId?: string | null;
-  toolCallId?: string | null;
-  title?: string | null;
+export interface ListSessions {
   cwd?: string | null;
-  model?: string | null;
-  provider?: string | null;
-  tag?: string | null;
-  prompt?: string;
+  limit?: number;
+  cursor?: string | null;
 }
 /**
- * `context.text` is what to send to the model. A new session has no digest, only the prompt.
+ * `nextCursor` is null on the last page. `unreadable` comes with the first.
  */
-export interface PreparedRun {
-  session: string;
-  dataDir: string;
-  created: boolean;
-  info: SessionInfo;
-  context: ResumeContext;
-}
-/**
- * Takes ownership of an open session, unless a live process has it: `alreadyClaimed`.
- *
- * For a host that goes on with its turn after restarting its sidecar.
- */
-export interface OwnSession {
-  /**
-   * session id or URI
-   */
-  session: string;
-}
-/**
- * Gives up this process's ownership of a session, if it has it. Exiting does so too.
- *
- * Each child that a claim took needs a release of its own.
- */
-export interface ReleaseSession {
-  /**
-   * session id or URI
-   */
-  session: string;
-}
-/**
- * A session, open or not, with its forks and children at every depth.
- */
-export interface GetSessionTree {
-  /**
-   * session id or URI
-   */
-  session: string;
-}
-/**
- * Each session comes after its `parent`, and siblings in the order made.
- */
-export interface SessionTree {
+export interface SessionPage {
   sessions: SessionInfo[];
-  unreadable: UnreadableSession[];
+  nextCursor?: string | null;
+  unreadable?: UnreadableSession[];
 }
 /**
- * A file's bytes.
- */
-export interface ReadSandboxFile {
-  provider: string;
-  sandbox: string;
-  path: string;
-}
-/**
- * Makes or replaces a file, and makes the folders above it.
- */
-export interface WriteSandboxFile {
-  provider: string;
-  sandbox: string;
-  path: string;
-  content: string;
-}
-/**
- * Adds to the end of a file, which is made if it is missing.
- */
-export interface AppendSandboxFile {
-  provider: string;
-  sandbox: string;
-  path: string;
-  content: string;
-}
-/**
- * What lies at a path.
- */
-export interface StatSandboxFile {
-  provider: string;
-  sandbox: string;
-  path: string;
-}
-/**
- * A link is described itself, not followed. `size` is in bytes, and 0 except for a file.
- */
-export interface SandboxEntry {
-  name: string;
-  kind: "file" | "folder" | "link" | "other";
-  size?: number;
-}
-/**
- * A folder's entries, sorted by name.
- */
-export interface ListSandboxFolder {
-  provider: string;
-  sandbox: string;
-  path?: string;
-}
-/**
- * Makes a folder and those above it, unless they exist.
- */
-export interface MakeSandboxFolder {
-  provider: string;
-  sandbox: string;
-  path: string;
-}
-/**
- * Removes a file, a link or an empty folder; with `recursive`, any folder.
- */
-export interface RemoveSandboxFile {
-  provider: string;
-  sandbox: string;
-  path: string;
-  recursive?: boolean;
-}
-/**
- * Copies a file or a whole folder to the path `target`.
- */
-export interface CopySandboxFile {
-  provider: string;
-  sandbox: string;
-  path: string;
-  target: string;
-}
-/**
- * Moves a file or a folder to the path `target`.
- */
-export interface MoveSandboxFile {
-  provider: string;
-  sandbox: string;
-  path: string;
-  target: string;
-}
-/**
- * What a symbolic link says.
- */
-export interface ReadSandboxLink {
-  provider: string;
-  sandbox: string;
-  path: string;
-}
-/**
- * Runs a program with its arguments, without a shell, in the sandbox's folder `cwd`.
+ * Copies a session, open or not, with its attachments. The fork is whole or absent.
  *
- * Each stream keeps its first `maxOutputBytes`. Cancelling ends the command's process group.
+ * `throughTurnId`, a turn id or an event id, is the last turn to keep. Later turns go with all
+ * that belongs to them, and nothing of them remains in the fork's file. Metadata, drafts, reviews
+ * and attachments belong to no turn and carry over.
+ *
+ * Kept turns take the ids in `turnIdMapping`, or fresh ones. Local turns keep their ids unless
+ * mapped; their anchors, and the `id` in a JSON payload, follow.
+ *
+ * Events are renumbered, without `provider_usage`, and `session_fork` is appended. A cut drops
+ * every event from the first one of a dropped turn on. The fork is not yet open.
  */
-export interface RunCommand {
-  provider: string;
-  sandbox: string;
-  command: string[];
-  cwd?: string;
-  env?: {
+export interface ForkSession {
+  /**
+   * session id or URI
+   */
+  session: string;
+  newSession?: string | null;
+  throughTurnId?: string | null;
+  turnIdMapping?: {
     [k: string]: string;
   };
-  stdin?: string | null;
-  timeoutMs?: number;
-  maxOutputBytes?: number;
+  workDoneToken?: number | string | null;
 }
 /**
- * `exitCode` is absent if it was stopped. `truncated` says that output was left out.
+ * `turnIdMapping` gives the new id of each kept turn and of each renamed local turn.
  */
-export interface CommandResult {
-  exitCode?: number | null;
-  stdout?: string;
-  stderr?: string;
-  timedOut?: boolean;
-  truncated?: boolean;
+export interface Forked {
+  session: string;
+  turnIdMapping: {
+    [k: string]: string;
+  };
 }
 /**
- * Gives a session's run a sandbox, and stores what is to become of it.
+ * Writes a self-contained copy of the database, with every write acknowledged so far.
  *
- * `new` makes one, empty or with the files of `folder`. `continue` takes over `source`, `fork`
- * copies it, and `inherit` uses it without owning it. The policy is `policy`, else a subagent's
- * `defaultPolicy`, else `destroy`. If the provider fails, the run is ended.
+ * It never overwrites: anything at `targetPath`, even an empty file, is `alreadyExists`.
+ * Attachments are not part of the database.
  */
-export interface StartSandbox {
+export interface VacuumInto {
   /**
    * session id or URI
    */
   session: string;
-  provider: string;
-  mode?: "new" | "continue" | "fork" | "inherit";
-  source?: string | null;
-  folder?: string | null;
-  policy?: ("destroy" | "pause" | "keep" | "pause-until-parent-close") | null;
-  defaultPolicy?: ("destroy" | "pause" | "keep" | "pause-until-parent-close") | null;
-  ttlSeconds?: number | null;
+  /**
+   * absolute path
+   */
+  targetPath: string;
+  workDoneToken?: number | string | null;
 }
 /**
- * `folder` is where its files lie on this machine, if they do. `source` is what it forked.
+ * Closes a session and moves it to the trash, where it stays for seven days.
+ *
+ * `permanent: true` skips the trash, and removes a session that is only in the trash. A session
+ * that another process has open is `busy`. Deleting an absent session is no error.
  */
-export interface Sandbox {
-  provider: string;
-  sandbox: string;
-  state: "running" | "paused" | "destroyed";
-  owner?: string | null;
-  policy?: ("destroy" | "pause" | "keep" | "pause-until-parent-close") | null;
-  source?: string | null;
-  folder?: string | null;
-  ttlSeconds?: number | null;
-  expiresAt?: number | null;
+export interface DeleteSession {
+  /**
+   * session id or URI
+   */
+  session: string;
+  permanent?: boolean;
 }
 /**
- * Ends a session's run, however it went, and applies its policy. Twice is the same as once.
+ * Brings back from the trash the session last deleted under this id. It is not yet open.
  */
-export interface EndSandbox {
+export interface UndeleteSession {
   /**
    * session id or URI
    */
   session: string;
 }
 /**
- * An action that failed is listed as such, and does not fail the call.
+ * What `session/undelete` can bring back, the last deleted first.
  */
-export interface EndedRun {
+export interface ListTrash {}
+/**
+ * Times are milliseconds since 1970.
+ */
+export interface TrashedSession {
   session: string;
-  provider?: string | null;
-  sandbox?: string | null;
-  actions: SandboxAction[];
+  title?: string | null;
+  deletedAt: number;
+  expiresAt: number;
 }
 /**
- * Something asked of a provider. `sandbox` is absent while it has yet to be made.
+ * Forks a session as `session/fork` does, and gives the fork a copy of its workspace.
+ *
+ * The copy is a `local` sandbox with the policy `keep`: a git worktree, where the workspace is
+ * a repository. The paths that the fork recorded follow it there. With `throughTurnId`, each file
+ * that later turns changed is put back in the copy, as a rewind with `force` would do it.
+ *
+ * The source's folder is never changed, and a failure leaves neither fork nor sandbox.
  */
-export interface SandboxAction {
-  action: string;
-  verb: "create" | "resume" | "fork" | "pause" | "destroy";
-  provider: string;
-  sandbox?: string | null;
-  status: "pending" | "done" | "failed";
-  error?: string | null;
-}
-/**
- * The sandboxes that are not destroyed and the open runs, oldest first: all, or a session's.
- */
-export interface ListSandboxes {
-  session?: string | null;
-}
-/**
- * `orphans` are the `bindings` whose process died or whose session is gone: end them.
- */
-export interface SandboxList {
-  sandboxes: Sandbox[];
-  bindings: SandboxBinding[];
-  orphans: SandboxBinding[];
-}
-/**
- * An open run. With no `sandbox`, it was still starting, or only holds its children's.
- */
-export interface SandboxBinding {
+export interface ForkWorktree {
+  /**
+   * session id or URI
+   */
   session: string;
-  provider?: string | null;
-  sandbox?: string | null;
-  mode?: ("new" | "continue" | "fork" | "inherit") | null;
-  owned?: boolean;
+  newSession?: string | null;
+  throughTurnId?: string | null;
+  workDoneToken?: number | string | null;
 }
 /**
- * The actions that are pending or failed, oldest first.
+ * `folder` is the fork's workspace. `leftOut` and `warnings` say what was not put back.
  */
-export interface ListSandboxActions {}
-/**
- * Tries again an action that failed, or whose process died. One that is done stays so.
- */
-export interface RetrySandboxAction {
-  action: string;
-}
-/**
- * Destroys paused sandboxes that are past their time to live. It also runs once a minute.
- */
-export interface ExpireSandboxes {}
-/**
- * Makes a sandbox that no run owns, empty or with the files of `folder`.
- */
-export interface CreateSandbox {
-  provider: string;
-  folder?: string | null;
-}
-/**
- * Makes a sandbox that no run owns from what `sandbox/snapshot` saved.
- */
-export interface RestoreSandbox {
-  provider: string;
-  snapshot: string;
-}
-/**
- * A sandbox's record, even if it is destroyed.
- */
-export interface GetSandbox {
-  provider: string;
-  sandbox: string;
-}
-/**
- * Destroys a sandbox that no open run uses. Twice is the same as once.
- */
-export interface DestroySandbox {
-  provider: string;
-  sandbox: string;
-}
-/**
- * Pauses a sandbox that no open run uses. After `ttlSeconds` of pause it is destroyed.
- */
-export interface PauseSandbox {
-  provider: string;
-  sandbox: string;
-  ttlSeconds?: number | null;
-}
-/**
- * Lets a paused sandbox run again, without an owner.
- */
-export interface ResumeSandbox {
-  provider: string;
-  sandbox: string;
-}
-/**
- * Makes a full, independent copy that no run owns.
- */
-export interface ForkSandbox {
-  provider: string;
-  sandbox: string;
-}
-/**
- * Saves a sandbox's files with its provider, and gives an id for `sandbox/restore`.
- */
-export interface SnapshotSandbox {
-  provider: string;
-  sandbox: string;
+export interface ForkedWorktree {
+  session: string;
+  turnIdMapping: {
+    [k: string]: string;
+  };
+  folder: string;
+  sandboxId: string;
+  leftOut: LeftOut[];
+  warnings?: string[];
 }
 /**
  * The sessions with a title, message or edited path that has every word, the best first.
@@ -1923,6 +1438,185 @@ export interface Hit {
   sequence?: number | null;
   turnId?: string | null;
   at: number;
+}
+/**
+ * Asks for `session/changed` on one session, or without `session` for `session/listChanged`.
+ *
+ * Every change after the reply is reported. The session need not be open, or exist yet.
+ */
+export interface Subscribe {
+  session?: string | null;
+}
+/**
+ * Ends a subscription, however often it was made.
+ */
+export interface Unsubscribe {
+  session?: string | null;
+}
+/**
+ * Every turn, in order.
+ */
+export interface ListTurns {
+  /**
+   * session id or URI
+   */
+  session: string;
+}
+export interface Turn {
+  turnId: string;
+  eventId?: string | null;
+  checkpointRef?: string | null;
+}
+/**
+ * Stores a string under a key of a turn. It is deleted and forked with the turn.
+ */
+export interface SetTurnData {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnId: string;
+  key: string;
+  value: string;
+}
+/**
+ * What `turn/setData` stored (loose lookup).
+ *
+ * An adopted session has VS Code's rows under `usage`, `delegation` and `transition`.
+ */
+export interface GetTurnData {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnId: string;
+  key: string;
+}
+/**
+ * Stores a string under a key. The last write wins.
+ */
+export interface SetMetadata {
+  /**
+   * session id or URI
+   */
+  session: string;
+  key: string;
+  value: string;
+}
+/**
+ * The string under a key.
+ */
+export interface GetMetadata {
+  /**
+   * session id or URI
+   */
+  session: string;
+  key: string;
+}
+/**
+ * Each of the keys with its value, or with null.
+ */
+export interface GetManyMetadata {
+  /**
+   * session id or URI
+   */
+  session: string;
+  keys: string[];
+}
+/**
+ * Stores bytes under any name, replacing what was there in one step.
+ */
+export interface PutAttachment {
+  /**
+   * session id or URI
+   */
+  session: string;
+  name: string;
+  content: string;
+}
+/**
+ * An attachment's bytes.
+ */
+export interface ReadAttachment {
+  /**
+   * session id or URI
+   */
+  session: string;
+  name: string;
+}
+/**
+ * The names, sorted. A file that another program put there is named by its relative path.
+ */
+export interface ListAttachments {
+  /**
+   * session id or URI
+   */
+  session: string;
+}
+/**
+ * Deletes an attachment. An unknown name is ignored.
+ */
+export interface DeleteAttachment {
+  /**
+   * session id or URI
+   */
+  session: string;
+  name: string;
+}
+/**
+ * Imports a file, with the subagent files beside it, or every such file in a folder.
+ *
+ * It reads VS Code's `session.db`, exported JSONL, and the transcripts of Claude Code, Codex, pi
+ * and Copilot. Sources are only read, and importing again adds only what is new. A single file of
+ * no known format is `foreignFormat`. The sessions are not yet open.
+ */
+export interface ImportSessions {
+  /**
+   * absolute path
+   */
+  path: string;
+  workDoneToken?: number | string | null;
+}
+/**
+ * `sessions` has each main session before its subagents, changed or not.
+ *
+ * `addedEvents` counts what was new. `refused` has the files of a folder that could not be
+ * imported, each of which also has a warning.
+ */
+export interface Imported {
+  sessions: string[];
+  warnings: string[];
+  addedEvents?: number;
+  refused?: string[];
+}
+/**
+ * The places on this machine that hold other tools' sessions, each a path to import.
+ */
+export interface FindSources {}
+/**
+ * A folder where `tool` keeps its sessions, and how many files it has there.
+ */
+export interface Source {
+  tool: string;
+  path: string;
+  files: number;
+}
+/**
+ * Writes a session, open or not, to a new file. It never overwrites.
+ *
+ * `jsonl` imports again, `markdown` is for reading, and `vscode` is a `session.db` for VS Code.
+ */
+export interface ExportSession {
+  /**
+   * session id or URI
+   */
+  session: string;
+  format: "jsonl" | "markdown" | "vscode";
+  /**
+   * absolute path
+   */
+  targetPath: string;
+  workDoneToken?: number | string | null;
 }
 /**
  * Replaces a session's environment. Prefixes are normalised, and must then differ.
@@ -2110,247 +1804,6 @@ export interface CopySnapshot {
   workDoneToken?: number | string | null;
 }
 /**
- * Imports a file, with the subagent files beside it, or every such file in a folder.
- *
- * It reads VS Code's `session.db`, exported JSONL, and the transcripts of Claude Code, Codex, pi
- * and Copilot. Sources are only read, and importing again adds only what is new. A single file of
- * no known format is `foreignFormat`. The sessions are not yet open.
- */
-export interface ImportSessions {
-  /**
-   * absolute path
-   */
-  path: string;
-  workDoneToken?: number | string | null;
-}
-/**
- * `sessions` has each main session before its subagents, changed or not.
- *
- * `addedEvents` counts what was new. `refused` has the files of a folder that could not be
- * imported, each of which also has a warning.
- */
-export interface Imported {
-  sessions: string[];
-  warnings: string[];
-  addedEvents?: number;
-  refused?: string[];
-}
-/**
- * The places on this machine that hold other tools' sessions, each a path to import.
- */
-export interface FindSources {}
-/**
- * A folder where `tool` keeps its sessions, and how many files it has there.
- */
-export interface Source {
-  tool: string;
-  path: string;
-  files: number;
-}
-/**
- * Writes a session, open or not, to a new file. It never overwrites.
- *
- * `jsonl` imports again, `markdown` is for reading, and `vscode` is a `session.db` for VS Code.
- */
-export interface ExportSession {
-  /**
-   * session id or URI
-   */
-  session: string;
-  format: "jsonl" | "markdown" | "vscode";
-  /**
-   * absolute path
-   */
-  targetPath: string;
-  workDoneToken?: number | string | null;
-}
-/**
- * Appends a turn. One that exists keeps its place.
- */
-export interface CreateTurn {
-  /**
-   * session id or URI
-   */
-  session: string;
-  turnId: string;
-}
-/**
- * Every turn, in order.
- */
-export interface ListTurns {
-  /**
-   * session id or URI
-   */
-  session: string;
-}
-export interface Turn {
-  turnId: string;
-  eventId?: string | null;
-  checkpointRef?: string | null;
-}
-/**
- * Records the event that began a turn. The first write wins.
- */
-export interface SetEventId {
-  /**
-   * session id or URI
-   */
-  session: string;
-  turnId: string;
-  eventId: string;
-}
-/**
- * The event that began a turn (loose lookup).
- */
-export interface GetEventId {
-  /**
-   * session id or URI
-   */
-  session: string;
-  turnId: string;
-}
-/**
- * The event id of the very next turn (loose lookup); null also if that turn has none.
- */
-export interface GetNextEventId {
-  /**
-   * session id or URI
-   */
-  session: string;
-  turnId: string;
-}
-/**
- * The event id of the very first turn; null also if that turn has none.
- */
-export interface GetFirstEventId {
-  /**
-   * session id or URI
-   */
-  session: string;
-}
-/**
- * Records a turn's checkpoint ref. The last write wins.
- */
-export interface SetCheckpointRef {
-  /**
-   * session id or URI
-   */
-  session: string;
-  turnId: string;
-  ref: string;
-}
-/**
- * A turn's checkpoint ref (loose lookup).
- */
-export interface GetCheckpointRef {
-  /**
-   * session id or URI
-   */
-  session: string;
-  turnId: string;
-}
-/**
- * The ref of the nearest earlier turn that has one (loose lookup).
- */
-export interface GetPreviousCheckpointRef {
-  /**
-   * session id or URI
-   */
-  session: string;
-  turnId: string;
-}
-/**
- * Every checkpoint ref in turn order, duplicates included.
- */
-export interface GetAllCheckpointRefs {
-  /**
-   * session id or URI
-   */
-  session: string;
-}
-/**
- * Stores a string under a key of a turn. It is deleted and forked with the turn.
- */
-export interface SetTurnData {
-  /**
-   * session id or URI
-   */
-  session: string;
-  turnId: string;
-  key: string;
-  value: string;
-}
-/**
- * What `turn/setData` stored (loose lookup).
- *
- * An adopted session has VS Code's rows under `usage`, `delegation` and `transition`.
- */
-export interface GetTurnData {
-  /**
-   * session id or URI
-   */
-  session: string;
-  turnId: string;
-  key: string;
-}
-/**
- * Deletes a turn with its edits, data and events. Local turns stay, as in the next three.
- */
-export interface DeleteTurn {
-  /**
-   * session id or URI
-   */
-  session: string;
-  turnId: string;
-}
-/**
- * Deletes a turn and all later ones.
- *
- * Here and in the next two, every event from the first one of a deleted turn on goes too, except
- * a `tombstone` and the late events of a kept turn.
- */
-export interface TruncateFrom {
-  /**
-   * session id or URI
-   */
-  session: string;
-  turnId: string;
-}
-/**
- * Deletes the turns after this one.
- */
-export interface DeleteTurnsAfter {
-  /**
-   * session id or URI
-   */
-  session: string;
-  turnId: string;
-}
-/**
- * Deletes every turn.
- */
-export interface DeleteAllTurns {
-  /**
-   * session id or URI
-   */
-  session: string;
-}
-/**
- * Renames turns, and **deletes every turn and local turn that `mapping` leaves out**.
- *
- * All pairs apply at once, so swaps and chains work; anchors follow. Two turns given one id is a
- * `conflict`. An empty mapping changes nothing.
- */
-export interface RemapTurnIds {
-  /**
-   * session id or URI
-   */
-  session: string;
-  mapping: {
-    [k: string]: string;
-  };
-}
-/**
  * Makes history follow a project folder that was moved. No file of the project is touched.
  *
  * In each session of `fromPath` or a folder below it, the working directory, edited paths, review
@@ -2441,35 +1894,586 @@ export interface Problem {
   salvagedAs?: string | null;
 }
 /**
- * Forks a session as `session/fork` does, and gives the fork a copy of its workspace.
+ * Answers once everything sent before it has settled, on one session or on all.
  *
- * The copy is a `local` sandbox with the policy `keep`: a git worktree, where the workspace is
- * a repository. The paths that the fork recorded follow it there. With `throughTurnId`, each file
- * that later turns changed is put back in the copy, as a rewind with `force` would do it.
- *
- * The source's folder is never changed, and a failure leaves neither fork nor sandbox.
+ * It lists the writes that were sent as notifications and failed. Each is listed once.
  */
-export interface ForkWorktree {
+export interface WhenIdle {
+  session?: string | null;
+}
+/**
+ * The first 1,000 failures since the last report; `omitted` counts the rest.
+ */
+export interface Idle {
+  failures: WriteFailed[];
+  omitted?: number;
+}
+/**
+ * A write that was sent as a notification failed, and changed nothing.
+ *
+ * `call` is that write's method; `code`, `kind` and `message` are the error it would have got.
+ */
+export interface WriteFailed {
+  call: string;
+  session?: string | null;
+  code: number;
+  kind: string;
+  message: string;
+}
+/**
+ * Moves to the trash this host's sessions that it no longer knows.
+ *
+ * It takes only sessions that a host of the same `clientInfo.name` created, forked or adopted,
+ * and folders that hold no database. It spares sessions that any process has open, and the
+ * children of known or open ones. `permanent: true` skips the trash.
+ */
+export interface CleanupOrphans {
+  /**
+   * Items: session id or URI
+   */
+  knownSessionIds: string[];
+  permanent?: boolean;
+}
+/**
+ * Session ids, or the folder's name where it held no database.
+ */
+export interface Removed {
+  removed: string[];
+}
+/**
+ * Appends a turn. One that exists keeps its place.
+ */
+export interface CreateTurn {
   /**
    * session id or URI
    */
   session: string;
-  newSession?: string | null;
-  throughTurnId?: string | null;
-  workDoneToken?: number | string | null;
+  turnId: string;
 }
 /**
- * `folder` is the fork's workspace. `leftOut` and `warnings` say what was not put back.
+ * Records the event that began a turn. The first write wins.
  */
-export interface ForkedWorktree {
+export interface SetEventId {
+  /**
+   * session id or URI
+   */
   session: string;
-  turnIdMapping: {
+  turnId: string;
+  eventId: string;
+}
+/**
+ * The event that began a turn (loose lookup).
+ */
+export interface GetEventId {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnId: string;
+}
+/**
+ * The event id of the very next turn (loose lookup); null also if that turn has none.
+ */
+export interface GetNextEventId {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnId: string;
+}
+/**
+ * The event id of the very first turn; null also if that turn has none.
+ */
+export interface GetFirstEventId {
+  /**
+   * session id or URI
+   */
+  session: string;
+}
+/**
+ * Records a turn's checkpoint ref. The last write wins.
+ */
+export interface SetCheckpointRef {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnId: string;
+  ref: string;
+}
+/**
+ * A turn's checkpoint ref (loose lookup).
+ */
+export interface GetCheckpointRef {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnId: string;
+}
+/**
+ * The ref of the nearest earlier turn that has one (loose lookup).
+ */
+export interface GetPreviousCheckpointRef {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnId: string;
+}
+/**
+ * Every checkpoint ref in turn order, duplicates included.
+ */
+export interface GetAllCheckpointRefs {
+  /**
+   * session id or URI
+   */
+  session: string;
+}
+/**
+ * Deletes a turn with its edits, data and events. Local turns stay, as in the next three.
+ */
+export interface DeleteTurn {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnId: string;
+}
+/**
+ * Deletes a turn and all later ones.
+ *
+ * Here and in the next two, every event from the first one of a deleted turn on goes too, except
+ * a `tombstone` and the late events of a kept turn.
+ */
+export interface TruncateFrom {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnId: string;
+}
+/**
+ * Deletes the turns after this one.
+ */
+export interface DeleteTurnsAfter {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnId: string;
+}
+/**
+ * Deletes every turn.
+ */
+export interface DeleteAllTurns {
+  /**
+   * session id or URI
+   */
+  session: string;
+}
+/**
+ * Renames turns, and **deletes every turn and local turn that `mapping` leaves out**.
+ *
+ * All pairs apply at once, so swaps and chains work; anchors follow. Two turns given one id is a
+ * `conflict`. An empty mapping changes nothing.
+ */
+export interface RemapTurnIds {
+  /**
+   * session id or URI
+   */
+  session: string;
+  mapping: {
     [k: string]: string;
   };
-  folder: string;
-  sandboxId: string;
-  leftOut: LeftOut[];
-  warnings?: string[];
+}
+/**
+ * Stores a local turn, replacing one of the same `turnId`.
+ */
+export interface InsertLocalTurn {
+  /**
+   * session id or URI
+   */
+  session: string;
+  record: LocalTurn;
+}
+/**
+ * `anchorTurnId` names the turn that it follows. No field is checked against the turns.
+ */
+export interface LocalTurn {
+  turnId: string;
+  chatUri: string;
+  anchorTurnId?: string | null;
+  seq: number;
+  payload: string;
+}
+/**
+ * Every local turn by `seq`, and in the order stored where that is equal.
+ */
+export interface ListLocalTurns {
+  /**
+   * session id or URI
+   */
+  session: string;
+}
+/**
+ * Deletes local turns. Unknown ids are ignored.
+ */
+export interface DeleteLocalTurns {
+  /**
+   * session id or URI
+   */
+  session: string;
+  turnIds: string[];
+}
+/**
+ * Stores any JSON value as a chat's draft. Null deletes it.
+ */
+export interface SetDraft {
+  /**
+   * session id or URI
+   */
+  session: string;
+  chat: string;
+  draft?: unknown;
+}
+/**
+ * A chat's draft, or null.
+ */
+export interface GetDraft {
+  /**
+   * session id or URI
+   */
+  session: string;
+  chat: string;
+}
+/**
+ * Marks a version of a file as reviewed. A mark that exists keeps its place.
+ */
+export interface MarkReviewed {
+  /**
+   * session id or URI
+   */
+  session: string;
+  uri: string;
+  nonce: string;
+}
+/**
+ * Removes a mark.
+ */
+export interface UnmarkReviewed {
+  /**
+   * session id or URI
+   */
+  session: string;
+  uri: string;
+  nonce: string;
+}
+/**
+ * Whether exactly this version of the file is marked.
+ */
+export interface IsReviewed {
+  /**
+   * session id or URI
+   */
+  session: string;
+  uri: string;
+  nonce: string;
+}
+/**
+ * The marks in the order made: all of them, or those of one file.
+ */
+export interface ListReviewed {
+  /**
+   * session id or URI
+   */
+  session: string;
+  uri?: string | null;
+}
+/**
+ * `nonce` stands for the version of the file that was reviewed.
+ */
+export interface ReviewedFile {
+  uri: string;
+  nonce: string;
+}
+/**
+ * Gives a session's run a sandbox, and stores what is to become of it.
+ *
+ * `new` makes one, empty or with the files of `folder`. `continue` takes over `source`, `fork`
+ * copies it, and `inherit` uses it without owning it. The policy is `policy`, else a subagent's
+ * `defaultPolicy`, else `destroy`. If the provider fails, the run is ended.
+ */
+export interface StartSandbox {
+  /**
+   * session id or URI
+   */
+  session: string;
+  provider: string;
+  mode?: "new" | "continue" | "fork" | "inherit";
+  source?: string | null;
+  folder?: string | null;
+  policy?: ("destroy" | "pause" | "keep" | "pause-until-parent-close") | null;
+  defaultPolicy?: ("destroy" | "pause" | "keep" | "pause-until-parent-close") | null;
+  ttlSeconds?: number | null;
+}
+/**
+ * `folder` is where its files lie on this machine, if they do. `source` is what it forked.
+ */
+export interface Sandbox {
+  provider: string;
+  sandbox: string;
+  state: "running" | "paused" | "destroyed";
+  owner?: string | null;
+  policy?: ("destroy" | "pause" | "keep" | "pause-until-parent-close") | null;
+  source?: string | null;
+  folder?: string | null;
+  ttlSeconds?: number | null;
+  expiresAt?: number | null;
+}
+/**
+ * Ends a session's run, however it went, and applies its policy. Twice is the same as once.
+ */
+export interface EndSandbox {
+  /**
+   * session id or URI
+   */
+  session: string;
+}
+/**
+ * An action that failed is listed as such, and does not fail the call.
+ */
+export interface EndedRun {
+  session: string;
+  provider?: string | null;
+  sandbox?: string | null;
+  actions: SandboxAction[];
+}
+/**
+ * Something asked of a provider. `sandbox` is absent while it has yet to be made.
+ */
+export interface SandboxAction {
+  action: string;
+  verb: "create" | "resume" | "fork" | "pause" | "destroy";
+  provider: string;
+  sandbox?: string | null;
+  status: "pending" | "done" | "failed";
+  error?: string | null;
+}
+/**
+ * The sandboxes that are not destroyed and the open runs, oldest first: all, or a session's.
+ */
+export interface ListSandboxes {
+  session?: string | null;
+}
+/**
+ * `orphans` are the `bindings` whose process died or whose session is gone: end them.
+ */
+export interface SandboxList {
+  sandboxes: Sandbox[];
+  bindings: SandboxBinding[];
+  orphans: SandboxBinding[];
+}
+/**
+ * An open run. With no `sandbox`, it was still starting, or only holds its children's.
+ */
+export interface SandboxBinding {
+  session: string;
+  provider?: string | null;
+  sandbox?: string | null;
+  mode?: ("new" | "continue" | "fork" | "inherit") | null;
+  owned?: boolean;
+}
+/**
+ * The actions that are pending or failed, oldest first.
+ */
+export interface ListSandboxActions {}
+/**
+ * Tries again an action that failed, or whose process died. One that is done stays so.
+ */
+export interface RetrySandboxAction {
+  action: string;
+}
+/**
+ * Destroys paused sandboxes that are past their time to live. It also runs once a minute.
+ */
+export interface ExpireSandboxes {}
+/**
+ * Makes a sandbox that no run owns, empty or with the files of `folder`.
+ */
+export interface CreateSandbox {
+  provider: string;
+  folder?: string | null;
+}
+/**
+ * Makes a sandbox that no run owns from what `sandbox/snapshot` saved.
+ */
+export interface RestoreSandbox {
+  provider: string;
+  snapshot: string;
+}
+/**
+ * A sandbox's record, even if it is destroyed.
+ */
+export interface GetSandbox {
+  provider: string;
+  sandbox: string;
+}
+/**
+ * Destroys a sandbox that no open run uses. Twice is the same as once.
+ */
+export interface DestroySandbox {
+  provider: string;
+  sandbox: string;
+}
+/**
+ * Pauses a sandbox that no open run uses. After `ttlSeconds` of pause it is destroyed.
+ */
+export interface PauseSandbox {
+  provider: string;
+  sandbox: string;
+  ttlSeconds?: number | null;
+}
+/**
+ * Lets a paused sandbox run again, without an owner.
+ */
+export interface ResumeSandbox {
+  provider: string;
+  sandbox: string;
+}
+/**
+ * Makes a full, independent copy that no run owns.
+ */
+export interface ForkSandbox {
+  provider: string;
+  sandbox: string;
+}
+/**
+ * Saves a sandbox's files with its provider, and gives an id for `sandbox/restore`.
+ */
+export interface SnapshotSandbox {
+  provider: string;
+  sandbox: string;
+}
+/**
+ * A file's bytes.
+ */
+export interface ReadSandboxFile {
+  provider: string;
+  sandbox: string;
+  path: string;
+}
+/**
+ * Makes or replaces a file, and makes the folders above it.
+ */
+export interface WriteSandboxFile {
+  provider: string;
+  sandbox: string;
+  path: string;
+  content: string;
+}
+/**
+ * Adds to the end of a file, which is made if it is missing.
+ */
+export interface AppendSandboxFile {
+  provider: string;
+  sandbox: string;
+  path: string;
+  content: string;
+}
+/**
+ * What lies at a path.
+ */
+export interface StatSandboxFile {
+  provider: string;
+  sandbox: string;
+  path: string;
+}
+/**
+ * A link is described itself, not followed. `size` is in bytes, and 0 except for a file.
+ */
+export interface SandboxEntry {
+  name: string;
+  kind: "file" | "folder" | "link" | "other";
+  size?: number;
+}
+/**
+ * A folder's entries, sorted by name.
+ */
+export interface ListSandboxFolder {
+  provider: string;
+  sandbox: string;
+  path?: string;
+}
+/**
+ * Makes a folder and those above it, unless they exist.
+ */
+export interface MakeSandboxFolder {
+  provider: string;
+  sandbox: string;
+  path: string;
+}
+/**
+ * Removes a file, a link or an empty folder; with `recursive`, any folder.
+ */
+export interface RemoveSandboxFile {
+  provider: string;
+  sandbox: string;
+  path: string;
+  recursive?: boolean;
+}
+/**
+ * Copies a file or a whole folder to the path `target`.
+ */
+export interface CopySandboxFile {
+  provider: string;
+  sandbox: string;
+  path: string;
+  target: string;
+}
+/**
+ * Moves a file or a folder to the path `target`.
+ */
+export interface MoveSandboxFile {
+  provider: string;
+  sandbox: string;
+  path: string;
+  target: string;
+}
+/**
+ * What a symbolic link says.
+ */
+export interface ReadSandboxLink {
+  provider: string;
+  sandbox: string;
+  path: string;
+}
+/**
+ * Runs a program with its arguments, without a shell, in the sandbox's folder `cwd`.
+ *
+ * Each stream keeps its first `maxOutputBytes`. Cancelling ends the command's process group.
+ */
+export interface RunCommand {
+  provider: string;
+  sandbox: string;
+  command: string[];
+  cwd?: string;
+  env?: {
+    [k: string]: string;
+  };
+  stdin?: string | null;
+  timeoutMs?: number;
+  maxOutputBytes?: number;
+}
+/**
+ * `exitCode` is absent if it was stopped. `truncated` says that output was left out.
+ */
+export interface CommandResult {
+  exitCode?: number | null;
+  stdout?: string;
+  stderr?: string;
+  timedOut?: boolean;
+  truncated?: boolean;
 }
 export interface Hooks {
   "session/willDelete": {
@@ -2564,4 +2568,138 @@ export interface SessionChanged {
 export interface ListChanged {
   changed: string[];
   removed: string[];
+}
+export interface EventPayloads {
+  message: MessagePayload;
+  reasoning: ReasoningPayload;
+  tool_call: ToolCallPayload;
+  tool_result: ToolResultPayload;
+  provider_usage: UsagePayload;
+  turn_end: TurnEndPayload;
+  error: unknown;
+  session_compaction: CompactionPayload;
+  reset_boundary: unknown;
+  session_fork: ForkPayload;
+  session_child: unknown;
+  specialist_start: JobPayload;
+  specialist_stop: JobPayload;
+  session_init: InitPayload;
+  session_exit: ExitPayload;
+  tombstone: unknown;
+  turn_restored: RestoredPayload;
+  command: CommandPayload;
+  context: NotePayload;
+  interruption: NotePayload;
+  source_record: unknown;
+  sdk_item: unknown;
+}
+/**
+ * `content` is text or a list of blocks. `stopReason` is `stop` where it is left out.
+ */
+export interface MessagePayload {
+  role: string;
+  content: unknown;
+  attachments?: unknown[];
+  stopReason?: "stop" | "tool_use" | "aborted" | "error";
+  errorKind?: string;
+}
+/**
+ * What the model thought before it answered.
+ */
+export interface ReasoningPayload {
+  content: string;
+}
+/**
+ * `arguments` is an object, or a string that encodes one.
+ */
+export interface ToolCallPayload {
+  id: string;
+  name: string;
+  arguments: unknown;
+}
+/**
+ * Status `interrupted` says that the outcome is unknown.
+ */
+export interface ToolResultPayload {
+  toolCallId: string;
+  name?: string | null;
+  status: "ok" | "error" | "interrupted";
+  output: unknown;
+  attachments?: unknown[];
+}
+/**
+ * What one request used. `inputTokens` leaves out the cached ones.
+ */
+export interface UsagePayload {
+  inputTokens?: number;
+  outputTokens?: number;
+  cacheReadTokens?: number;
+  cacheWriteTokens?: number;
+  cost?: number;
+}
+/**
+ * How a turn ended.
+ */
+export interface TurnEndPayload {
+  outcome: "completed" | "aborted" | "failed";
+}
+/**
+ * A summary that stands for the events up to a number, which is 0 where it is left out.
+ */
+export interface CompactionPayload {
+  summary: string;
+  compactedThroughSequence?: number;
+}
+/**
+ * Where a fork came from. The sidecar writes it.
+ */
+export interface ForkPayload {
+  parentSessionId: string;
+  parentEventCount: number;
+  copiedEventCount: number;
+  forkedFromSequence: number;
+}
+/**
+ * A subagent's job, in its parent's log. Its stop has a `status`.
+ */
+export interface JobPayload {
+  jobId: string;
+  status?: string;
+}
+/**
+ * How to rebuild a subagent.
+ */
+export interface InitPayload {
+  agent: string | null;
+  task: string;
+  tools: unknown[];
+  outputSchema?: unknown;
+  isolated?: boolean;
+}
+/**
+ * How the process that ran a session ended.
+ */
+export interface ExitPayload {
+  kind: "normal" | "signal" | "fatal" | "process_exit";
+  reason?: string;
+}
+/**
+ * A claim on an unfinished turn. The sidecar writes it.
+ */
+export interface RestoredPayload {
+  claimId: string;
+  attempt: number;
+}
+/**
+ * A slash command that a person gave to their agent's own program.
+ */
+export interface CommandPayload {
+  name: string;
+  content: string;
+}
+/**
+ * Text that an agent's program put into the conversation, and that no person typed.
+ */
+export interface NotePayload {
+  content: unknown;
 }

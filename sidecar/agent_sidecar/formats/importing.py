@@ -10,8 +10,9 @@ from ..sessions import trash
 from ..sessions.storage import Storage
 from ..store.failures import as_sidecar_errors
 from ..support.task import Task
-from . import own_jsonl, sources, vscode_db
-from .transcript import Facts, Transcript
+from . import sources
+from .format import Facts, Import
+from .registry import FORMATS
 
 # These would fail every later file too.
 _FATAL = (ErrorKind.CANCELLED, ErrorKind.DISK_FULL)
@@ -86,26 +87,16 @@ class _Run:
         """`subagents` is what a parent's transcript said of those that this file may hold."""
         self._seen.add(path)
         task.step(path.name, 0)
-        for format in (vscode_db, own_jsonl):
-            if format.recognizes(path):
-                self._add(format.import_file(self._storage, task, path))
-                return
-        if (transcript := Transcript.detect(path)) is None:
+        file = Import(self._storage, task, path, subagents, self.deleted)
+        readers = (one.read for one in FORMATS.values() if one.recognizes and one.recognizes(file))
+        if (read := next(readers, None)) is None:
             why = _NO_TRANSCRIPT if path.stat().st_size else "it is empty"
             raise SidecarError(ErrorKind.FOREIGN_FORMAT, f"{path} is of no known format: {why}")
-        if transcript.session in self.deleted and not self._storage.data_dir.exists(
-            transcript.session
-        ):
-            self.warnings.append(f"{path} is passed over: its session is in the trash")
-            return
         try:
-            transcript.run(self._storage, task, subagents.get(transcript.origin.id or "", {}))
+            read(file)
         finally:
-            self._add(transcript)
-        for file in filter(os.path.isfile, transcript.subagent_files):
-            self.attempt(task, file, transcript.subagents)
-
-    def _add(self, done: Imported | Transcript) -> None:
-        self.sessions += done.sessions
-        self.warnings += done.warnings
-        self.added_events += done.added_events
+            self.sessions += file.sessions
+            self.warnings += file.warnings
+            self.added_events += file.added_events
+        for other in filter(os.path.isfile, file.next_files):
+            self.attempt(task, other, file.next_files[other])

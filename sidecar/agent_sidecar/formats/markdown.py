@@ -12,13 +12,14 @@ from ..history.message_text import message_text
 from ..history.turn_state import tool_name
 from ..store import events, file_edits, summary, turns
 from ..store.database import Database
+from .format import Format
 
 _MAX_TOOL_CHARACTERS = 4000
 _CONTROL = re.compile(r"[\0-\x08\x0b-\x1f\x7f-\x9f]")
 _MARKUP = re.compile(r"[\\`*_\[\]<>&#|~$@{}]|:(?=//)|(?<=www)\.")
 
 
-def blocks(db: Database) -> Generator[str, None, None]:
+def _blocks(db: Database) -> Generator[str, None, None]:
     """The document, a paragraph at a time."""
     about = summary.read(db)
     yield f"# {_inline(about.title or about.id)}"
@@ -82,3 +83,6 @@ def _inline(text: str) -> str:
 
 def _printable(text: str) -> str:
     return _CONTROL.sub("\ufffd", well_formed(re.sub(r"\r\n?", "\n", text)))
+
+
+FORMAT = Format(name="markdown", write=lambda out: out.write_lines(_blocks(out.db), "\n\n"))

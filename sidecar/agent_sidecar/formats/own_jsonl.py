@@ -10,7 +10,6 @@ import attrs
 from agent_sidecar_protocol import (
     ErrorKind,
     Event,
-    Imported,
     LocalTurn,
     ReviewedFile,
     SidecarError,
@@ -20,18 +19,17 @@ from agent_sidecar_protocol.converter import converter, from_wire
 from agent_sidecar_protocol.framing import to_json
 from agent_sidecar_protocol.table import SessionRef
 
-from ..sessions.storage import Storage
 from ..store import events, summary
 from ..store.database import Database
 from ..store.summary import Summary
 from ..store.whole_file import dump
 from ..support.task import Task
-from .jsonl import Record, first_records, read_lines
+from .format import Format, Import
+from .jsonl import Record, read_lines
 from .whole_session import Attachment, Stage, read_attachments, take_in
 
 _VERSION = 1
 _TAG = "agentSidecar"
-_SNIFFED_BYTES = 64 * 1024
 _LINES_PER_STEP = 1000
 _MAX_NUMBER = 2**53
 
@@ -60,7 +58,7 @@ _CLASSES: dict[str, type] = {
 _KINDS = {cls: kind for kind, cls in _CLASSES.items()}
 
 
-def lines(db: Database, attached: dict[str, Path]) -> Generator[str, None, None]:
+def _lines(db: Database, attached: dict[str, Path]) -> Generator[str, None, None]:
     about = attrs.evolve(summary.read(db), owner=None)
     header = _Header(
         version=_VERSION,
@@ -73,13 +71,9 @@ def lines(db: Database, attached: dict[str, Path]) -> Generator[str, None, None]
         yield to_json({_TAG: _KINDS[type(item)], **converter.unstructure(item)})
 
 
-def recognizes(path: Path) -> bool:
-    with path.open("rb") as file:
-        names_tag = _TAG.encode() in file.read(_SNIFFED_BYTES)  # spares parsing other files twice
-    return names_tag and any(_TAG in record for record in first_records(path))
+def _read(file: Import) -> None:
+    task, path = file.task, file.path
 
-
-def import_file(storage: Storage, task: Task, path: Path) -> Imported:
     def fill(stage: Stage) -> None:
         written_at = path.stat().st_mtime_ns // 1000  # all that is known without the header
         summary.write(stage.db, Summary(id=path.stem, created_at=written_at, updated_at=written_at))
@@ -97,7 +91,7 @@ def import_file(storage: Storage, task: Task, path: Path) -> Imported:
             else:
                 dump.put(stage.db, item)
 
-    return take_in(storage, task, path, fill)
+    file.add(take_in(file.storage, task, path, fill))
 
 
 def _items(task: Task, path: Path, warnings: list[str]) -> Iterator[tuple[int, Any]]:
@@ -134,3 +128,11 @@ def _item(path: Path, record: Record) -> Any:
         case Attachment(name=""):
             raise ValueError("it has no name")
     return item
+
+
+FORMAT = Format(
+    name="jsonl",
+    recognizes=lambda file: any(_TAG in record for record in file.head),
+    read=_read,
+    write=lambda out: out.write_lines(_lines(out.db, out.attachments), "\n"),
+)

@@ -4,23 +4,23 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import platformdirs
-
 from agent_sidecar_protocol import Source
 
 from ..sessions.storage import Storage
 from ..support import layout
 from ..support.layout import ATTACHMENTS, DATABASE
-from .reader import UUID
+from .agents.reader import UUID
+from .registry import FORMATS
 
 _COPILOT_LOG = "events.jsonl"
 _CLAUDE_CODE_EXTRAS = ("memory", "sessions-index.json")
 
 
 def find(storage: Storage) -> list[Source]:
+    places = ((name, folder) for name in sorted(FORMATS) for folder in FORMATS[name].folders())
     found = (
         Source(tool=tool, path=str(folder), files=sum(map(_is_likely, files_in(storage, folder))))
-        for tool, folder in dict.fromkeys(_places())
+        for tool, folder in dict.fromkeys(places)
     )
     return [source for source in found if source.files]
 
@@ -61,18 +61,3 @@ def files_in(
 
 def _is_likely(path: Path) -> bool:
     return path.suffix == ".jsonl" or path.name == DATABASE
-
-
-def _places() -> Iterator[tuple[str, Path]]:
-    yield "claude-code", _folder("CLAUDE_CONFIG_DIR", ".claude") / "projects"
-    yield "codex", _folder("CODEX_HOME", ".codex") / "sessions"
-    yield "codex", _folder("CODEX_HOME", ".codex") / "archived_sessions"
-    yield "pi", _folder("PI_CODING_AGENT_DIR", ".pi/agent") / "sessions"
-    yield "copilot", _folder("COPILOT_HOME", ".copilot") / "session-state"
-    for product in ("Code", "Code - Insiders", "VSCodium"):
-        settings = platformdirs.user_config_path(product, appauthor=False, roaming=True)
-        yield "vscode", settings / "agentSessionData"
-
-
-def _folder(variable: str, in_home: str) -> Path:
-    return Path(os.path.abspath(os.path.expanduser(os.environ.get(variable) or f"~/{in_home}")))

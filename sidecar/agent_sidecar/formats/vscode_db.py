@@ -2,7 +2,10 @@
 
 import os
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
+
+import platformdirs
 
 from agent_sidecar_protocol import ErrorKind, Imported, SidecarError
 
@@ -14,14 +17,22 @@ from ..store import events, migrations, session_file, side_data, summary
 from ..store.database import Database
 from ..store.failures import as_sidecar_errors
 from ..store.summary import Summary
-from ..store.whole_file import dump, untrusted
+from ..store.whole_file import dump, untrusted, vscode_writer
 from ..support import files
 from ..support.layout import ATTACHMENTS, DATABASE
 from ..support.task import Task
+from .format import Export, Format, Import
 from .whole_session import Stage, read_attachments, take_in
 
 
-def recognizes(path: Path) -> bool:
+def _folders() -> Iterator[Path]:
+    for product in ("Code", "Code - Insiders", "VSCodium"):
+        settings = platformdirs.user_config_path(product, appauthor=False, roaming=True)
+        yield settings / "agentSessionData"
+
+
+def _recognizes(file: Import) -> bool:
+    path = file.path
     try:
         with as_sidecar_errors():
             header = session_file.read_header(path)
@@ -30,7 +41,7 @@ def recognizes(path: Path) -> bool:
     return header.is_ours or (not header.application_id and header.version > 0)
 
 
-def import_file(storage: Storage, task: Task, path: Path) -> Imported:
+def _import(storage: Storage, task: Task, path: Path) -> Imported:
     is_ours = session_file.read_header(path).is_ours
     folder = path.resolve().parent
     # Copying a live file of this process would drop its locks.
@@ -88,3 +99,17 @@ def _read_ours(db: Database, copy: Path) -> dict[str, str]:
         for item in dump.items(source):
             dump.put(db, item)
         return side_data.attachment_names(source)
+
+
+def _write(out: Export) -> None:
+    items = out.in_steps(dump.items_but_events(out.db))
+    vscode_writer.write(out.path, items, summary.read(out.db).title)
+
+
+FORMAT = Format(
+    name="vscode",
+    folders=_folders,
+    recognizes=_recognizes,
+    read=lambda file: file.add(_import(file.storage, file.task, file.path)),
+    write=_write,
+)

@@ -21,11 +21,10 @@ from tests.harness.snapshot import Archive, pack
 from . import oddities, transcripts
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
-_IMPORTERS = "claude_code codex copilot pi log branches records transcript own_jsonl whole_session"
 GUIDES = {
-    "frames": ["agent_sidecar_protocol.framing", "agent_sidecar.server.salvage"],
+    "frames": ["agent_sidecar_protocol.framing", "agent_sidecar.server.envelope"],
     "params": ["agent_sidecar_protocol.converter", "agent_sidecar_protocol.names"],
-    "transcripts": [f"agent_sidecar.importers.{name}" for name in _IMPORTERS.split()],
+    "transcripts": ["agent_sidecar.formats"],
     "archives": [f"agent_sidecar.snapshots.{name}" for name in ("archive", "manifest", "gates")],
 }
 """The modules whose coverage guides each target. A target imports them once they are watched."""
@@ -80,7 +79,7 @@ def from_input(data, folder):
 
 
 def frames(_):
-    from agent_sidecar.server.envelope import salvage
+    from agent_sidecar.server.envelope import read_envelope
     from agent_sidecar_protocol.framing import BrokenFraming, FrameReader, Oversized
 
     def bodies(data, step):
@@ -98,9 +97,11 @@ def frames(_):
         whole = bodies(data, len(data) or 1)
         assert bodies(data, 1 + len(data) % 13) == whole, "it matters where the stream is cut"
         for body in filter(None, whole):
-            envelope = salvage(*body) if isinstance(body, Oversized) else salvage(body, body)
+            envelope = (
+                read_envelope(*body) if isinstance(body, Oversized) else read_envelope(body, body)
+            )
             assert type(envelope.get("id", 0)) in (int, str)
-        assert set(salvage(data, data)) <= {"id", "method", "params"}
+        assert set(read_envelope(data, data)) <= {"id", "method", "params"}
         return any(whole)
 
     small = frame(request(1, "turn/list", {"session": 'a"\\'}))
@@ -155,10 +156,10 @@ def _attempt(sidecar, call):
 
 @contextlib.contextmanager
 def _fresh_sidecar(folder):
-    from agent_sidecar.server.local import LocalSidecar
+    from agent_sidecar.engine.in_process import InProcess
 
     (folder / "data").mkdir()
-    with LocalSidecar(str(folder / "data")) as sidecar:
+    with InProcess(str(folder / "data")) as sidecar:
         yield sidecar
     shutil.rmtree(folder / "data")
 
@@ -229,7 +230,7 @@ def main(name, folder, runs):
     counts = Counter()
     with atheris.instrument_imports(include=GUIDES[name]):
         for module in GUIDES[name]:
-            __import__(module)
+            __import__(f"{module}.registry" if module.endswith("formats") else module)
     seeds, mutate, run = targets[name](folder)
     files = [folder / f"seed-{number}" for number in range(len(seeds))]
     for file, seed in zip(files, seeds, strict=True):

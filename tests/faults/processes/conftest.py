@@ -1,21 +1,8 @@
 """Starts sidecars cheaply, and under the operating system's caps."""
 
-import sys
-
 import pytest
 
 from tests.harness import Sidecar
-from tests.harness.preloaded import Preloaded
-
-
-@pytest.fixture(scope="session")
-def preloaded(pytestconfig):
-    if sys.platform != "linux":
-        yield None
-        return
-    parent = Preloaded(pytestconfig.rootpath)
-    yield parent
-    parent.close()
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import agent_sidecar_protocol as wire
 
-from ...formats import importing, sources
+from ...formats import exporting, importing, sources
 from ..context import Context
 from . import on_worker
 
@@ -24,6 +24,4 @@ def find_sources(context: Context, params: wire.FindSources) -> list[wire.Source
 
 @on_worker(wire.ExportSession)
 def export_session(context: Context, params: wire.ExportSession) -> None:
-    from ...formats import exporting
-
     exporting.export(context.storage, context, params)

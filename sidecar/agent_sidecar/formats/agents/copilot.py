@@ -4,8 +4,10 @@ from pathlib import Path
 
 from agent_sidecar_protocol._content import blocks, text_of
 
-from .jsonl import Record, number, part, string
+from ..format import home_folder
+from ..jsonl import Record, number, part, string
 from .reader import Origin, Reader
+from .transcript import transcript_format
 
 _FAMILIES = ("session.", "system.", "user.", "assistant.", "tool.", "subagent.")
 
@@ -98,3 +100,8 @@ class Copilot(Reader):
             cacheReadTokens=read,
             cacheWriteTokens=written,
         )
+
+
+FORMAT = transcript_format(
+    Copilot, lambda: [home_folder("COPILOT_HOME", ".copilot") / "session-state"]
+)

@@ -7,11 +7,13 @@ from pathlib import Path
 from agent_sidecar_protocol._content import attachments_of, blocks, text_of
 from agent_sidecar_protocol._conversation import claude_reply, claude_results
 
-from ..store import events
+from ...store import events
+from ..format import home_folder
+from ..jsonl import Record, number, part, string
 from .branches import Branches
 from .event_writer import EventWriter
-from .jsonl import Record, number, part, string
 from .reader import UUID, Origin, Reader
+from .transcript import transcript_format
 
 _INTERRUPTED = "[Request interrupted"
 _INJECTED = ("<command-", "<local-command-", "<bash-", "<system-reminder>", "<ide_", _INTERRUPTED)
@@ -202,3 +204,8 @@ def _sides(details: Record) -> tuple[str | None, str] | None:
         everywhere = edit.get("replaceAll") or edit.get("replace_all")
         after = after.replace(old, new, -1 if everywhere else 1)
     return before, after
+
+
+FORMAT = transcript_format(
+    ClaudeCode, lambda: [home_folder("CLAUDE_CONFIG_DIR", ".claude") / "projects"]
+)

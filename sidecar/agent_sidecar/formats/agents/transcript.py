@@ -2,37 +2,57 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO, Self
+from typing import BinaryIO
 
 import attrs
 
 from agent_sidecar_protocol import disk_name
 
-from ..history import turn_state
-from ..sessions import family
-from ..sessions.storage import Storage
-from ..store import children, events, session_file, summary
-from ..store.database import Database
-from ..store.summary import Summary
-from ..support.layout import DATABASE
-from ..support.task import Task
-from . import jsonl
-from .claude_code import ClaudeCode
-from .codex import Codex
-from .copilot import Copilot
+from ...history import turn_state
+from ...sessions import family
+from ...sessions.storage import Storage
+from ...store import children, events, session_file, summary
+from ...store.database import Database
+from ...store.summary import Summary
+from ...support.layout import DATABASE
+from ...support.task import Task
+from .. import jsonl
+from ..format import Facts, Format, Import
+from ..jsonl import Line
 from .event_writer import EventWriter, fingerprint
-from .jsonl import Line
-from .pi import Pi
 from .reader import UUID, Origin, Reader
 
-_FORMATS: tuple[type[Reader], ...] = (Codex, Copilot, Pi, ClaudeCode)
 _STEP_BYTES = 1024 * 1024
 _MAX_WARNINGS = 100
 
-Facts = dict[str, Any]
+
+def transcript_format(reader: type[Reader], folders: Callable[[], Iterable[Path]]) -> Format:
+    return Format(
+        name=reader.tool,
+        folders=folders,
+        recognizes=lambda file: any(map(reader.recognizes, file.head)),
+        read=lambda file: _import(reader, file),
+    )
+
+
+def _import(reader: type[Reader], file: Import) -> None:
+    path = file.path
+    own, parent = reader.origin(path, file.head)
+    if not own:  # its first line is lost, but each tool also puts the id in the path
+        named = UUID.findall(path.parent.name if path.stem == "events" else path.stem)
+        own = named[-1] if named else fingerprint(file.head[0])
+    one = Transcript(path, reader, Origin(own, parent), file.sessions, file.warnings)
+    if one.session in file.trashed and not file.storage.data_dir.exists(one.session):
+        file.warnings.append(f"{path} is passed over: its session is in the trash")
+        return
+    try:
+        one.run(file.storage, file.task, file.subagents.get(own, {}))
+    finally:
+        file.added_events += one.added_events
+    file.next_files = dict.fromkeys(one.subagent_files, one.subagents)
 
 
 @attrs.define
@@ -48,18 +68,6 @@ class Transcript:
     subagents: dict[str, Facts] = attrs.Factory(dict)
     subagent_files: list[Path] = attrs.Factory(list)
     _inline: "defaultdict[str, array[int]]" = attrs.Factory(lambda: defaultdict(lambda: array("q")))
-
-    @classmethod
-    def detect(cls, path: Path) -> Self | None:
-        head = jsonl.first_records(path)
-        found = (kind for record in head for kind in _FORMATS if kind.recognizes(record))
-        if (format := next(found, None)) is None:
-            return None
-        own, parent = format.origin(path, head)
-        if not own:  # its first line is lost, but each tool also puts the id in the path
-            named = UUID.findall(path.parent.name if path.stem == "events" else path.stem)
-            own = named[-1] if named else fingerprint(head[0])
-        return cls(path, format, Origin(own, parent))
 
     @property
     def session(self) -> str:

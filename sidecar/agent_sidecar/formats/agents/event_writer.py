@@ -8,9 +8,9 @@ from agent_sidecar_protocol import CompactionPayload, FileEdit, InitPayload, New
 from agent_sidecar_protocol._conversation import ToolCalls, message, reasoning
 from agent_sidecar_protocol.payloads import StopReason
 
-from ..store import events, file_edits
-from ..store.database import Database
-from .jsonl import Record, time_of
+from ...store import events, file_edits
+from ...store.database import Database
+from ..jsonl import Record, time_of
 
 _TITLE_LENGTH = 80
 _TURN_WITHOUT_PROMPT = "start"

@@ -6,10 +6,12 @@ from typing import Any
 
 from agent_sidecar_protocol._content import text_of
 
-from ..store import events
+from ...store import events
+from ..format import home_folder
+from ..jsonl import Record, number, part, string
 from .event_writer import EventWriter
-from .jsonl import Record, number, part, string
 from .reader import Origin, Reader
+from .transcript import transcript_format
 
 _KINDS = ("session_meta", "turn_context", "response_item", "event_msg", "compacted")
 _FAILURE = re.compile(
@@ -117,3 +119,11 @@ class Codex(Reader):
 def _has_failed(output: str) -> bool:
     """Told by the lines that Codex puts before a command's own output."""
     return bool(_FAILURE.search(output.partition("\nOutput:")[0]))
+
+
+FORMAT = transcript_format(
+    Codex,
+    lambda: [
+        home_folder("CODEX_HOME", ".codex") / name for name in ("sessions", "archived_sessions")
+    ],
+)

@@ -5,7 +5,7 @@ from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..store import events
+from ...store import events
 from .event_writer import EventWriter
 
 _ROOT = -1

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
+from ..jsonl import Record
 from .event_writer import EventWriter
-from .jsonl import Record
 
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 

@@ -7,10 +7,12 @@ from pathlib import Path
 from agent_sidecar_protocol._content import attachments_of, blocks, text_of
 from agent_sidecar_protocol.payloads import StopReason
 
+from ..format import home_folder
+from ..jsonl import Record, number, part, string
 from .branches import Branches
 from .event_writer import EventWriter
-from .jsonl import Record, number, part, string
 from .reader import Origin, Reader
+from .transcript import transcript_format
 
 _STOPS: dict[str, StopReason] = {"toolUse": "tool_use", "aborted": "aborted", "error": "error"}
 # pi rewrites these when it upgrades an old file, so they cannot tell what was imported before.
@@ -104,3 +106,8 @@ class Pi(Reader):
             return path
         rules = posixpath if cwd.startswith("/") else ntpath
         return str(rules.normpath(rules.join(cwd, path)))
+
+
+FORMAT = transcript_format(
+    Pi, lambda: [home_folder("PI_CODING_AGENT_DIR", ".pi/agent") / "sessions"]
+)

@@ -21,7 +21,7 @@ to_json = json.JSONEncoder(
 
 
 class BrokenFraming(Exception):
-    """There is no telling where the next frame starts."""
+    """A header that cannot be read. There is no telling where the next frame starts."""
 
 
 class Oversized(NamedTuple):

@@ -28,7 +28,10 @@ StopReason = Literal["stop", "tool_use", "aborted", "error"]
 
 
 class MessagePayload(TypedDict):
-    """`content` is text or a list of blocks. `stopReason` is `stop` where it is left out."""
+    """A message.
+
+    `content` is text or a list of blocks. `stopReason` is `stop` where it is left out.
+    """
 
     role: str
     content: Json
@@ -44,7 +47,7 @@ class ReasoningPayload(TypedDict):
 
 
 class ToolCallPayload(TypedDict):
-    """`arguments` is an object, or a string that encodes one."""
+    """A call of a tool. `arguments` is an object, or a string that encodes one."""
 
     id: str
     name: str
@@ -52,7 +55,7 @@ class ToolCallPayload(TypedDict):
 
 
 class ToolResultPayload(TypedDict):
-    """Status `interrupted` says that the outcome is unknown."""
+    """What a tool answered. Status `interrupted` says that the outcome is unknown."""
 
     toolCallId: str
     name: NotRequired[str | None]

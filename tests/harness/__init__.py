@@ -3,8 +3,10 @@
 from .disk import files_under, integrity, query, write_lock
 from .process import SERVE, Gone, Refused, Sidecar, check, frame, freeze, outcome, request
 from .session import Session, b64, edit, event, local_turn
+from .waiting import PATIENCE, next_millisecond, wait_until
 
 __all__ = [
+    "PATIENCE",
     "SERVE",
     "Gone",
     "Refused",
@@ -19,8 +21,10 @@ __all__ = [
     "freeze",
     "integrity",
     "local_turn",
+    "next_millisecond",
     "outcome",
     "query",
     "request",
+    "wait_until",
     "write_lock",
 ]

@@ -8,16 +8,14 @@ import re
 import subprocess
 import sys
 import threading
-import time
 import uuid
 from collections import defaultdict
 from concurrent.futures import Future
 
 from .session import Session
+from .waiting import PATIENCE, wait_until
 
 SERVE = [sys.executable, "-m", "agent_sidecar", "serve"]
-PATIENCE = 60
-"""Seconds after which a silent sidecar counts as hung."""
 
 
 class Gone(Exception):
@@ -51,10 +49,7 @@ def request(request_id, method, params):
 def freeze(process):
     """Suspend a psutil process. Its threads run on until one of them has taken the signal."""
     process.suspend()
-    deadline = time.monotonic() + PATIENCE
-    while process.status() != "stopped":
-        assert time.monotonic() < deadline, "the process did not stop"
-        time.sleep(0.001)
+    wait_until(lambda: process.status() == "stopped", "the process stops")
 
 
 def outcome(reply):

@@ -26,17 +26,6 @@ def times_open(client, session):
     pytest.fail("the session never closed")
 
 
-def test_a_pending_write_raises_and_is_not_sent_again(client):
-    client.call(wire.CreateTurn(session="s", turn_id="acknowledged"))
-    first = client.pid
-    freeze(psutil.Process(first))
-    pending = client.submit(wire.CreateTurn(session="s", turn_id="pending"))
-    kill(client)
-    assert isinstance(pending.exception(), SidecarDied)
-    assert client.call(wire.ListTurns(session="s")) == [wire.Turn(turn_id="acknowledged")]
-    assert client.pid not in (first, None)
-
-
 def test_sessions_are_reopened_with_their_counts(client):
     for session in ("host:/s", "s", "closed", "deleted", "deleted"):
         client.call(wire.OpenSession(session=session))

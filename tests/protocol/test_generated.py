@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+from itertools import groupby
 from pathlib import Path
 
 import pytest
@@ -135,3 +136,18 @@ def test_what_the_schemas_refuse_the_sidecar_refuses(ask):
 def test_the_index_of_names_is_current():
     committed = Path(_index.__file__).read_text()
     assert committed == _indexing.index_source(), "stale; run: python -m " + _indexing.__name__
+
+
+def test_the_reference_is_ordered_by_surface():
+    reference = (DOCS / "methods.md").read_text(encoding="utf-8")
+    listed = re.findall(r"(?m)^#+ `?([a-z]\w*/\w+)`?$", reference)
+    assert sorted(listed) == sorted(METHODS)
+    surfaces = [surface for surface, _ in groupby(METHODS[name]["x-surface"] for name in listed)]
+    assert surfaces == ["core", "vscode", "sandbox"]
+
+
+def test_every_known_event_type_is_in_the_manual():
+    page = (DOCS / "events.md").read_text(encoding="utf-8")
+    assert [
+        name for name in DOCUMENT["components"]["x-event-payloads"] if f"`{name}`" not in page
+    ] == []

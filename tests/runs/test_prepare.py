@@ -1,11 +1,10 @@
 """`run/prepare` in each of its modes, ownership, and the family that forks and children make."""
 
-import time
 import uuid
 
 import pytest
 
-from tests.harness import Refused, check, event
+from tests.harness import Refused, check, event, next_millisecond
 
 ASKED = event("message", role="user", content="add retries")
 SETTINGS = {"title": "Retries", "cwd": "/w", "model": "small", "provider": "local", "tag": "ci"}
@@ -22,7 +21,7 @@ def info(session, *fields):
 
 def finished(sidecar, **params):
     """A session that has run and is free again, written later than any before it."""
-    time.sleep(0.003)  # Times are in milliseconds.
+    next_millisecond()
     session = sidecar.prepare(**params)
     session.append(ASKED)
     session.call("run/release")
@@ -77,7 +76,7 @@ def test_the_latest_is_the_last_written_resumable_session(sidecar):
     assert resumed() == fork.id
     assert resumed(cwd="/web") == second.id
     assert resumed(resume=first.id) == first.id
-    time.sleep(0.003)
+    next_millisecond()
     second.append(ASKED)
     assert resumed() == second.id
 

@@ -1,12 +1,11 @@
 """What a dead host left unfinished is found, claimed once, and delivered once."""
 
 import shutil
-import time
 import uuid
 
 import pytest
 
-from tests.harness import Refused, check, event, outcome, write_lock
+from tests.harness import Refused, check, event, next_millisecond, outcome, wait_until, write_lock
 
 
 def assistant(stop_reason=None, **more):
@@ -142,7 +141,7 @@ def test_a_kill_covers_all_descendants(session):
 
 def test_the_plan_goes_by_depth_then_age_and_ends_with_the_session_itself(session):
     def child(name, parent, **params):
-        time.sleep(0.003)  # Times are in milliseconds.
+        next_millisecond()
         name = f"{name}-{session.id}"
         return left(session.sidecar, INIT, USER, parent=parent, newSession=name, **params)
 
@@ -258,8 +257,7 @@ def test_a_claimant_killed_half_way_leaves_all_restorable(spawn, shared_sidecar)
     child = left(heir, INIT, USER, call("b"), parent=parent)
     with write_lock(child.database):
         claimant.send("restore/claim", session=parent.id, claimId="lost")
-        while not parent.call("session/info")["running"]:
-            time.sleep(0.01)
+        wait_until(lambda: parent.call("session/info")["running"], "the parent is claimed")
         claimant.kill()
     assert list(verdicts(parent.call("restore/claim", claimId="c"))) == [child.id, parent.id]
     assert added(parent, 2) == [("a", "interrupted"), ("c", 1)]

@@ -5,11 +5,10 @@ import shutil
 
 import pytest
 import pytest_asyncio
-from lsprotocol import converters, types
+from lsprotocol import types
 from pygls.exceptions import JsonRpcException
-from pytest_lsp import ClientServerConfig, LanguageClient
 
-from tests.harness import SERVE, files_under, integrity
+from tests.harness import files_under, integrity
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
@@ -60,12 +59,8 @@ def data_dir(tmp_path_factory):
 
 
 @pytest_asyncio.fixture(scope="module", loop_scope="module")
-async def call(shared_data, data_dir):
-    config = ClientServerConfig(
-        server_command=[*SERVE, "--data-dir", str(data_dir)],
-        client_factory=lambda: LanguageClient(converter_factory=converters.get_converter),
-    )
-    client = await config.start()
+async def call(shared_data, start_client, data_dir):
+    client = await start_client(data_dir)
     await client.initialize_session(types.InitializeParams(types.ClientCapabilities()))
     yield lambda method, **params: client.protocol.send_request_async(method, params)
     await client.shutdown_session()

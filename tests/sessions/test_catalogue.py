@@ -5,9 +5,11 @@ import time
 
 import pytest
 
+from tests.harness import next_millisecond
+
 
 def touch(session):
-    time.sleep(0.003)  # Times are in milliseconds.
+    next_millisecond()
     session.call("metadata/set", key="touched", value=str(time.time()))
 
 

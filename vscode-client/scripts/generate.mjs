@@ -47,7 +47,10 @@ const anyJson = (key, value) => {
   return key !== "default" && says && !says.length ? { ...value, tsType: "unknown" } : value;
 };
 const root = record(
-  ["Calls", "Hooks", "Notices", "EventPayloads", "ErrorKind"].map((name) => [name, { $ref: `#/definitions/${name}` }]),
+  ["Calls", "Hooks", "Notices", "EventPayloads", "ErrorKind"].map((name) => [
+    name,
+    { $ref: `#/definitions/${name}` },
+  ]),
 );
 const types = await compile(JSON.parse(JSON.stringify({ ...root, definitions }), anyJson), "Protocol", {
   bannerComment: "// Generated from docs/openrpc.json: npm run generate",

@@ -1,11 +1,11 @@
 /** Typed calls, in order, to a process that is started on first use and replaced when it dies. */
 import { setTimeout as sleep } from "node:timers/promises";
-import { CancellationTokenSource, Emitter, ProgressType } from "vscode-jsonrpc/node";
+import { CancellationTokenSource, Emitter, ProgressType, ResponseError } from "vscode-jsonrpc/node";
 import { Connection } from "./connection";
 import { SidecarDied, SidecarError } from "./errors";
 import type { Event, IDisposable } from "./events";
-import { Holdings } from "./holdings";
 import { resolveDataDir, sessionId } from "./names";
+import { RenewableState } from "./renewal";
 import type { Calls, Hooks, Notices } from "./wire";
 
 export interface SidecarOptions {
@@ -18,6 +18,8 @@ export interface SidecarOptions {
   name?: string;
   env?: NodeJS.ProcessEnv;
   willDeleteTimeoutMs?: number;
+  /** The host's own providers, whose requests a listener of `sandbox/provide` answers. */
+  sandboxProviders?: readonly { provider: string; capabilities?: string[]; timeoutMs?: number }[];
   /** Gets the sidecar's log, line by line. Default: this process's stderr. */
   log?: (line: string) => void;
 }
@@ -36,6 +38,8 @@ const FIRST_PAUSE_MS = 100;
 const LONGEST_PAUSE_MS = 5000;
 const HEALTHY_AFTER_MS = 10_000;
 const UNPROMPTED_TRIES = 8;
+/** The sidecar goes by `data.kind` where it does not know the code. */
+const UNKNOWN_ERROR = -32099;
 const PROGRESS = new ProgressType<Progress>();
 
 export class Sidecar {
@@ -47,7 +51,7 @@ export class Sidecar {
   /** Fires with the id of a session that this host has deleted, and so closed. */
   readonly onDidDelete: Event<string> = this.deleted.event;
   private readonly log: (line: string) => void;
-  private readonly holdings = new Holdings();
+  private readonly renewable = new RenewableState();
   private readonly listeners = new Set<{ method: string; handle: (params: never) => unknown }>();
   private readonly pending = new Map<Promise<unknown>, { method: string; session?: string }>();
   private ready?: Promise<Connection>;
@@ -91,7 +95,10 @@ export class Sidecar {
     return reply.then((result) => result as Calls[M]["result"]);
   }
 
-  /** Listens to a notice, or to a hook, which is answered once every listener's promise settles. */
+  /**
+   * Listens to a notice or a hook. `session/willDelete` is answered once every listener's promise
+   * settles. Any other hook is answered with what its newest listener returns or throws.
+   */
   on<M extends keyof Notices>(method: M, handle: (params: Notices[M]) => unknown): IDisposable;
   on<M extends keyof Hooks>(method: M, handle: (params: Hooks[M]["params"]) => unknown): IDisposable;
   on(method: string, handle: (params: never) => unknown): IDisposable {
@@ -141,11 +148,11 @@ export class Sidecar {
         params = { ...params, workDoneToken };
       }
       const result = await connection.request(method, params, cancellation.token);
-      this.holdings.gained(method, session, result);
+      this.renewable.record(method, session, result);
       if (method === "session/delete" && session !== undefined) this.deleted.fire(session);
       return result;
     } catch (error) {
-      if (error instanceof SidecarDied) this.holdings.gaveUp(method, session);
+      if (error instanceof SidecarDied) this.renewable.letGo(method, session);
       throw error;
     } finally {
       signal?.removeEventListener("abort", cancel);
@@ -176,6 +183,7 @@ export class Sidecar {
       env = process.env,
       name,
       willDeleteTimeoutMs,
+      sandboxProviders,
     } = this.options;
     const executable = typeof command === "string" ? command : await command();
     if (this.isClosed) throw new SidecarDied("the sidecar has been disposed");
@@ -188,16 +196,18 @@ export class Sidecar {
     );
     this.connection = connection;
     connection.rpc.onNotification((method, params) => void this.tell(method, params));
-    connection.rpc.onRequest((method: string, params: unknown) => this.tell(method, params));
+    connection.rpc.onRequest((method: string, params: unknown) =>
+      method === "session/willDelete" ? this.tell(method, params) : this.ask(method, params),
+    );
     try {
       await connection.request("initialize", {
         processId: process.pid,
         clientInfo: name === undefined ? undefined : { name },
         capabilities: { experimental: { agentSessions: { willDelete: true } } },
-        initializationOptions: { willDeleteTimeoutMs },
+        initializationOptions: { willDeleteTimeoutMs, sandboxProviders },
       });
       await connection.notify("initialized", {});
-      await this.holdings.renew(connection, this.log);
+      await this.renewable.renew(connection, this.log);
     } catch (error) {
       await connection.close();
       throw error;
@@ -211,7 +221,7 @@ export class Sidecar {
     this.ready = undefined;
     this.failures = wasHealthy ? 1 : this.failures + 1;
     // An open session is safe from other hosts' deletions only while some process holds it.
-    if (!this.disposal && !this.holdings.isEmpty && this.failures <= UNPROMPTED_TRIES) {
+    if (!this.disposal && !this.renewable.isEmpty && this.failures <= UNPROMPTED_TRIES) {
       this.started().catch((error: unknown) => this.log(String(error)));
     }
   }
@@ -228,7 +238,20 @@ export class Sidecar {
     return null;
   }
 
+  private async ask(method: string, params: unknown): Promise<unknown> {
+    const listener = [...this.listeners].reverse().find((one) => one.method === method);
+    try {
+      if (!listener) throw new SidecarError(`this host does not answer ${method}`, "methodNotFound");
+      return (await listener.handle(params as never)) ?? null;
+    } catch (error) {
+      this.log(`could not answer ${method}: ${String(error)}`);
+      const known =
+        error instanceof SidecarError ? error : new SidecarError("the listener threw", "internal");
+      throw new ResponseError(known.code ?? UNKNOWN_ERROR, known.message, { kind: known.kind });
+    }
+  }
+
   private keepAliveIfBusy(): void {
-    this.connection?.keepAlive(this.isClosed || this.pending.size > 0 || this.holdings.hasSubscriptions);
+    this.connection?.keepAlive(this.isClosed || this.pending.size > 0 || this.renewable.hasSubscriptions);
   }
 }

@@ -2498,7 +2498,8 @@ export interface WillDelete {
  * Asks a host's own provider to do one thing. Only the fields that it needs are set.
  *
  * `create`, `fork` and `restore` put `label` on a new `sandbox`, and `find` gives the one with
- * that label, if any. An error that has one of the sidecar's codes reaches the caller as such.
+ * that label, if any. An error with one of the sidecar's codes, or one of its kinds as
+ * `data.kind`, reaches the caller as such.
  */
 export interface ProvideSandbox {
   provider: string;
@@ -2594,6 +2595,8 @@ export interface EventPayloads {
   sdk_item: unknown;
 }
 /**
+ * A message.
+ *
  * `content` is text or a list of blocks. `stopReason` is `stop` where it is left out.
  */
 export interface MessagePayload {
@@ -2610,7 +2613,7 @@ export interface ReasoningPayload {
   content: string;
 }
 /**
- * `arguments` is an object, or a string that encodes one.
+ * A call of a tool. `arguments` is an object, or a string that encodes one.
  */
 export interface ToolCallPayload {
   id: string;
@@ -2618,7 +2621,7 @@ export interface ToolCallPayload {
   arguments: unknown;
 }
 /**
- * Status `interrupted` says that the outcome is unknown.
+ * What a tool answered. Status `interrupted` says that the outcome is unknown.
  */
 export interface ToolResultPayload {
   toolCallId: string;

@@ -14,7 +14,10 @@ from ._wire import encode
 
 
 class Handlers:
-    """Notices are handled one at a time, in order. Each hook gets a thread: hooks may nest."""
+    """The host's handlers, by method.
+
+    Notices are handled one at a time, in order. Each hook gets a thread: hooks may nest.
+    """
 
     def __init__(self) -> None:
         self._by_method: dict[str, Callable[[Any], Any]] = {WriteFailed.method: _log_failure}

@@ -28,7 +28,7 @@ RENEWED_WRITES = (
 
 
 class RenewableState:
-    """Changed by replies alone, so it has only what the sidecar has confirmed."""
+    """The opens, ownership and subscriptions that a restart renews."""
 
     def __init__(self) -> None:
         self._opens: Counter[str] = Counter()
@@ -42,8 +42,6 @@ class RenewableState:
             case PrepareRun():
                 self._opens[result.session] += 1
                 self._owned.add(result.session)
-            case CloseSession():
-                self._count_close(session_id(call.session))
             case DeleteSession():
                 del self._opens[session_id(call.session)]
                 self._owned.discard(session_id(call.session))
@@ -52,10 +50,18 @@ class RenewableState:
             case ClaimRestore():
                 self._owned.add(session_id(call.session))
                 self._owned.update(entry.session for entry in result.restore)
-            case ReleaseSession():
-                self._owned.discard(session_id(call.session))
             case Subscribe():
                 self._subscribed.add(scope_of(call))
+            case _:
+                self.let_go(call)
+
+    def let_go(self, call: Call[Any]) -> None:
+        """Count a call that gives something up. It counts even if the process died first."""
+        match call:
+            case CloseSession():
+                self._count_close(str(scope_of(call)))
+            case ReleaseSession():
+                self._owned.discard(str(scope_of(call)))
             case Unsubscribe():
                 self._subscribed.discard(scope_of(call))
 

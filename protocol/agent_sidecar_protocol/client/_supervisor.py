@@ -121,6 +121,8 @@ class Supervisor:
         return self._connection
 
     def _decode(self, call: Call[Any], outcome: Any) -> Any:
+        if isinstance(outcome, SidecarDied):
+            self._renewable.let_go(call)
         if isinstance(outcome, Exception):
             return outcome
         try:

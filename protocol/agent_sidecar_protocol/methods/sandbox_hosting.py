@@ -38,7 +38,8 @@ class ProvideSandbox(Hook[Provided | None]):
     """Asks a host's own provider to do one thing. Only the fields that it needs are set.
 
     `create`, `fork` and `restore` put `label` on a new `sandbox`, and `find` gives the one with
-    that label, if any. An error that has one of the sidecar's codes reaches the caller as such.
+    that label, if any. An error with one of the sidecar's codes, or one of its kinds as
+    `data.kind`, reaches the caller as such.
     """
 
     method = "sandbox/provide"

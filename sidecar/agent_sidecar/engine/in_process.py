@@ -20,7 +20,10 @@ R = TypeVar("R")
 
 
 class InProcess:
-    """Calls run on the caller's thread where they can, so that Ctrl-C unwinds them."""
+    """An engine with no transport.
+
+    Calls run on the caller's thread where they can, so that Ctrl-C unwinds them.
+    """
 
     def __init__(self, data_dir: str | None, host_name: str = "agent-sidecar") -> None:
         self._engine = Engine(self, resolve(data_dir), host_name, FailedWrites())

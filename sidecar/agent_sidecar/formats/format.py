@@ -79,7 +79,7 @@ class Export:
 
 @attrs.frozen(kw_only=True)
 class Format:
-    """A format that can be read has `recognizes` and `read`. One that can be written has `write`."""
+    """A file format. To be read it needs `recognizes` and `read`, and to be written `write`."""
 
     name: str
     folders: Callable[[], Iterable[Path]] = tuple

@@ -31,7 +31,10 @@ logger = logging.getLogger(__name__)
 
 @attrs.frozen
 class _FileStep:
-    """It is done only while the file has the hash `expected`, which is None for an absent one."""
+    """One file to put back.
+
+    It is done only while the file has the hash `expected`, which is None for an absent one.
+    """
 
     path: str
     expected: str | None = None

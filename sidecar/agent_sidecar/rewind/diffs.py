@@ -32,7 +32,10 @@ from .turn_work import TurnWork
 
 
 class _Net(NamedTuple):
-    """`objects` is None for a session that has no workspace."""
+    """The net change of each path over some turns.
+
+    `objects` is None for a session that has no workspace.
+    """
 
     db: Database
     workspace: Path | None

@@ -38,7 +38,10 @@ class _SubagentWork(NamedTuple):
 
 
 class TurnWork:
-    """`objects` and `workspace` are None for a session that has no workspace."""
+    """What a session's turns did to files.
+
+    `objects` and `workspace` are None for a session that has no workspace.
+    """
 
     def __init__(
         self,

@@ -28,7 +28,9 @@ class Files(Protocol):
 
 
 class Provider(Protocol):
-    """Called from many threads, and never for a capability that it lacks.
+    """A maker of sandboxes.
+
+    Called from many threads, and never for a capability that it lacks.
 
     A sandbox that is gone is `sandboxNotFound`, whatever is asked. A `label` is 32 hex digits and
     may serve as the id. It is used again only after what `find` gave for it was destroyed.

@@ -45,7 +45,8 @@ class HostRequests:
                 on_wait()
             return answer.result()
         except JsonRpcException as error:
-            kinds = (kind for kind in ErrorKind if kind.code == error.code)
+            named = error.data.get("kind") if isinstance(error.data, dict) else None
+            kinds = (kind for kind in ErrorKind if kind.code == error.code or kind.value == named)
             kind = next(kinds, ErrorKind.INTERNAL)
             if kind.code < 0 and kind != ErrorKind.INVALID_PARAMS:
                 kind = ErrorKind.PROVIDER_FAILED

@@ -33,7 +33,10 @@ def resolve(*choices: str | None) -> Path:
 
 
 class DataDir:
-    """Nothing is created until something is stored."""
+    """A data directory and the session folders in it.
+
+    Nothing is created until something is stored.
+    """
 
     def __init__(self, root: Path) -> None:
         self.root = root

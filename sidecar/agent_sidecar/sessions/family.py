@@ -24,7 +24,10 @@ from .storage import Storage
 
 
 class Member(NamedTuple):
-    """`entry` is None for a child whose file is missing or damaged."""
+    """One session in a family tree.
+
+    `entry` is None for a child whose file is missing or damaged.
+    """
 
     id: str
     parent: str | None

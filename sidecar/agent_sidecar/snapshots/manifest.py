@@ -43,7 +43,10 @@ class SavedLink:
 
 @attrs.frozen
 class Tree:
-    """Version 1 has neither `links` nor `modes`, and lists no folders of a workspace."""
+    """A folder's files in a snapshot.
+
+    Version 1 has neither `links` nor `modes`, and lists no folders of a workspace.
+    """
 
     files: list[SavedFile]
     directories: list[str]

@@ -26,7 +26,10 @@ from .manifest import WORKSPACE, Manifest, SavedSession, Tree, corrupt
 
 
 class Staging:
-    """Making one checks every database of the snapshot."""
+    """A snapshot's sessions, unpacked in scratch.
+
+    Making one checks every database of the snapshot.
+    """
 
     def __init__(self, storage: Storage, manifest: Manifest, blobs: Blobs, folder: Path) -> None:
         self.storage, self.manifest, self.blobs, self.folder = storage, manifest, blobs, folder

@@ -20,7 +20,7 @@ _BEGIN_WRITE = "BEGIN IMMEDIATE; PRAGMA user_version"
 
 
 class WouldWait(Exception):
-    """Nothing was done, since the caller may not block."""
+    """A lock was taken. Nothing was done, since the caller may not block."""
 
 
 def file_name(path: Path) -> str:

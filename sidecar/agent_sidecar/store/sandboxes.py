@@ -49,7 +49,10 @@ Verb = Literal["create", "resume", "fork", "pause", "destroy"]
 
 @attrs.define(kw_only=True)
 class Row:
-    """Its class names its table, and its fields the columns. Keys rise, and no row is deleted."""
+    """A row of the sandbox records.
+
+    Its class names its table, and its fields the columns. Keys rise, and no row is deleted.
+    """
 
     key: int = 0
 

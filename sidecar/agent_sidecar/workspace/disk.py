@@ -41,7 +41,7 @@ class DiskEntry(NamedTuple):
 
 
 class Disk:
-    """Paths are relative to `root`, which itself has the empty path."""
+    """The files under one folder. Paths are relative to `root`, which itself has the empty path."""
 
     def __init__(self, root: Path) -> None:
         self.root = root

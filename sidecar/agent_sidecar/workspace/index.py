@@ -36,7 +36,7 @@ _ATTRIBUTES = "* -text !eol !filter !ident !working-tree-encoding\n"
 
 @attrs.frozen
 class Index:
-    """Paths are relative to the workspace."""
+    """A git index file of our own. Paths are relative to the workspace."""
 
     repository: Repository
     folder: Path

@@ -17,7 +17,10 @@ KINDS = (FILE, EXECUTABLE, FOLDER)
 
 @attrs.frozen
 class Notes:
-    """Paths are relative to the workspace. A checkpoint of the first form has only `ignored`."""
+    """What a checkpoint knows beyond its git tree.
+
+    Paths are relative to the workspace. A checkpoint of the first form has only `ignored`.
+    """
 
     ignored: list[str] = attrs.Factory(list)
     """What was there but ignored. A folder stands for all that is in it."""

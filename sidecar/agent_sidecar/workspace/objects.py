@@ -16,7 +16,10 @@ Change = tuple[State | None, State | None]
 
 
 class Objects:
-    """git is not run until a checkpoint is looked at, so stored edits can be read without it."""
+    """The git objects of a workspace's checkpoints.
+
+    git is not run until a checkpoint is looked at, so stored edits can be read without it.
+    """
 
     def __init__(self, checkpoints: Sequence[Stored], data_dir: Path, scratch: Path) -> None:
         self.checkpoints = checkpoints

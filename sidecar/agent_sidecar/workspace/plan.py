@@ -16,7 +16,10 @@ from .states import FOLDER, folders_of, parents_of
 
 
 class Change(NamedTuple):
-    """`before` and `after` are modes, and 0 stands for nothing there."""
+    """One path that is to change.
+
+    `before` and `after` are modes, and 0 stands for nothing there.
+    """
 
     before: int
     after: int

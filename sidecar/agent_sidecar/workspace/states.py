@@ -13,7 +13,7 @@ MAX_FILE_BYTES = 64 * 1024 * 1024
 
 
 class State(NamedTuple):
-    """None stands for an absent file."""
+    """What is at one path. None stands for an absent file."""
 
     id: str
     """Its git blob id. Empty where no one recorded the content."""

@@ -44,7 +44,9 @@ class Step(NamedTuple):
 
 
 class Steps:
-    """`edits_of` gives a turn's stored edits in order. `thorough` is for a rewind, which also takes
+    """The file changes of each turn, from checkpoints or edits.
+
+    `edits_of` gives a turn's stored edits in order. `thorough` is for a rewind, which also takes
     the doubtful steps and those of ignored files.
     """
 

@@ -56,7 +56,10 @@ class _Place:
 
 
 class ConfinedFiles:
-    """Links are followed here, never by the operating system, and only while they stay inside."""
+    """A sandbox's files.
+
+    Links are followed here, never by the operating system, and only while they stay inside.
+    """
 
     def __init__(self, open_root: Callable[[], AbstractContextManager[Folder]]) -> None:
         self._open_root = open_root

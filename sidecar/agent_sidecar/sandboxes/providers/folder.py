@@ -36,7 +36,9 @@ else:
 
 
 class DiskFolder:
-    """Held by a descriptor where there are such, so a link swapped in above it changes nothing.
+    """A folder on disk.
+
+    Held by a descriptor where there are such, so a link swapped in above it changes nothing.
 
     Its changes are on the disk once it is closed.
     """

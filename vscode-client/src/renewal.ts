@@ -3,7 +3,7 @@ import type { Connection } from "./connection";
 import { SidecarDied } from "./errors";
 import type { Calls, Opened, RestorePlan } from "./wire";
 
-export class Holdings {
+export class RenewableState {
   private readonly opens = new Map<string, number>();
   private readonly owned = new Set<string>();
   private readonly subscribed = new Set<string | undefined>();
@@ -17,7 +17,7 @@ export class Holdings {
   }
 
   /** A call has succeeded. */
-  gained(method: keyof Calls, session: string | undefined, result: unknown): void {
+  record(method: keyof Calls, session: string | undefined, result: unknown): void {
     if ((method === "session/open" || method === "run/prepare") && result) {
       const id = (result as Opened).session;
       this.opens.set(id, (this.opens.get(id) ?? 0) + 1);
@@ -30,11 +30,11 @@ export class Holdings {
       if (method === "restore/claim")
         (result as RestorePlan).restore.forEach((e) => this.owned.add(e.session));
     }
-    this.gaveUp(method, session);
+    this.letGo(method, session);
   }
 
   /** A call that lets go of something counts even if the process died first. */
-  gaveUp(method: keyof Calls, session: string | undefined): void {
+  letGo(method: keyof Calls, session: string | undefined): void {
     if (method === "session/unsubscribe") this.subscribed.delete(session);
     if (session === undefined) return;
     if (method === "run/release") this.owned.delete(session);

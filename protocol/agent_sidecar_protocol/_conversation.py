@@ -1,11 +1,14 @@
 """Building the events of a conversation. Importers and adapters all do it through this module."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ._content import attachments_of, blocks, text_of
 from .payloads import (
+    CommandPayload,
+    CompactionPayload,
     MessagePayload,
+    NotePayload,
     ReasoningPayload,
     StopReason,
     ToolCallPayload,
@@ -13,7 +16,7 @@ from .payloads import (
 )
 
 
-class Meaning(NamedTuple):
+class TypedPayload(NamedTuple):
     """The type and payload of an event that search, transcripts and the digest understand."""
 
     type: str
@@ -22,17 +25,36 @@ class Meaning(NamedTuple):
 
 def message(
     role: str, content: Any, stop: StopReason | None = None, attachments: list[Any] | None = None
-) -> Meaning:
+) -> TypedPayload:
     payload = MessagePayload(role=role, content=content)
     if attachments:
         payload["attachments"] = attachments
     if stop:
         payload["stopReason"] = stop
-    return Meaning("message", payload)
+    return TypedPayload("message", payload)
 
 
-def reasoning(text: str) -> Meaning:
-    return Meaning("reasoning", ReasoningPayload(content=text))
+def reasoning(text: str, provider: str = "", signature: Any = None, id: Any = None) -> TypedPayload:
+    payload = ReasoningPayload(content=text)
+    if _text(signature):
+        payload.update({"provider": provider, "signature": signature})
+        if _text(id):
+            payload["id"] = id
+    return TypedPayload("reasoning", payload)
+
+
+def note(content: Any, type: Literal["context", "interruption"] = "context") -> TypedPayload:
+    """Text that an agent's program put into the conversation."""
+    return TypedPayload(type, NotePayload(content=content))
+
+
+def command(name: str, content: str) -> TypedPayload:
+    return TypedPayload("command", CommandPayload(name=name, content=content))
+
+
+def compaction(summary: str, through: int) -> TypedPayload:
+    payload = CompactionPayload(summary=summary, compactedThroughSequence=through)
+    return TypedPayload("session_compaction", payload)
 
 
 class ToolCalls:
@@ -41,12 +63,12 @@ class ToolCalls:
     def __init__(self) -> None:
         self.open: dict[str, ToolCallPayload] = {}
 
-    def call(self, call_id: Any, name: Any, arguments: Any) -> Meaning:
+    def call(self, call_id: Any, name: Any, arguments: Any) -> TypedPayload:
         payload = ToolCallPayload(id=_text(call_id), name=_text(name), arguments=arguments)
         self.open[payload["id"]] = payload
-        return Meaning("tool_call", payload)
+        return TypedPayload("tool_call", payload)
 
-    def result(self, call_id: Any, content: Any, *, failed: bool = False) -> Meaning:
+    def result(self, call_id: Any, content: Any, *, failed: bool = False) -> TypedPayload:
         """`content` is text or blocks. Those that are not text become `attachments`."""
         asked = self.open.pop(_text(call_id), None)
         payload = ToolResultPayload(
@@ -57,13 +79,20 @@ class ToolCalls:
         )
         if attachments := attachments_of(content):
             payload["attachments"] = attachments
-        return Meaning("tool_result", payload)
+        return TypedPayload("tool_result", payload)
 
 
-def claude_reply(reply: Mapping[str, Any], calls: ToolCalls, *, failed: bool) -> Iterator[Meaning]:
+def claude_reply(
+    reply: Mapping[str, Any], calls: ToolCalls, *, failed: bool
+) -> Iterator[TypedPayload]:
     """An assistant message of Anthropic's API: its reasoning, its text, and then its calls."""
     content = blocks(reply.get("content"))
-    yield from (reasoning(text) for block in content if (text := _text(block.get("thinking"))))
+    for block in content:
+        if block.get("type") == "redacted_thinking":
+            thought = reasoning("", "anthropic", block.get("data"))
+            yield thought._replace(payload={**thought.payload, "redacted": True})
+        elif block.get("thinking") or block.get("signature"):
+            yield reasoning(_text(block.get("thinking")), "anthropic", block.get("signature"))
     uses = [block for block in content if block.get("type") == "tool_use"]
     if (text := text_of(content)) or failed:
         goes_on = uses or reply.get("stop_reason") == "tool_use"
@@ -71,7 +100,7 @@ def claude_reply(reply: Mapping[str, Any], calls: ToolCalls, *, failed: bool) ->
     yield from (calls.call(use.get("id"), use.get("name"), use.get("input")) for use in uses)
 
 
-def claude_results(content: Any, calls: ToolCalls) -> Iterator[Meaning]:
+def claude_results(content: Any, calls: ToolCalls) -> Iterator[TypedPayload]:
     """The tool results in a user message of Anthropic's API."""
     for block in blocks(content):
         if block.get("type") == "tool_result":

@@ -146,7 +146,12 @@ def _object(value: Any) -> dict[str, Any]:
 
 
 def _renames(cls: type) -> dict[str, Any]:
-    return {field.name: override(rename=camel_case(field.name)) for field in attrs.fields(cls)}
+    return {
+        field.name: override(
+            rename=camel_case(field.name), omit_if_default=field.metadata.get("omit") or None
+        )
+        for field in attrs.fields(cls)
+    }
 
 
 def _record_hook(cls: type) -> _Hook:

@@ -41,9 +41,17 @@ class MessagePayload(TypedDict):
 
 
 class ReasoningPayload(TypedDict):
-    """What the model thought before it answered."""
+    """What the model thought before it answered.
+
+    `signature` is the proof or the encrypted form that `provider`, which is `anthropic` or
+    `openai`, wants sent back. OpenAI's has an `id`, and Anthropic's may be `redacted`.
+    """
 
     content: str
+    provider: NotRequired[str]
+    signature: NotRequired[str]
+    id: NotRequired[str]
+    redacted: NotRequired[bool]
 
 
 class ToolCallPayload(TypedDict):
@@ -67,6 +75,7 @@ class ToolResultPayload(TypedDict):
 class UsagePayload(TypedDict):
     """What one request used. `inputTokens` leaves out the cached ones."""
 
+    model: NotRequired[str]
     inputTokens: NotRequired[float]
     outputTokens: NotRequired[float]
     cacheReadTokens: NotRequired[float]
@@ -95,6 +104,8 @@ class JobPayload(TypedDict):
 
     jobId: str
     status: NotRequired[str]
+    summary: NotRequired[str]
+    error: NotRequired[str]
 
 
 class InitPayload(TypedDict):

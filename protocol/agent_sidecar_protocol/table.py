@@ -8,6 +8,8 @@ import functools
 import importlib
 from typing import Annotated, Any, ClassVar, Generic, Literal, TypeAlias, TypeVar, get_args
 
+import attrs
+
 from ._index import CALLS
 
 __all__ = ["PROTOCOL_VERSION", "Call", "Hook", "Json", "Notice", "Read", "Write"]
@@ -95,3 +97,8 @@ def call_named(method: str) -> type[Call[Any]]:
     """Loads only the module that declares it."""
     call: type[Call[Any]] = getattr(importlib.import_module(__package__), CALLS[method])
     return call
+
+
+def omitted_if_none() -> Any:
+    """A field that is left out of the JSON where it is None, so that older answers stay exact."""
+    return attrs.field(default=None, metadata={"omit": True})

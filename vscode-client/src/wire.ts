@@ -896,6 +896,8 @@ export interface StoreFileEdit {
 }
 /**
  * An edit with the whole file before and after it. Empty content differs from none.
+ *
+ * Where those are not known, `patch` has the change as the hunks of a unified diff.
  */
 export interface FileEdit {
   turnId: string;
@@ -907,6 +909,7 @@ export interface FileEdit {
   removedLines?: number | null;
   beforeContent?: string | null;
   afterContent?: string | null;
+  patch?: string | null;
 }
 /**
  * Edits in the order stored: all of them, those of some tool calls, or those of a turn.
@@ -942,9 +945,13 @@ export interface ReadFileEditContent {
   toolCallId: string;
   filePath: string;
 }
+/**
+ * `patch` comes only for a change that is known as a patch.
+ */
 export interface FileEditContent {
   beforeContent?: string | null;
   afterContent?: string | null;
+  patch?: string | null;
 }
 /**
  * The files that some turns changed, and with `patch: true` a unified patch.
@@ -1271,11 +1278,14 @@ export interface GetSessionInfo {
 }
 /**
  * The sessions of the data directory, or of one `cwd`, the last written first.
+ *
+ * `hideEmpty` leaves out the imported sessions that have no conversation.
  */
 export interface ListSessions {
   cwd?: string | null;
   limit?: number;
   cursor?: string | null;
+  hideEmpty?: boolean;
 }
 /**
  * `nextCursor` is null on the last page. `unreadable` comes with the first.
@@ -1564,17 +1574,16 @@ export interface DeleteAttachment {
   name: string;
 }
 /**
- * Imports a file, with the subagent files beside it, or every such file in a folder.
+ * Imports a file with its subagents, every such file in a folder, or with no `path` all.
  *
- * It reads VS Code's `session.db`, exported JSONL, and the transcripts of Claude Code, Codex, pi
- * and Copilot. Sources are only read, and importing again adds only what is new. A single file of
- * no known format is `foreignFormat`. The sessions are not yet open.
+ * It reads VS Code's `session.db`, exported JSONL, and the sessions of Claude Code, Codex, Gemini
+ * CLI, opencode, pi and Copilot. Sources are only read, and importing again adds only what is new.
+ * A single file of no known format is `foreignFormat`. The sessions are not yet open.
+ *
+ * It runs after all that was sent before it. Only `sidecar/whenIdle` and imports wait for it.
  */
 export interface ImportSessions {
-  /**
-   * absolute path
-   */
-  path: string;
+  path?: string | null;
   workDoneToken?: number | string | null;
 }
 /**
@@ -2608,9 +2617,16 @@ export interface MessagePayload {
 }
 /**
  * What the model thought before it answered.
+ *
+ * `signature` is the proof or the encrypted form that `provider`, which is `anthropic` or
+ * `openai`, wants sent back. OpenAI's has an `id`, and Anthropic's may be `redacted`.
  */
 export interface ReasoningPayload {
   content: string;
+  provider?: string;
+  signature?: string;
+  id?: string;
+  redacted?: boolean;
 }
 /**
  * A call of a tool. `arguments` is an object, or a string that encodes one.
@@ -2634,6 +2650,7 @@ export interface ToolResultPayload {
  * What one request used. `inputTokens` leaves out the cached ones.
  */
 export interface UsagePayload {
+  model?: string;
   inputTokens?: number;
   outputTokens?: number;
   cacheReadTokens?: number;
@@ -2668,6 +2685,8 @@ export interface ForkPayload {
 export interface JobPayload {
   jobId: string;
   status?: string;
+  summary?: string;
+  error?: string;
 }
 /**
  * How to rebuild a subagent.

@@ -5,14 +5,14 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from .. import CloseSession, Event, ListEvents, NewEvent, OpenSession
-from .._conversation import Meaning
+from .._conversation import TypedPayload
 from ..client import AsyncSidecar
 
 _ITEM = "sdk_item"
 
 
 def events_of(
-    item: Any, meanings: list[Meaning], turn_id: str | None, item_id: str | None = None
+    item: Any, meanings: list[TypedPayload], turn_id: str | None, item_id: str | None = None
 ) -> list[NewEvent]:
     """With an `item_id`, appending them a second time stores nothing."""
     return [

@@ -28,7 +28,7 @@ from .. import (
     SetMetadata,
 )
 from .._content import text_of
-from .._conversation import Meaning, ToolCalls, claude_reply, claude_results, message
+from .._conversation import ToolCalls, TypedPayload, claude_reply, claude_results, message
 from ..client import AsyncSidecar
 from . import _items
 
@@ -151,14 +151,14 @@ def _opening(session: str, entries: list[SessionStoreEntry]) -> OpenSession:
     return OpenSession(session=session)
 
 
-def _prompt(meanings: list[Meaning]) -> str | None:
+def _prompt(meanings: list[TypedPayload]) -> str | None:
     match meanings:
         case [("message", {"role": "user", "content": str(text)})]:
             return text
     return None
 
 
-def _meanings(entry: Mapping[str, Any], calls: ToolCalls) -> list[Meaning]:
+def _meanings(entry: Mapping[str, Any], calls: ToolCalls) -> list[TypedPayload]:
     match entry:
         case {"isMeta": True}:
             return []

@@ -8,7 +8,7 @@ from typing import Any
 from agents import SessionSettings, TResponseInputItem
 
 from .. import AppendEvents, DeleteAllTurns, DeleteTurn, OpenSession
-from .._conversation import Meaning, ToolCalls, message
+from .._conversation import ToolCalls, TypedPayload, message
 from ..client import AsyncSidecar
 from . import _items
 
@@ -71,7 +71,7 @@ class SidecarSession:
                 await self._sidecar.call(DeleteAllTurns(session=self.session_id))
 
 
-def _meanings(item: Mapping[str, Any], calls: ToolCalls) -> list[Meaning]:
+def _meanings(item: Mapping[str, Any], calls: ToolCalls) -> list[TypedPayload]:
     match item:
         case {"role": str(role), "content": content}:
             return [message(role, content)]

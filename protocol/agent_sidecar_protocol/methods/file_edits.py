@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias
 
 import attrs
 
-from ..table import Read, SessionRef, Write
+from ..table import Read, SessionRef, Write, omitted_if_none
 
 __all__ = [
     "EditKind",
@@ -34,16 +34,23 @@ class FileEditInfo:
 
 @attrs.frozen(kw_only=True)
 class FileEdit(FileEditInfo):
-    """An edit with the whole file before and after it. Empty content differs from none."""
+    """An edit with the whole file before and after it. Empty content differs from none.
+
+    Where those are not known, `patch` has the change as the hunks of a unified diff.
+    """
 
     before_content: bytes | None = None
     after_content: bytes | None = None
+    patch: str | None = omitted_if_none()
 
 
 @attrs.frozen(kw_only=True)
 class FileEditContent:
+    """`patch` comes only for a change that is known as a patch."""
+
     before_content: bytes | None = None
     after_content: bytes | None = None
+    patch: str | None = omitted_if_none()
 
 
 @attrs.frozen(kw_only=True)

@@ -86,7 +86,10 @@ class SessionPage:
 
 @attrs.frozen(kw_only=True)
 class ListSessions(Read[SessionPage]):
-    """The sessions of the data directory, or of one `cwd`, the last written first."""
+    """The sessions of the data directory, or of one `cwd`, the last written first.
+
+    `hideEmpty` leaves out the imported sessions that have no conversation.
+    """
 
     method = "session/list"
     surface = "core"
@@ -94,6 +97,7 @@ class ListSessions(Read[SessionPage]):
     cwd: str | None = None
     limit: Count = 100
     cursor: str | None = None
+    hide_empty: bool = False
 
 
 @attrs.frozen(kw_only=True)

@@ -27,17 +27,19 @@ class Imported:
 
 @attrs.frozen(kw_only=True)
 class ImportSessions(Write[Imported]):
-    """Imports a file, with the subagent files beside it, or every such file in a folder.
+    """Imports a file with its subagents, every such file in a folder, or with no `path` all.
 
-    It reads VS Code's `session.db`, exported JSONL, and the transcripts of Claude Code, Codex, pi
-    and Copilot. Sources are only read, and importing again adds only what is new. A single file of
-    no known format is `foreignFormat`. The sessions are not yet open.
+    It reads VS Code's `session.db`, exported JSONL, and the sessions of Claude Code, Codex, Gemini
+    CLI, opencode, pi and Copilot. Sources are only read, and importing again adds only what is new.
+    A single file of no known format is `foreignFormat`. The sessions are not yet open.
+
+    It runs after all that was sent before it. Only `sidecar/whenIdle` and imports wait for it.
     """
 
     method = "session/import"
     surface = "core"
 
-    path: Path
+    path: Path | None = None
     work_done_token: int | str | None = None
 
 

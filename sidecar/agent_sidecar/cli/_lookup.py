@@ -7,8 +7,9 @@ import click
 import agent_sidecar_protocol as wire
 from agent_sidecar_protocol.limits import MAX_PAGE_SIZE
 
+from ..support.wording import count
 from ._command import Calls
-from ._text import count, one_line
+from ._text import one_line
 
 _MOST_CANDIDATES = 10
 _UNREADABLE = (wire.ErrorKind.CORRUPT, wire.ErrorKind.FOREIGN_FORMAT, wire.ErrorKind.NEWER_FORMAT)
@@ -39,10 +40,14 @@ def exists(sidecar: Calls, session: str) -> bool:
         return True
 
 
-def pages(sidecar: Calls, cwd: str | None, size: int) -> Iterator[wire.SessionPage]:
+def pages(
+    sidecar: Calls, cwd: str | None, size: int, *, hide_empty: bool = False
+) -> Iterator[wire.SessionPage]:
     cursor = None
     while True:
-        page = sidecar.call(wire.ListSessions(cwd=cwd, limit=size, cursor=cursor))
+        page = sidecar.call(
+            wire.ListSessions(cwd=cwd, limit=size, cursor=cursor, hide_empty=hide_empty)
+        )
         yield page
         if (cursor := page.next_cursor) is None:
             return

@@ -21,10 +21,6 @@ def one_line(text: str | None) -> str:
     return re.sub(r"\s*[\n\t]\s*", " ", printable(text or ""))
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def words(name: str) -> str:
     """A name from the wire, such as `tooLarge`, as `too large`."""
     return re.sub(r"(?=[A-Z])", " ", name).lower()

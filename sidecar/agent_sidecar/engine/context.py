@@ -5,30 +5,30 @@ from collections.abc import Callable
 import attrs
 
 from ..sessions.storage import Storage
-from .features import Features
+from .state import EngineState
 
 
 @attrs.frozen
 class Context:
     """The storage, progress reporting and cancellation for one call."""
 
-    features: Features
+    state: EngineState
     number: int
     """The call's place among all those received."""
     on_step: Callable[[str, float], None]
 
     @property
     def storage(self) -> Storage:
-        return self.features.storage
+        return self.state.storage
 
     def step(self, message: str, fraction: float) -> None:
         """Report progress. Raises if the call was cancelled."""
         self.on_step(message, fraction)
 
-    def keep(self, session: str) -> str:
-        """Shield a session from a clean-up that was sent earlier, and so could not list it."""
-        self.features.kept_by[session] = self.number
+    def protect(self, session: str) -> str:
+        """Record that this call made or opened a session, so that earlier clean-ups spare it."""
+        self.state.kept_by[session] = self.number
         return session
 
     def is_kept_since(self, session: str) -> bool:
-        return self.features.kept_by.get(session, 0) > self.number
+        return self.state.kept_by.get(session, 0) > self.number

@@ -14,13 +14,13 @@ from agent_sidecar_protocol.converter import from_wire
 from ..sessions.storage import Storage
 from .errors import cancelled
 from .failed_writes import FailedWrites
-from .features import Features
 from .front_door import FrontDoor, HostHooks
 from .handlers import handler_for
 from .jobs import Job, RequestId
+from .periodic import PeriodicTasks
 from .runner import Runner
 from .scheduler import Scheduler
-from .upkeep import Upkeep
+from .state import EngineState
 
 _WORKERS = 24
 _SMALL_CALL_BYTES = 256 * 1024
@@ -38,12 +38,12 @@ class Engine:
         failed_writes: FailedWrites,
         hooks: HostHooks | None = None,
     ) -> None:
-        self._features = Features(Storage(root, host_name), failed_writes, door.announce)
-        self._runner = Runner(self._features, door)
+        self._state = EngineState(Storage(root, host_name), failed_writes, door.announce)
+        self._runner = Runner(self._state, door)
         self._workers = ThreadPoolExecutor(_WORKERS)
         self._scheduler = Scheduler(self._runner.run, self._workers)
-        self._upkeep = Upkeep(self._features.storage)
-        self._upkeep_lock = threading.Lock()
+        self._periodic = PeriodicTasks(self._state.storage)
+        self._periodic_lock = threading.Lock()
         if hooks:
             self._install(hooks)
 
@@ -65,24 +65,24 @@ class Engine:
 
     def tick(self) -> None:
         """Do the upkeep that is due. Call it a few times a second."""
-        with self._upkeep_lock:
-            self._upkeep.tick()
-            if self._upkeep.sandboxes_are_due():
+        with self._periodic_lock:
+            self._periodic.tick()
+            if self._periodic.sandboxes_are_due():
                 self._scheduler.submit_own(self._job(None, 0, wire.ExpireSandboxes(), 0))
 
     def close(self) -> None:
         """Wait until every accepted call is done, and close the sessions. It may be repeated."""
         self._scheduler.wait_until_empty()
-        with self._upkeep_lock:
-            self._features.close()
+        with self._periodic_lock:
+            self._state.close()
 
     def _job(self, request: RequestId | None, number: int, call: Call[Any], size: int) -> Job:
         handler = handler_for(type(call))
         session, others = handler.queues(call)
         slow = handler.slow or size > _SMALL_CALL_BYTES
         job = Job(request, number, call, handler, session, others, size + _JOB_OVERHEAD_BYTES, slow)
-        if handler.ask_first and self._features.ask_will_delete:
-            job.hook = partial(handler.ask_first, self._features, call)
+        if handler.ask_first and self._state.ask_will_delete:
+            job.hook = partial(handler.ask_first, self._state, call)
         return job
 
     def _install(self, hooks: HostHooks) -> None:
@@ -102,7 +102,7 @@ class Engine:
             from ..sandboxes.host_provider import HostedProvider  # few hosts have any
 
             declared = from_wire(given, wire.HostProvider)
-            self._features.providers[declared.provider] = HostedProvider(declared, answer_to)
+            self._state.providers[declared.provider] = HostedProvider(declared, answer_to)
         if hooks.will_delete_seconds is not None:
-            self._features.ask_will_delete = ask_will_delete
-            self._features.storage.will_delete = await_will_delete
+            self._state.ask_will_delete = ask_will_delete
+            self._state.storage.will_delete = await_will_delete

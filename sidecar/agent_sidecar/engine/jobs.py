@@ -22,13 +22,13 @@ class Job:
     params: Call[Any]
     handler: Handler
     session: str | None
-    """Whose queue it is in."""
+    """The name of its queue: a session, a `SideQueue`, or None for calls about no session."""
     other_sessions: Sequence[str]
     size: int
     slow: bool
     """Whether it must keep off the dispatching thread."""
     hook: Callable[[], Future[Any] | None] | None = None
-    """May ask the host something first. Its own calls on the session are served meanwhile."""
+    """Sends a hook before the job runs. The host's calls on the session are served meanwhile."""
     awaited_queues: int = 0
     alone: bool = False
     """Whether it needs a transaction of its own."""

@@ -10,9 +10,9 @@ from ..recovery import pending, settling
 from ..store.database import Database, WouldWait
 from .context import Context
 from .errors import cancelled, error_to_send
-from .features import Features
 from .front_door import FrontDoor
 from .jobs import Job
+from .state import EngineState
 
 _MAX_BATCH_REPLY_BYTES = 4 * 1024 * 1024
 # These have nothing to do with what a transaction holds, so splitting it would not help.
@@ -23,9 +23,9 @@ Outcome = Any
 
 
 class Runner:
-    def __init__(self, features: Features, door: FrontDoor) -> None:
-        self._features = features
-        self._storage = features.storage
+    def __init__(self, state: EngineState, door: FrontDoor) -> None:
+        self._state = state
+        self._storage = state.storage
         self._door = door
 
     def run(self, jobs: list[Job], may_block: bool) -> int:
@@ -45,9 +45,7 @@ class Runner:
         for place, job in enumerate(jobs):
             if job.id is None and isinstance(error := outcomes[place], SidecarError):
                 method, session = job.params.method, getattr(job.params, "session", None)
-                outcomes[place] = self._features.failed_writes.add(
-                    job.number, method, session, error
-                )
+                outcomes[place] = self._state.failed_writes.add(job.number, method, session, error)
         self._door.deliver(jobs, outcomes)
 
     def _run_alone(self, job: Job) -> Outcome:
@@ -60,7 +58,7 @@ class Runner:
                         raise cancelled()
                     report(message, fraction)
 
-                context = Context(self._features, job.number, step)
+                context = Context(self._state, job.number, step)
                 return self._door.encode(job, job.handler.function(context, job.params))
         except Exception as error:
             return error_to_send(error, job.params.method)

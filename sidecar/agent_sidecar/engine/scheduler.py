@@ -7,7 +7,7 @@ as a hop to another thread costs more than they do; all else goes to a worker.
   Whoever clears an obstacle wakes the queue, which does nothing if it is taken.
 - A job that concerns other queues leaves a marker in each, and runs once all are reached. Entries
   are queued in the order received, so no two jobs can wait for each other.
-- While the host is being asked, the queue's entries are `held` back and new ones go first.
+- While a hook is unanswered, the queue's entries wait in `held`, so the host's new calls can run.
 """
 
 import itertools
@@ -21,12 +21,12 @@ import attrs
 
 from agent_sidecar_protocol import CloseSession, ErrorKind, SidecarError, WhenIdle
 
-from .handlers import SandboxQueue
+from .handlers import IMPORTS, SideQueue
 from .jobs import Job, RequestId
 
 MAX_QUEUED_BYTES = 32 * 1024 * 1024
 _MAX_QUEUED_BYTES_IN_HOOK = 128 * 1024 * 1024
-_MAX_SANDBOX_WORKERS = 256
+_MAX_SIDE_WORKERS = 256
 _MAX_BATCH_BYTES = 4 * 1024 * 1024
 
 Run = Callable[[list[Job], bool], int]
@@ -56,7 +56,7 @@ class Scheduler:
     def __init__(self, run: Run, workers: Executor) -> None:
         self._run = run
         self._workers = workers
-        self._sandbox_workers = ThreadPoolExecutor(_MAX_SANDBOX_WORKERS)
+        self._side_workers = ThreadPoolExecutor(_MAX_SIDE_WORKERS)
         self._queues: dict[str | None, _Queue] = {}
         self._requests: dict[RequestId | None, Job] = {}
         self._fresh: list[_Queue] = []
@@ -72,7 +72,7 @@ class Scheduler:
         with self._lock:
             if self._hooks and self._bytes > _MAX_QUEUED_BYTES_IN_HOOK:
                 raise SidecarError(ErrorKind.BUSY, "too much is queued: answer the sidecar first")
-            if job.session is None or job.other_sessions:
+            if job.session is None or job.session is IMPORTS or job.other_sessions:
                 awaited = {*job.other_sessions, *self._all_before(job)}
                 for session in awaited - {job.session}:
                     job.awaited_queues += 1
@@ -140,17 +140,13 @@ class Scheduler:
         return self._bytes - max(self._large_sizes, default=0) <= MAX_QUEUED_BYTES
 
     def _all_before(self, job: Job) -> list[str | None]:
-        if job.session is not None:
+        if job.session is not None and job.session is not IMPORTS:
             return []
         waits_for_all = isinstance(job.params, WhenIdle)
-        return [
-            name for name in self._queues if waits_for_all or not isinstance(name, SandboxQueue)
-        ]
+        return [name for name in self._queues if waits_for_all or not isinstance(name, SideQueue)]
 
     def _hand_to_worker(self, queue: _Queue) -> None:
-        workers = (
-            self._sandbox_workers if isinstance(queue.session, SandboxQueue) else self._workers
-        )
+        workers = self._side_workers if isinstance(queue.session, SideQueue) else self._workers
         workers.submit(self._work, queue, may_block=True)
 
     def _append(self, session: str | None, entry: Job | _Marker) -> None:
@@ -212,7 +208,7 @@ class Scheduler:
                 if entry.blocks and not entry.job.finished:
                     return None
             elif not entry.finished:
-                # A write that overtook held ones, such as a new open, would be deleted unseen.
+                # Hold this write, or the pending deletion would erase it once it is acknowledged.
                 if queue.held and (entry.hook or (queue.holds_writes and entry.params.writes)):
                     queue.held.append(queue.entries.popleft())
                     continue
@@ -264,7 +260,7 @@ class Scheduler:
 
 
 def _holds_up(job: Job, session: str | None) -> bool:
-    is_alike = isinstance(job.session, SandboxQueue) == isinstance(session, SandboxQueue)
+    is_alike = isinstance(job.session, SideQueue) == isinstance(session, SideQueue)
     return is_alike and session in job.other_sessions
 
 

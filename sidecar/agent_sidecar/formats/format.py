@@ -1,7 +1,7 @@
 """The shape of a format. Each format's module has one, named `FORMAT`, and `registry` lists it."""
 
 import os
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Container, Generator, Iterable, Iterator
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import attrs
 
-from agent_sidecar_protocol import Imported
+from agent_sidecar_protocol import ErrorKind, SidecarError, disk_name
 
 from ..sessions.storage import Storage
 from ..store.database import Database
@@ -20,35 +20,79 @@ T = TypeVar("T")
 Facts = dict[str, Any]
 """Fields of a session's summary."""
 
+READERS_VERSION = 1
+"""Raise it when a reader gets better: the next import then reads every transcript again."""
+
 _PARTS_PER_STEP = 1000
+_MAX_DOCUMENT_BYTES = 512 * 2**20
+
+
+@attrs.define(kw_only=True)
+class Outcome:
+    """What came of importing a file, or many."""
+
+    sessions: list[str] = attrs.Factory(list)
+    warnings: list[str] = attrs.Factory(list)
+    refused: list[str] = attrs.Factory(list)
+    added_events: int = 0
+    deleted: list[str] = attrs.Factory(list)
+    """The sessions that were passed over because the user has deleted them."""
+    orphans: list[str] = attrs.Factory(list)
+    """Those whose parents had not been imported yet."""
+
+    def add(self, other: "Outcome") -> None:
+        for field in attrs.fields(Outcome):
+            total = getattr(self, field.name)
+            total += getattr(other, field.name)
+            setattr(self, field.name, total)
 
 
 @attrs.define(slots=False)
-class Import:
+class Import(Outcome):
     """One file on its way in. The format that reads it says here what came of it."""
 
     storage: Storage
     task: Task
     path: Path
-    subagents: dict[str, Facts]
-    """What a parent's transcript said of the subagents that this file may hold."""
-    trashed: set[str]
-    """Sessions that are not to come back."""
-    sessions: list[str] = attrs.Factory(list)
-    warnings: list[str] = attrs.Factory(list)
-    added_events: int = 0
-    next_files: dict[Path, dict[str, Facts]] = attrs.Factory(dict)
-    """Files that belong with this one, each with its `subagents`."""
+    stamp: str
+    """Differs once the file has changed. It was taken before any of the file was read."""
+    unwanted: Container[str]
+    """The folder names of deleted sessions that are not to come back."""
+    next_files: list[Path] = attrs.Factory(list)
+    """Files that belong with this one."""
+
+    @property
+    def name(self) -> str:
+        return source_name(self.path)
+
+    @cached_property
+    def modified(self) -> int:
+        return self.path.stat().st_mtime_ns // 1000
 
     @cached_property
     def head(self) -> list[jsonl.Record]:
         """The first records, if the file has one JSON object to a line."""
         return jsonl.first_records(self.path)
 
-    def add(self, done: Imported) -> None:
-        self.sessions += done.sessions
-        self.warnings += done.warnings
-        self.added_events += done.added_events
+    @cached_property
+    def document(self) -> jsonl.Record:
+        """The whole of a `.json` file, if it is one object, and else an empty one."""
+        is_json = self.path.suffix.lower() == ".json"
+        if is_json and self.path.stat().st_size > _MAX_DOCUMENT_BYTES:
+            limit = f"{_MAX_DOCUMENT_BYTES // 2**20} MiB"
+            raise SidecarError(ErrorKind.TOO_LARGE, f"{self.path} is one JSON text of over {limit}")
+        return (is_json and jsonl.parse(self.path.read_bytes())) or {}
+
+    def passes_over(self, session: str) -> bool:
+        """Whether a session is to stay deleted. If so, that is noted."""
+        if disk_name(session) in self.unwanted and not self.storage.data_dir.exists(session):
+            self.deleted.append(session)
+            return True
+        return False
+
+
+def source_name(path: Path) -> str:
+    return os.path.abspath(path)
 
 
 @attrs.frozen
@@ -84,8 +128,14 @@ class Format:
     name: str
     folders: Callable[[], Iterable[Path]] = tuple
     """Where its program keeps sessions on this machine."""
+    is_session_file: Callable[[Path], bool] = lambda path: path.suffix.lower() == ".jsonl"
+    """Which files in those folders hold sessions."""
+    stamp_beside: Callable[[Path], str] = lambda path: ""
+    """Differs once something has changed that is read with a file, but lies outside it."""
     recognizes: Callable[[Import], bool] | None = None
     read: Callable[[Import], None] | None = None
+    repair: Callable[[Storage, str], int] | None = None
+    """Mends a session that older readers imported, without its source."""
     write: Callable[[Export], None] | None = None
 
 

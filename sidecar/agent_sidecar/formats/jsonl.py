@@ -1,23 +1,32 @@
-"""The records of a transcript, a line at a time, and tolerant ways to look into them."""
+"""Files with one JSON object to a line, and tolerant ways to look into such records."""
 
 import itertools
 import json
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, cast
+
+from ..store.contents import zstd
 
 Record = dict[str, Any]
 
-_HEAD_LINES = 100
-_HEAD_BYTES = 32 * 1024 * 1024
+UNPACKING_ERRORS = (zstd.ZstdError, EOFError)
+
+_HEAD_RECORDS, _HEAD_LINES, _HEAD_BYTES = 20, 100, 32 * 1024 * 1024
 _EPOCH = datetime.fromtimestamp(0, UTC)
+_DECODER = json.JSONDecoder(parse_constant=lambda _: None)
 
 
 class Line(NamedTuple):
     number: int
     offset: int
     record: Record
+
+
+def open_lines(path: Path) -> BinaryIO:
+    """A file that may be compressed, as its suffix says."""
+    return cast(BinaryIO, zstd.open(path)) if path.suffix == ".zst" else path.open("rb")
 
 
 def read_lines(file: BinaryIO, skipped: Callable[[int], None]) -> Iterator[Line]:
@@ -33,15 +42,19 @@ def read_lines(file: BinaryIO, skipped: Callable[[int], None]) -> Iterator[Line]
 
 def first_records(path: Path) -> list[Record]:
     """Within bounds, since the file may be anything."""
-    with path.open("rb") as file:
-        lines = iter(lambda: file.readline(max(_HEAD_BYTES - file.tell(), 0)), b"")
-        filled = itertools.islice(filter(bytes.strip, lines), _HEAD_LINES)
-        return list(filter(None, map(parse, filled)))
-
-
-def parse(data: bytes) -> Record | None:
     try:
-        record = json.loads(data, parse_constant=lambda _: None)
+        with open_lines(path) as file:
+            lines = iter(lambda: file.readline(max(_HEAD_BYTES - file.tell(), 0)), b"")
+            filled = itertools.islice(filter(bytes.strip, lines), _HEAD_LINES)
+            return list(itertools.islice(filter(None, map(parse, filled)), _HEAD_RECORDS))
+    except UNPACKING_ERRORS:
+        return []
+
+
+def parse(data: bytes | str) -> Record | None:
+    try:
+        text = data if isinstance(data, str) else data.decode("utf-8", "surrogatepass")
+        record = _DECODER.decode(text.removeprefix("\ufeff"))
     except (ValueError, RecursionError):
         return None
     return record if isinstance(record, dict) else None
@@ -54,6 +67,12 @@ def part(value: Any, *keys: str) -> Record:
     return value if isinstance(value, dict) else {}
 
 
+def parts(record: Record, key: str) -> list[Record]:
+    """The objects in a list."""
+    value = record.get(key)
+    return [one for one in value if isinstance(one, dict)] if isinstance(value, list) else []
+
+
 def string(record: Record, key: str) -> str | None:
     value = record.get(key)
     return value if isinstance(value, str) else None
@@ -64,10 +83,12 @@ def number(record: Record, key: str) -> float:
     return value if isinstance(value, int | float) and abs(value) < 10**12 else 0
 
 
-def time_of(record: Record) -> int | None:
-    """In microseconds. A time without a zone is UTC."""
+def microseconds(time: Any) -> int | None:
+    """Of an ISO time, which is UTC where it has no zone, or of milliseconds since 1970."""
+    if type(time) is int:
+        return time * 1000 if 0 < time < 10**14 else None
     try:
-        time = datetime.fromisoformat(string(record, "timestamp") or "")
-    except ValueError:
+        moment = datetime.fromisoformat(time)
+    except (TypeError, ValueError):
         return None
-    return (time.replace(tzinfo=time.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)

@@ -91,7 +91,7 @@ def _read(file: Import) -> None:
             else:
                 dump.put(stage.db, item)
 
-    file.add(take_in(file.storage, task, path, fill))
+    take_in(file, fill)
 
 
 def _items(task: Task, path: Path, warnings: list[str]) -> Iterator[tuple[int, Any]]:

@@ -7,12 +7,11 @@ from pathlib import Path
 
 import platformdirs
 
-from agent_sidecar_protocol import ErrorKind, Imported, SidecarError
+from agent_sidecar_protocol import ErrorKind, SidecarError
 
 from ..sessions import attachments
 from ..sessions.adoption import read_vscode
 from ..sessions.data_dir import read_summary
-from ..sessions.storage import Storage
 from ..store import events, migrations, session_file, side_data, summary
 from ..store.database import Database
 from ..store.failures import as_sidecar_errors
@@ -20,7 +19,6 @@ from ..store.summary import Summary
 from ..store.whole_file import dump, untrusted, vscode_writer
 from ..support import files
 from ..support.layout import ATTACHMENTS, DATABASE
-from ..support.task import Task
 from .format import Export, Format, Import
 from .whole_session import Stage, read_attachments, take_in
 
@@ -41,14 +39,16 @@ def _recognizes(file: Import) -> bool:
     return header.is_ours or (not header.application_id and header.version > 0)
 
 
-def _import(storage: Storage, task: Task, path: Path) -> Imported:
+def _read(file: Import) -> None:
+    storage, task, path = file.storage, file.task, file.path
     is_ours = session_file.read_header(path).is_ours
     folder = path.resolve().parent
     # Copying a live file of this process would drop its locks.
     if is_ours and path.resolve() == storage.data_dir.sessions.resolve() / folder.name / DATABASE:
         with storage.data_dir.presence.guard(folder.name):
             found = read_summary(folder, folder.name)
-        return Imported(sessions=[found.id] if found else [], warnings=[])
+        file.sessions += [found.id] if found else []
+        return
 
     def fill(stage: Stage) -> None:
         names: dict[str, str] = {}
@@ -70,7 +70,7 @@ def _import(storage: Storage, task: Task, path: Path) -> Imported:
             for attachment in read_attachments(paths):
                 stage.attach(attachment)
 
-    return take_in(storage, task, path, fill)
+    take_in(file, fill)
 
 
 def _copy(path: Path, copy: Path) -> Path:
@@ -109,7 +109,8 @@ def _write(out: Export) -> None:
 FORMAT = Format(
     name="vscode",
     folders=_folders,
+    is_session_file=lambda path: path.name == DATABASE,
     recognizes=_recognizes,
-    read=lambda file: file.add(_import(file.storage, file.task, file.path)),
+    read=_read,
     write=_write,
 )

@@ -12,18 +12,18 @@ from pathlib import Path
 
 import attrs
 
-from agent_sidecar_protocol import Event, Imported, LocalTurn, ReviewedFile, Turn, disk_name
+from agent_sidecar_protocol import Event, LocalTurn, ReviewedFile, Turn, disk_name
 
 from ..sessions import attachments
 from ..sessions.storage import Storage
-from ..store import events, session_file, side_data, summary
+from ..store import bookmarks, events, session_file, side_data, summary
 from ..store.database import Database
 from ..store.summary import Summary
 from ..store.whole_file import dump
 from ..store.whole_file.dump import DatedEdit, Draft, Item, Metadata, TurnData
 from ..support import files
 from ..support.layout import ATTACHMENTS, DATABASE
-from ..support.task import Task
+from .format import Import
 
 
 @attrs.frozen(kw_only=True)
@@ -54,37 +54,56 @@ class _Receipt:
     digests: dict[str, str]
 
     def store(self, db: Database) -> None:
-        side_data.set_metadata(db, dump.RECEIPT_KEY, json.dumps(attrs.asdict(self, recurse=False)))
+        side_data.set_metadata(
+            db, bookmarks.RECEIPT_KEY, json.dumps(attrs.asdict(self, recurse=False))
+        )
 
 
-def take_in(storage: Storage, task: Task, source: Path, fill: Callable[[Stage], None]) -> Imported:
-    warnings: list[str] = []
+def take_in(file: Import, fill: Callable[[Stage], None]) -> None:
+    storage, source = file.storage, file.path
     with storage.data_dir.presence.scratch() as folder:
         with session_file.draft(folder / DATABASE) as db:
-            fill(Stage(db, folder, warnings))
-            task.step(f"comparing {source.name}", 0.8)
+            stage = Stage(db, folder, file.warnings)
+            fill(stage)
+            file.task.step(f"comparing {source.name}", 0.8)
             attached = {
-                name: folder / ATTACHMENTS / file
-                for file, name in side_data.attachment_names(db).items()
+                name: folder / ATTACHMENTS / stored
+                for stored, name in side_data.attachment_names(db).items()
             }
             digests = _digests(itertools.chain(dump.items(db), read_attachments(attached)))
             receipt = _Receipt(str(source.resolve()), digests)
             wanted = summary.read(db)
             session, is_stored = _place(storage, wanted, receipt)
+            if file.passes_over(session):
+                return
             if session != wanted.id:
-                warnings.append(f"{source}: {wanted.id!r} is another session; this is {session!r}")
+                file.warnings.append(
+                    f"{source}: {wanted.id!r} is another session; this is {session!r}"
+                )
             if is_stored:
-                added = _merge(storage, session, Stage(db, folder, warnings), attached, receipt)
+                file.added_events += _merge(storage, session, stage, attached, receipt)
+                with storage.writing_quietly(session) as stored_db:
+                    _stamp(stored_db, session, file)
             else:
                 # With no host's name on it, no host's clean-up takes it for an orphan.
                 summary.write(db, attrs.evolve(wanted, id=session, host=None, owner=None))
                 receipt.store(db)
+                _stamp(db, session, file)
                 added = events.count(db)
         if not is_stored:
             files.make_folder(storage.data_dir.sessions)
             files.sync_tree(folder)
             storage.data_dir.move_in(folder, session)
-    return Imported(sessions=[session], warnings=warnings, added_events=added)
+            file.added_events += added
+    file.sessions.append(session)
+
+
+def _stamp(db: Database, session: str, file: Import) -> None:
+    """Lets the import of a folder pass over the file while it is unchanged."""
+    mark = bookmarks.read(db, session) or bookmarks.Bookmark(session=session)
+    if _read_receipt(db) and mark.stamps.get(file.name) != file.stamp:
+        mark.stamps[file.name] = file.stamp
+        bookmarks.write(db, mark)
 
 
 def read_attachments(paths: dict[str, Path]) -> Iterator[Attachment]:
@@ -153,15 +172,21 @@ def _merge(
 
 
 def _read_receipt(db: Database) -> _Receipt | None:
-    text = side_data.metadata(db, dump.RECEIPT_KEY)
+    text = side_data.metadata(db, bookmarks.RECEIPT_KEY)
     return None if text is None else _Receipt(**json.loads(text))
 
 
 def _digests(items: Iterable[Item | Attachment]) -> dict[str, str]:
-    return {
-        _key(item): _digest(attrs.astuple(item, recurse=isinstance(item, DatedEdit)))
-        for item in items
-    }
+    return {_key(item): _digest(_values(item)) for item in items}
+
+
+def _values(item: Item | Attachment) -> tuple[object, ...]:
+    """An edit's newer fields count only where they are set, so that old receipts still hold."""
+    return attrs.astuple(
+        item,
+        recurse=isinstance(item, DatedEdit),
+        filter=lambda field, value: value is not None or field.name not in ("patch", "endings"),
+    )
 
 
 def _key(item: Item | Attachment) -> str:

@@ -1,8 +1,11 @@
 """The history in a form that a model API accepts."""
 
+import hashlib
 import json
 import math
+import re
 from collections.abc import Iterator
+from typing import Any
 
 import attrs
 
@@ -15,6 +18,7 @@ from ..store.database import Database
 from .event_log import since_reset
 from .turn_state import INTERRUPTED, call_id, interrupted_result, tool_name
 
+_MAX_ID_LENGTH = 40  # OpenAI's chat API has the lowest limit
 _TYPES = (events.MESSAGE, events.TOOL_CALL, events.TOOL_RESULT)
 
 
@@ -54,8 +58,8 @@ def _units_backward(db: Database, cutoff: int) -> Iterator[list[Event]]:
             if event.type != events.TOOL_CALL or call_id(event) not in results:
                 continue
         if event.type == events.MESSAGE:
-            if isinstance(events.field(event, "role"), str):
-                yield [event]
+            if isinstance(events.field(event, "role"), str) and (said := _without_blanks(event)):
+                yield [said]
         elif event.type == events.TOOL_RESULT:
             # The first real result wins, and one that says "interrupted" only where none came.
             if (call := call_id(event)) not in results or _is_real(event):
@@ -63,11 +67,38 @@ def _units_backward(db: Database, cutoff: int) -> Iterator[list[Event]]:
         elif isinstance(event.payload, dict):
             call = call_id(event)
             result = results.pop(call, None) or _made_up_result(event)
-            unique = well_formed(call)
+            unique = call and _acceptable(call)
             while not unique or unique in used_ids:
-                unique += f"_{event.sequence}"
+                unique = _acceptable(f"{unique}_{event.sequence}")
             used_ids.add(unique)
             yield [_with(event, id=unique), _with(result, toolCallId=unique)]
+
+
+def _without_blanks(message: Event) -> Event | None:
+    """The message less its blank text, which model APIs refuse. None if nothing else is left."""
+    content, attachments = (events.field(message, key) for key in ("content", "attachments"))
+    if isinstance(content, list):
+        content = [block for block in content if not _is_blank(block)]
+    if content and not _is_blank(content):
+        return _with(message, content=content)
+    if isinstance(attachments, list) and attachments:
+        rest = {key: value for key, value in message.payload.items() if key != "attachments"}
+        return attrs.evolve(message, payload={**rest, "content": attachments})
+    return None
+
+
+def _is_blank(block: Any) -> bool:
+    text = block.get("text") if isinstance(block, dict) else block
+    return isinstance(text, str) and not text.strip()
+
+
+def _acceptable(call: str) -> str:
+    """A call's id as every model API takes it. Different ids stay different."""
+    plain = re.sub(r"[^A-Za-z0-9_-]", "_", call)
+    if plain == call and len(call) <= _MAX_ID_LENGTH:
+        return call
+    digest = hashlib.sha256(ascii(call).encode()).hexdigest()[:10]
+    return f"{plain[: _MAX_ID_LENGTH - 11]}_{digest}"
 
 
 def _is_real(result: Event) -> bool:
@@ -79,7 +110,7 @@ def _made_up_result(call: Event) -> Event:
     return attrs.evolve(call, sequence=0, type=events.TOOL_RESULT, payload=payload, id=None)
 
 
-def _with(event: Event, **fields: str) -> Event:
+def _with(event: Event, **fields: Any) -> Event:
     payload = event.payload if isinstance(event.payload, dict) else {}
     return attrs.evolve(event, payload={**payload, **fields})
 

@@ -18,6 +18,15 @@ _SUCCESSES = (None, "ok", "success")
 
 def why_finished(db: Database) -> SkipReason | None:
     """None if the turn is unfinished. A missing exit counts as an abnormal one."""
+    if reason := recorded_end(db):
+        return reason
+    # The program that wrote a transcript may still be at work: no host should take that over.
+    is_imported = events.last_of(db, MESSAGE, TOOL_CALL, TOOL_RESULT) <= events.imported_through(db)
+    return "exited_normally" if is_imported else None
+
+
+def recorded_end(db: Database) -> SkipReason | None:
+    """How the last turn ended, if its events say that it did."""
     reset = events.last_of(db, events.RESET)
     last = events.last(db, MESSAGE, TOOL_CALL, TOOL_RESULT, after=reset)
     for end in events.backward(db, [events.TURN_END], last.sequence if last else reset):

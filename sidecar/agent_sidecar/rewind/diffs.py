@@ -27,7 +27,8 @@ from ..workspace.edits import relative_to
 from ..workspace.objects import Change, Objects
 from ..workspace.patch import Comparison, Counted
 from ..workspace.states import as_file, folders_of, have_other_bits, same
-from . import scope
+from . import patch_series, scope
+from .patch_series import Series
 from .turn_work import TurnWork
 
 
@@ -43,16 +44,22 @@ class _Net(NamedTuple):
     changes: dict[str, Change]
     left_out: list[LeftOut]
     warnings: list[str]
+    series: dict[str, Series]
 
 
 def diff(storage: Storage, request: GetDiff) -> Diff:
     with _net_changes(storage, request) as net:
         files, patch = [], "" if request.patch else None
-        if net.objects and net.workspace and net.changes:
+        if net.objects and net.workspace and (net.changes or net.series):
             prefix = _prefix(storage, net.objects, net.workspace) if request.patch else ""
-            comparison = Comparison(net.objects, net.changes, prefix)
-            files = [_describe(net, net.workspace, counted) for counted in comparison.counts()]
-            patch = comparison.patch() if request.patch else None
+            if net.changes:
+                comparison = Comparison(net.objects, net.changes, prefix)
+                files = [_describe(net, net.workspace, counted) for counted in comparison.counts()]
+                patch = comparison.patch() if request.patch else None
+            for path, one in net.series.items():
+                counted = Counted(path, one.original_path, one.count("+"), one.count("-"))
+                files.append(_describe(net, net.workspace, counted))
+                patch = None if patch is None else patch + one.unified(path, prefix)
         return Diff(
             workspace=str(net.workspace) if net.workspace else None,
             files=files,
@@ -66,6 +73,8 @@ def read_file(storage: Storage, request: ReadDiffFile) -> FileEditContent | None
     with _net_changes(storage, request) as net:
         if net.objects is None or net.workspace is None:
             return None
+        if series := net.series.get(relative_to(net.workspace, request.path) or ""):
+            return FileEditContent(patch=series.unified(request.path))
         old, new = (
             net.changes.get(path) or net.changes.get(relative_to(net.workspace, path) or "")
             for path in (request.original_path or request.path, request.path)
@@ -82,7 +91,7 @@ def _net_changes(storage: Storage, request: GetDiff | ReadDiffFile) -> Iterator[
         wanted = _turns(db, request)
         if (workspace := scope.require_workspace(db, request.workspace)) is None:
             gaps = TurnWork(storage, db, wanted, None, None).gaps(None, "shown")
-            yield _Net(db, None, None, {}, [], gaps)
+            yield _Net(db, None, None, {}, [], gaps, {})
             return
         with scope.objects_of(storage, db, workspace) as objects:
             work = TurnWork(storage, db, wanted, objects, workspace)
@@ -91,6 +100,11 @@ def _net_changes(storage: Storage, request: GetDiff | ReadDiffFile) -> Iterator[
             files = {path: (as_file(old), as_file(new)) for path, (old, new) in ends.items()}
             changes = {path: sides for path, sides in files.items() if not same(*sides)}
             warnings = work.gaps(steps, "shown") if request.source != "edits" else []
+            edits = work.wanted_edits if request.source != "checkpoints" else []
+            if series := patch_series.of_unknown_files(edits, steps, objects):
+                warnings.append(
+                    f"only patches are known, and are shown one by one: {listed(series)}"
+                )
             if steps.open_turn:
                 warnings.append(
                     f"{work.named([steps.open_turn])} has no end checkpoint, so it is compared with"
@@ -98,7 +112,15 @@ def _net_changes(storage: Storage, request: GetDiff | ReadDiffFile) -> Iterator[
                 )
             if beyond := _beyond_git(ends, changes):
                 warnings.append(f"empty folders and permissions are not shown: {listed(beyond)}")
-            yield _Net(db, workspace, objects, changes, steps.left_out, warnings)
+            shown = {
+                at
+                for path, one in series.items()
+                if one.is_whole
+                for at in (path, one.original_path)
+            }
+            left_out = [one for one in steps.left_out if one.path not in shown]
+            changes = {path: sides for path, sides in changes.items() if path not in series}
+            yield _Net(db, workspace, objects, changes, left_out, warnings, series)
 
 
 def _beyond_git(ends: dict[str, Change], shown: dict[str, Change]) -> list[str]:
@@ -137,9 +159,13 @@ def _prefix(storage: Storage, objects: Objects, workspace: Path) -> str:
 
 
 def _describe(net: _Net, workspace: Path, counted: Counted) -> DiffFile:
-    before, after = net.changes[counted.path]
-    kind: EditKind = "delete" if after is None else "create" if before is None else "edit"
-    version = after.id if after else f"deleted {before and before.id}"
+    kind: EditKind
+    if series := net.series.get(counted.path):
+        kind, version = series.kind, ascii(series.patches)
+    else:
+        before, after = net.changes[counted.path]
+        kind = "delete" if after is None else "create" if before is None else "edit"
+        version = after.id if after else f"deleted {before and before.id}"
     nonce = hashlib.sha256(version.encode()).hexdigest()[:32]
     uri = (workspace / counted.path).as_uri()
     return DiffFile(

@@ -12,6 +12,7 @@ from agent_sidecar_protocol import Conflict, ConflictReason, FileChange, LeftOut
 from ..sessions.storage import Storage
 from ..store import contents, undo_file
 from ..store.database import Database
+from ..support import wording
 from ..workspace.disk import DiskEntry, usual_bits
 from ..workspace.objects import Objects
 from ..workspace.plan import Change, MissingWorkspace, Plan
@@ -95,7 +96,17 @@ def for_turns(
     untouched = (entry for entry in steps.left_out if entry.path not in listed)
     left_out = [entry for entry in untouched if only in (None, entry.path)]
     steps.unseen = {path for path in steps.unseen if only in (None, path)}
-    return _proposal(plan, listed, conflicts, left_out, work.gaps(steps, "put back"))
+    warnings = work.gaps(steps, "put back") + _unknown_line_endings(work, changing)
+    return _proposal(plan, listed, conflicts, left_out, warnings)
+
+
+def _unknown_line_endings(work: TurnWork, changing: dict[str, list[Step]]) -> list[str]:
+    from_edits = {
+        path for path, run in changing.items() if run[0].before and not run[0].before.mode
+    }
+    lost = {edit.path for edit in work.wanted_edits if edit.endings == "lost"} & from_edits
+    paths = wording.listed(sorted(filter(None, lost)))
+    return [f"the agent did not record line endings, so these get LF: {paths}"] * bool(lost)
 
 
 def for_undo(saved: Database, workspace: Path) -> Proposal:

@@ -20,7 +20,8 @@ from ..store.database import Database
 from ..store.summary import Summary
 from ..support import clock
 from ..support.wording import listed
-from ..workspace import edits
+from ..workspace import completing, edits
+from ..workspace.disk import Disk
 from ..workspace.edits import Edit
 from ..workspace.objects import Objects
 from ..workspace.states import State
@@ -62,7 +63,7 @@ class TurnWork:
             self._workspace,
             list(self._ids),
             self._wanted,
-            cache(self._edits_of) if source != "checkpoints" else lambda _: [],
+            self.edits.__getitem__ if source != "checkpoints" else lambda _: [],
             use_checkpoints=source != "edits",
             thorough=thorough,
         )
@@ -117,9 +118,21 @@ class TurnWork:
     def named(self, positions: Collection[int]) -> str:
         return f"turn{'s' * (len(positions) > 1)} {listed(self._ids[turn] for turn in positions)}"
 
-    def _edits_of(self, turn: int) -> list[Edit]:
-        own, theirs = self._own_edits[turn], self._subagent_work.edits[turn]
-        return list(heapq.merge(own, sorted(theirs, key=_time), key=_time))
+    @cached_property
+    def edits(self) -> defaultdict[int, list[Edit]]:
+        """Each turn's edits and its subagents', in order."""
+        assert self._objects and self._workspace
+        found = defaultdict[int, list[Edit]](list)
+        for turn in self._ids:
+            own, theirs = self._own_edits[turn], self._subagent_work.edits[turn]
+            found[turn] += heapq.merge(own, sorted(theirs, key=_time), key=_time)
+        onward = [edit for turn in self._ids if turn >= self._wanted.start for edit in found[turn]]
+        completing.complete(onward, Disk(self._workspace), self._objects)
+        return found
+
+    @property
+    def wanted_edits(self) -> list[Edit]:
+        return [edit for turn in self._ids if turn in self._wanted for edit in self.edits[turn]]
 
     @cached_property
     def _own_edits(self) -> defaultdict[int, list[Edit]]:
@@ -136,9 +149,8 @@ class TurnWork:
         work = _SubagentWork(defaultdict(list), {})
         for db, about, first in subagents.at_any_depth(self._storage, self._db):
             for record in file_edits.records(db) if self._workspace else ():
-                if (
-                    turn := max(first, self._turn_at(record.at or about.created_at))
-                ) in self._wanted:
+                turn = max(first, self._turn_at(record.at or about.created_at))
+                if turn >= self._wanted.start:
                     work.edits[turn] += self._copied_out(db, about, record)
             for sequence, at in reversed(events.times(db, events.TOOL_CALL)):
                 turn = max(first, self._turn_at(at))

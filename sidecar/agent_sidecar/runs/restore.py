@@ -9,6 +9,7 @@ from agent_sidecar_protocol import (
     Delivered,
     DeliverOutcome,
     ErrorKind,
+    JobPayload,
     RestoredPayload,
     RestoreEntry,
     RestorePlan,
@@ -103,8 +104,11 @@ def deliver(storage: Storage, outcome: DeliverOutcome) -> Delivered:
         raise SidecarError(ErrorKind.CONFLICT, f"session {child.id!r} is no child")
     job = restore_plan.job_id(child)
     failed = outcome.aborted or outcome.exit_code != 0 or outcome.error is not None
-    stop = {"jobId": job, "status": "error" if failed else "ok"}
-    stop |= {key: text for key in ("error", "summary") if (text := getattr(outcome, key))}
+    stop = JobPayload(jobId=job, status="error" if failed else "ok")
+    if outcome.error:
+        stop["error"] = outcome.error
+    if outcome.summary:
+        stop["summary"] = outcome.summary
     with storage.sessions.writing(child.parent) as db:
         if children.rewound(db).get(child.id, -1) >= prompt:
             message = f"the turn that gave session {child.id!r} its task has been rewound"

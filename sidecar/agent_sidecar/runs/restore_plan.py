@@ -52,7 +52,8 @@ def interrupted(storage: Storage, cwd: str | None) -> list[SessionInfo]:
         return [
             family.members(db, [top.id], with_forks=False)
             for top in sorted(tops.values(), key=lambda top: -top.updated_at)
-            if cwd is None or (top.cwd and catalogue.cwd_key(top.cwd) == catalogue.cwd_key(cwd))
+            if cwd is None
+            or (top.cwd and catalogue.cwd_keys(top.cwd)[1] == catalogue.cwd_keys(cwd)[1])
         ]
 
     families = cataloguing.query(storage, candidates)

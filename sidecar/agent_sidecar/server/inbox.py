@@ -34,7 +34,10 @@ _scan = json.JSONDecoder(parse_constant=_refuse_constant).raw_decode
 
 
 class Inbox:
-    """A blocking read is the one way to wait on a pipe that every platform has."""
+    """Reads stdin on a thread of its own.
+
+    A blocking read is the one way to wait on a pipe that every platform has.
+    """
 
     def __init__(
         self, descriptor: int, protocol: SidecarProtocol, on_end: Callable[[int], None]

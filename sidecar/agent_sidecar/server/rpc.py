@@ -34,11 +34,11 @@ from ..engine.errors import error_to_send, readable_message
 from ..engine.failed_writes import FailedWrites
 from ..engine.jobs import RequestId
 from ..sessions.data_dir import resolve
-from .frames import Frames
 from .handshake import InitializeParams, initialize_result
 from .host_requests import HostRequests
 from .outbox import Outbox
 from .parent import ParentWatch
+from .stdio_door import StdioFrontDoor
 from .unchecked import may_write, session_of
 
 _MAX_REFUSED_BYTES = 8 * 1024 * 1024
@@ -57,13 +57,13 @@ class SidecarProtocol(JsonRPCProtocol):
     ) -> None:
         self.has_exited = False
         self._parent, self._data_dir, self._on_exit = parent, data_dir, on_exit
-        self._frames = Frames(outbox, Progress(cast(LanguageServerProtocol, self)))
+        self._door = StdioFrontDoor(outbox, Progress(cast(LanguageServerProtocol, self)))
         self._host_requests = HostRequests(self)
         self._failed_writes = FailedWrites()
         self._engine: Engine | None = None
         self._is_shutting_down = False
         self._message_number = self._refused_bytes = 0
-        self.set_writer(self._frames, include_headers=False)
+        self.set_writer(self._door, include_headers=False)
         self.fm.add_builtin_feature(types.INITIALIZE, self._initialize)
         self.fm.add_builtin_feature(types.SHUTDOWN, self._shut_down)
         self.fm.add_builtin_feature(types.EXIT, self._exit)
@@ -88,16 +88,16 @@ class SidecarProtocol(JsonRPCProtocol):
         """Tell the sender of a message, which may be malformed in any way, that it was refused."""
         envelope = message if isinstance(message, dict) else {}
         request, method = envelope.get("id"), envelope.get("method")
-        self._frames.wait_for_room()
+        self._door.wait_for_room()
         if type(request) in (int, str):
-            self._frames.send_error(request, error)
+            self._door.send_error(request, error)
             return
         if request is None and may_write(method):
             session = session_of(envelope.get("params"))
             failure = self._failed_writes.add(self._message_number, str(method), session, error)
-            self._frames.announce(failure)
+            self._door.announce(failure)
         if request is not None or error.kind in _UNREADABLE or not isinstance(method, str):
-            self._frames.send_error(None, error)
+            self._door.send_error(None, error)
 
     def run_received(self) -> None:
         if self._engine:
@@ -125,7 +125,7 @@ class SidecarProtocol(JsonRPCProtocol):
             params = {} if params is None else params
             if method in CALLS:
                 engine, call = self._running(params), call_named(method)
-                if request is not None or call.writes:  # no one would hear a notified read
+                if request is not None or call.writes:  # a notified read has no one to answer
                     engine.submit(request, self._message_number, from_wire(params, call), size)
             else:
                 self._hand_to_pygls(request, method, params)
@@ -139,7 +139,7 @@ class SidecarProtocol(JsonRPCProtocol):
             params = from_wire(params, types.CancelParams)
         elif method not in (types.INITIALIZE, types.EXIT):
             self._running(params)
-        self._frames.wait_for_room()
+        self._door.wait_for_room()
         if request is None:
             self.handle_message(JsonRPCNotification(method, self.VERSION, params))
         else:
@@ -193,8 +193,8 @@ class SidecarProtocol(JsonRPCProtocol):
             options = given.initialization_options
             root = resolve(self._data_dir, options.data_dir)
             hooks = given.hooks(self._host_requests)
-            self._engine = Engine(self._frames, root, given.host_name, self._failed_writes, hooks)
-            self._frames.well_formed_text = options.well_formed_text
+            self._engine = Engine(self._door, root, given.host_name, self._failed_writes, hooks)
+            self._door.well_formed_text = options.well_formed_text
             self._parent.also_watch(given.process_id)
             return initialize_result()
 

@@ -14,7 +14,7 @@ from typing import TypeVar
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
 from ..history import turn_state
-from ..store import catalogue, children, events, session_file, summary
+from ..store import bookmarks, catalogue, checkpoints, children, events, session_file, summary
 from ..store.catalogue import Entry
 from ..store.database import Database
 from ..store.failures import as_sidecar_errors
@@ -29,10 +29,21 @@ logger = logging.getLogger(__name__)
 
 
 def entry_of(db: Database, session: Summary) -> Entry:
-    unfinished = turn_state.was_cut_short(db)
+    bookmark, is_transcript = bookmarks.read(db, session.id), bookmarks.is_transcript(session)
     return Entry(
-        session, unfinished, events.last_sequence(db), children.ids(db), summary.last_undo(db)
+        session,
+        turn_state.was_cut_short(db),
+        events.last_sequence(db),
+        children.ids(db),
+        summary.last_undo(db),
+        is_empty=is_transcript and not _has_conversation(db),
+        reader_version=(bookmark.version if bookmark else 0) if is_transcript else None,
+        stamps=bookmark.stamps if bookmark else {},
     )
+
+
+def _has_conversation(db: Database) -> bool:
+    return bool(events.last_of(db, events.MESSAGE, events.TOOL_CALL) or checkpoints.last_number(db))
 
 
 def query(storage: Storage, read: Callable[[Database], T]) -> T:

@@ -11,7 +11,7 @@ import attrs
 
 from agent_sidecar_protocol import ErrorKind, Forked, ForkPayload, SidecarError
 
-from ..store import checkpoints, children, events, session_file, summary, turn_rewriting
+from ..store import bookmarks, checkpoints, children, events, session_file, summary, turn_rewriting
 from ..store.database import Database
 from ..store.summary import Summary
 from ..support import files
@@ -99,6 +99,7 @@ def _record_origin(db: Database, source: str, wanted: Summary, source_events: in
     parent = attrs.evolve(summary.read(db), id=source)
     summary.write(db, family.descendant(parent, wanted, "fork"))
     children.forget_all(db)
+    bookmarks.forget(db)
 
 
 def vacuum_into(storage: Storage, task: Task, session: str, target: Path) -> None:

@@ -42,6 +42,7 @@ class DataDir:
         self.root = root
         self.sessions = layout.SESSIONS.at(root)
         self.trash = layout.TRASH.at(root)
+        self.not_to_import = layout.NOT_TO_IMPORT.at(root)
         self.pending = layout.PENDING.at(root)
         self.old_journal = layout.OLD_JOURNAL.at(root)
         self.sandbox_file = layout.SANDBOX_RECORDS.at(root)

@@ -171,6 +171,6 @@ def _is_open(storage: Storage, folder: Path) -> bool:
 
 def _remove(data_dir: DataDir, folder: Path, doomed: Path, permanent: bool) -> None:
     if permanent:
-        trash.destroy(folder, doomed / folder.name)
+        trash.destroy(data_dir, folder, doomed / folder.name)
     else:
         trash.throw_away(data_dir, folder)

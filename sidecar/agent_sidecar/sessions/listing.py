@@ -7,6 +7,7 @@ import attrs
 
 from agent_sidecar_protocol import (
     ErrorKind,
+    ListSessions,
     SessionInfo,
     SessionPage,
     SidecarError,
@@ -24,12 +25,12 @@ from . import cataloguing, subagents
 from .storage import Storage
 
 
-def list_sessions(storage: Storage, cwd: str | None, limit: int, cursor: str | None) -> SessionPage:
-    after = None if cursor is None else _parse_cursor(cursor)
-    limit = min(limit, MAX_PAGE_SIZE)
+def list_sessions(storage: Storage, request: ListSessions) -> SessionPage:
+    after = None if request.cursor is None else _parse_cursor(request.cursor)
+    limit = min(request.limit, MAX_PAGE_SIZE)
 
     def read(db: Database) -> SessionPage:
-        found = catalogue.page(db, cwd, after, limit + 1)
+        found = catalogue.page(db, request.cwd, after, limit + 1, hide_empty=request.hide_empty)
         problems = catalogue.problems(db) if after is None else {}
         return SessionPage(
             sessions=describe(storage, found[:limit]),

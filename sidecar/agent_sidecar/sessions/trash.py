@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
 from agent_sidecar_protocol import ErrorKind, SidecarError, TrashedSession, disk_name
 
-from ..store import checkpoints, session_file
+from ..store import bookmarks, checkpoints, session_file
 from ..store.failures import as_sidecar_errors
 from ..support import clock, files, layout
 from ..support.layout import DATABASE
@@ -91,10 +91,22 @@ def destroying(data_dir: DataDir) -> Iterator[Path]:
                 release(data_dir.root, name, rows, spared)
 
 
-def destroy(folder: Path, doomed: Path) -> None:
-    """Make a folder vanish in one step."""
+def destroy(data_dir: DataDir, folder: Path, doomed: Path) -> None:
+    """Make a folder vanish in one step. An imported session is noted, so that it stays away."""
+    with suppress(SidecarError), as_sidecar_errors():  # damaged, or the disk is full
+        if not folder.is_symlink() and _was_imported(folder):
+            files.make_folder(data_dir.not_to_import)
+            (data_dir.not_to_import / doomed.name).touch(mode=0o600)
+            files.sync(data_dir.not_to_import)
     folder.rename(doomed)
     files.sync(folder.parent)
+
+
+def _was_imported(folder: Path) -> bool:
+    if not session_file.read_header(folder / DATABASE).is_ours:
+        return False
+    with session_file.read_without_room(folder / DATABASE) as db:
+        return bookmarks.was_imported(db)
 
 
 def _checkpoints_in(folder: Path) -> list[checkpoints.Stored]:
@@ -110,7 +122,7 @@ def _checkpoints_in(folder: Path) -> list[checkpoints.Stored]:
 def _purge(data_dir: DataDir, entry: _Entry) -> None:
     with destroying(data_dir) as place, data_dir.presence.guard(entry.folder):
         if entry.path.exists():
-            destroy(entry.path, place / entry.folder)
+            destroy(data_dir, entry.path, place / entry.folder)
 
 
 def _entries(data_dir: DataDir) -> list[_Entry]:

@@ -15,7 +15,7 @@ from ..store import checkpoints, children, environment, session_file, summary
 from ..store.database import Database
 from ..store.failures import as_sidecar_errors
 from ..store.whole_file import relocation, untrusted
-from ..support import files
+from ..support import files, layout
 from ..support.layout import ATTACHMENTS, DATABASE
 from ..workspace.disk import usual_bits
 from ..workspace.moved_paths import mover
@@ -121,7 +121,7 @@ class Staging:
             children.put(db, child._replace(id=ids[child.id]))
 
     def _add_checkpoints(self, db: Database, saved: SavedSession, session: str) -> None:
-        home = f"checkpoints/{secrets.token_hex(16)}"
+        home = f"{layout.CHECKPOINTS.pattern}/{secrets.token_hex(16)}"
         bundle = self.blobs.path(saved.checkpoints) if saved.checkpoints else None
         bundles.load(db, session, bundle, self.folder / home / "repository", f"{home}/repository")
         self.landing.inside[home] = home

@@ -10,13 +10,11 @@ import attrs
 
 from agent_sidecar_protocol import disk_name
 
+from ..support import layout
 from ..support.files import create_file
 from . import summary
 from .database import Database, Row
 from .summary import Summary
-
-# A new layout takes a new name, and is built afresh.
-_OLDER_NAMES = ("catalogue-1.db", "catalogue-2.db", "catalogue-3.db")
 
 _SCHEMA = f"""
     CREATE TABLE sessions (
@@ -25,14 +23,19 @@ _SCHEMA = f"""
         problem TEXT, -- the error kind, where the file cannot be read
         indexed INTEGER, -- null until its documents are current
         cwd_key TEXT,
+        real_cwd_key TEXT, -- with links resolved
         unfinished INTEGER,
         last_sequence INTEGER,
         children TEXT,
         last_undo TEXT,
+        is_empty INTEGER,
+        reader_version INTEGER,
+        stamps TEXT,
         {summary.COLUMNS}
     );
     CREATE INDEX newest ON sessions (updated_at, folder) WHERE problem IS NULL;
     CREATE INDEX newest_by_cwd ON sessions (cwd_key, updated_at, folder) WHERE problem IS NULL;
+    CREATE INDEX by_real_cwd ON sessions (real_cwd_key) WHERE real_cwd_key != cwd_key;
     CREATE INDEX by_parent ON sessions (parent) WHERE parent IS NOT NULL;
     CREATE INDEX with_unfinished_turn ON sessions (folder) WHERE unfinished;
     CREATE INDEX problems ON sessions (folder) WHERE problem IS NOT NULL;
@@ -61,6 +64,12 @@ class Entry:
     children: list[str]
     last_undo: str | None
     """Differs after each rewind, undo or checkout."""
+    is_empty: bool = False
+    """Whether it is an imported transcript with no conversation."""
+    reader_version: int | None = None
+    """Of the reader that imported it, if it is a transcript."""
+    stamps: dict[str, str] = attrs.Factory(dict)
+    """Those of its sources, as in its bookmark."""
 
 
 def connect(path: Path | None) -> Database:
@@ -68,7 +77,7 @@ def connect(path: Path | None) -> Database:
     if path is not None and not path.exists():
         with suppress(FileExistsError):
             create_file(path)
-        for older in _OLDER_NAMES:  # they may hold what has since been deleted
+        for older in layout.OLDER_CATALOGUE_NAMES:  # they may hold what has since been deleted
             path.with_name(older).unlink(missing_ok=True)
     return Database(path, create=True)
 
@@ -95,14 +104,17 @@ def fingerprint(db: Database, folder: str) -> str | None:
 
 def put(db: Database, folder: str, fingerprint: str | None, entry: Entry) -> None:
     db.run(
-        f"REPLACE INTO sessions VALUES (?, ?, NULL, NULL, ?, ?, ?, ?, ?, {summary.PLACES})",
+        f"REPLACE INTO sessions VALUES (?, ?, NULL, NULL, {'?, ' * 9}{summary.PLACES})",
         folder,
         fingerprint,
-        None if entry.summary.cwd is None else cwd_key(entry.summary.cwd),
+        *((None, None) if entry.summary.cwd is None else cwd_keys(entry.summary.cwd)),
         entry.unfinished,
         entry.last_sequence,
         json.dumps(entry.children),
         entry.last_undo,
+        entry.is_empty,
+        entry.reader_version,
+        json.dumps(entry.stamps),
         *attrs.astuple(entry.summary),
     )
 
@@ -155,8 +167,21 @@ def checksum(db: Database) -> Row | None:
     )
 
 
-def page(db: Database, cwd: str | None, after: Cursor | None, limit: int) -> list[Entry]:
+def imports(db: Database) -> list[tuple[str, int | None, dict[str, str]]]:
+    """The id, `reader_version` and `stamps` of each imported session, parents first."""
+    rows = db.rows(
+        "SELECT id, reader_version, stamps FROM sessions WHERE problem IS NULL"
+        " AND (reader_version IS NOT NULL OR stamps != '{}') ORDER BY depth, created_at"
+    )
+    return [(session, version, json.loads(stamps)) for session, version, stamps in rows]
+
+
+def page(
+    db: Database, cwd: str | None, after: Cursor | None, limit: int, *, hide_empty: bool = False
+) -> list[Entry]:
     condition, values = _in_cwd(cwd)
+    if hide_empty:
+        condition += " AND NOT is_empty"
     if after is not None:
         condition += " AND (updated_at, folder) < (?, ?)"
         values += after
@@ -169,21 +194,38 @@ def latest_resumable(db: Database, cwd: str | None) -> Entry | None:
     return next(iter(_select(db, f"{condition} AND kind != 'child' {order}", *values)), None)
 
 
-def cwd_key(cwd: str) -> str:
-    return os.path.normcase(os.path.normpath(cwd))
+def cwd_keys(cwd: str) -> tuple[str, str]:
+    """A folder as it is spelled, and with its links resolved, in forms that can be compared."""
+    real = cwd
+    with suppress(OSError, ValueError):  # a cwd is any string
+        real = os.path.realpath(cwd) if os.path.isabs(cwd) else cwd
+    return os.path.normcase(os.path.normpath(cwd)), os.path.normcase(os.path.normpath(real))
 
 
 def _in_cwd(cwd: str | None) -> tuple[str, list[object]]:
-    return ("true", []) if cwd is None else ("cwd_key = ?", [cwd_key(cwd)])
+    if cwd is None:
+        return "true", []
+    spelled, real = cwd_keys(cwd)
+    is_linked = "real_cwd_key = ? AND real_cwd_key != cwd_key"
+    return f"(cwd_key IN (?, ?) OR {is_linked})", [spelled, real, real]
 
 
 def _select(db: Database, condition: str, *values: object) -> list[Entry]:
     rows = db.rows(
-        f"SELECT unfinished, last_sequence, children, last_undo, {summary.COLUMNS} FROM sessions"
-        f" WHERE problem IS NULL AND {condition}",
+        "SELECT unfinished, last_sequence, children, last_undo, is_empty, reader_version, stamps,"
+        f" {summary.COLUMNS} FROM sessions WHERE problem IS NULL AND {condition}",
         *values,
     )
     return [
-        Entry(summary.from_row(tuple(rest)), bool(unfinished), last, json.loads(children), undo)
-        for unfinished, last, children, undo, *rest in rows
+        Entry(
+            summary.from_row(tuple(rest)),
+            bool(unfinished),
+            last,
+            json.loads(children),
+            undo,
+            bool(is_empty),
+            version,
+            json.loads(stamps),
+        )
+        for unfinished, last, children, undo, is_empty, version, stamps, *rest in rows
     ]

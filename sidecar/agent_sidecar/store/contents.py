@@ -9,9 +9,9 @@ from agent_sidecar_protocol import ErrorKind, SidecarError
 from .database import Database
 
 if sys.version_info >= (3, 14):
-    from compression import zstd
+    from compression import zstd as zstd
 else:
-    from backports import zstd
+    from backports import zstd as zstd
 
 MAX_CHAIN = 32
 # Reading a version unpacks its whole chain, so large files get shorter ones.

@@ -33,13 +33,16 @@ def file_name(path: Path) -> str:
 class Database:
     """A string with a lone surrogate is no UTF-8, so it is kept as a blob in its text column."""
 
-    def __init__(self, path: Path | None, *, create: bool = False, frozen: bool = False) -> None:
-        """`frozen` reads a file that no one writes, without making any file beside it."""
+    def __init__(self, path: Path | None, *, create: bool = False, read_only: bool = False) -> None:
+        """`read_only` changes and makes no file, not even beside it."""
         flags = apsw.SQLITE_OPEN_READWRITE | (apsw.SQLITE_OPEN_CREATE if create else 0)
         name = file_name(path) if path else ":memory:"
-        if path and frozen:
+        if path and read_only:
+            # With no log there is no writer, and SQLite would make a log in order to lock it.
+            log = path.with_name(f"{path.name}-wal")
+            has_log = log.exists() and log.stat().st_size > 0
             flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
-            name = f"{path.absolute().as_uri()}?immutable=1"
+            name = f"{path.absolute().as_uri()}?{'readonly_shm' if has_log else 'immutable'}=1"
         self.connection = apsw.Connection(name, flags)
         self._busy_handler = _BusyHandler()
         self.connection.set_busy_handler(self._busy_handler)

@@ -14,6 +14,8 @@ MESSAGE, TOOL_CALL, TOOL_RESULT = "message", "tool_call", "tool_result"
 COMPACTION, RESET, USAGE = "session_compaction", "reset_boundary", "provider_usage"
 TOMBSTONE, TURN_END = "tombstone", "turn_end"
 JOB_START, JOB_STOP = "specialist_start", "specialist_stop"
+SOURCE_RECORD = "source_record"
+CONVERSATION = (MESSAGE, TOOL_CALL, TOOL_RESULT)
 CUTOFF = "compactedThroughSequence"
 END = 2**63 - 1
 
@@ -87,6 +89,16 @@ def inherited_through(db: Database) -> int:
     return sequence
 
 
+def imported_through(db: Database) -> int:
+    """The last message, call or result that came from another program's transcript."""
+    sequence: int = db.value("SELECT imported_through FROM session")
+    return sequence
+
+
+def set_imported_through(db: Database, sequence: int) -> None:
+    db.run("UPDATE session SET imported_through = ?1 WHERE imported_through != ?1", sequence)
+
+
 def count(db: Database) -> int:
     total: int = db.value("SELECT count(*) FROM events")
     return total
@@ -151,6 +163,34 @@ def sequence_of(db: Database, event_id: str) -> int | None:
     return sequence
 
 
+def id_and_turn_at(db: Database, sequence: int) -> tuple[str | None, str | None]:
+    """Those of the last event that has an id, up to this number."""
+    found = db.row(
+        "SELECT events.id, turns.id FROM events LEFT JOIN turns ON position = turn"
+        " WHERE sequence <= ? AND +events.id IS NOT NULL ORDER BY sequence DESC LIMIT 1",
+        sequence,
+    )
+    return (found[0], found[1]) if found else (None, None)
+
+
+def span_of(db: Database, prefix: str) -> tuple[int, int, str | None] | None:
+    """The first and last number, and the turn, of the events whose ids are `prefix/...`."""
+    found = db.row(
+        "SELECT min(sequence), max(sequence), max(turns.id)"
+        " FROM events LEFT JOIN turns ON position = turn WHERE events.id > ? AND events.id < ?",
+        f"{prefix}/",
+        f"{prefix}0",  # the character after the slash
+    )
+    return (found[0], found[1], found[2]) if found and found[0] else None
+
+
+def set_payload(db: Database, sequence: int, payload: Any) -> None:
+    data, strings = payloads.pack(db, payload)
+    db.run("UPDATE events SET payload = ? WHERE sequence = ?", data, sequence)
+    db.run("DELETE FROM event_strings WHERE event = ?", sequence)
+    payloads.link(db, sequence, strings)
+
+
 def exists(db: Database, sequence: int) -> bool:
     return bool(db.value("SELECT 1 FROM events WHERE sequence = ?", sequence))
 
@@ -174,6 +214,14 @@ def field(event: Event, name: str) -> Any:
 def set_abandoned(db: Database, first: int, last: int, abandoned: bool) -> None:
     query = "UPDATE events SET abandoned = ?3 WHERE sequence BETWEEN ?1 AND ?2 AND abandoned != ?3"
     db.run(query, first, last, abandoned)
+
+
+def drop_turn(db: Database, position: int) -> None:
+    """Delete a turn's events, and the turn too unless it has a checkpoint."""
+    db.run("DELETE FROM events WHERE turn = ?", position)
+    if not db.value("SELECT 1 FROM checkpoints WHERE turn = ?", position):
+        db.run("DELETE FROM turns WHERE position = ?", position)
+    contents.sweep(db)
 
 
 def move_to_turn(db: Database, first: int, last: int, turn_id: str) -> None:
@@ -226,10 +274,7 @@ def renumber_for_fork(db: Database) -> None:
         if (cutoff := cutoff_of(compaction)) and (
             new := bisect.bisect_right(old, cutoff)
         ) != cutoff:
-            data, strings = payloads.pack(db, {**compaction.payload, CUTOFF: new})
-            db.run("UPDATE events SET payload = ? WHERE sequence = ?", data, compaction.sequence)
-            db.run("DELETE FROM event_strings WHERE event = ?", compaction.sequence)
-            payloads.link(db, compaction.sequence, strings)
+            set_payload(db, compaction.sequence, {**compaction.payload, CUTOFF: new})
     for new, sequence in enumerate(old, 1):
         if new != sequence:
             db.run("UPDATE events SET sequence = ? WHERE sequence = ?", new, sequence)
@@ -238,6 +283,7 @@ def renumber_for_fork(db: Database) -> None:
         query = "UPDATE turns SET began_after = ?, ended_after = ? WHERE position = ?"
         db.run(query, began, ended, position)
     db.run("UPDATE session SET last_sequence = ?1, inherited_through = ?1", len(old))
+    set_imported_through(db, 0)
     contents.sweep(db)
 
 

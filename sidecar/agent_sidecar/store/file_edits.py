@@ -1,18 +1,21 @@
 """File edits, in the order stored."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from agent_sidecar_protocol import FileEdit, FileEditContent, FileEditInfo
 
 from . import contents, turns
-from .database import Database, Row
+from .database import Database, Row, text
 
 _SELECT = """
     SELECT file_edits.position, turns.id, tool_call_id, file_path, kind, original_path,
            added_lines, removed_lines
     FROM file_edits JOIN turns ON turns.position = turn
 """
+
+Endings = Literal["kept", "lost"]
+"""For contents that were recorded with LF: whether the edit kept the file's own line endings."""
 
 
 class Record(NamedTuple):
@@ -26,9 +29,11 @@ class Record(NamedTuple):
     before: int | None
     after: int | None
     at: int | None
+    endings: Endings | None
+    patch: str | None
 
 
-def store(db: Database, edit: FileEdit, at: int | None) -> None:
+def store(db: Database, edit: FileEdit, at: int | None, endings: Endings | None = None) -> None:
     earlier = _latest_version(db, edit.original_path or edit.file_path)
     sides: list[int | None] = []
     for data in (edit.before_content, edit.after_content):
@@ -42,7 +47,8 @@ def store(db: Database, edit: FileEdit, at: int | None) -> None:
     replaced = db.connection.changes()
     db.run(
         "INSERT INTO file_edits (turn, tool_call_id, file_path, kind, original_path,"
-        " added_lines, removed_lines, before, after, at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        " added_lines, removed_lines, before, after, at, endings, patch)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         turns.ensure(db, edit.turn_id),
         *key,
         edit.kind,
@@ -51,9 +57,22 @@ def store(db: Database, edit: FileEdit, at: int | None) -> None:
         edit.removed_lines,
         *sides,
         at,
+        endings,
+        edit.patch and contents.compress(edit.patch.encode("utf-8", "surrogatepass"), None),
     )
     if replaced:
         contents.sweep(db)
+
+
+def exists(db: Database, tool_call_id: str, file_path: str) -> bool:
+    query = "SELECT 1 FROM file_edits WHERE tool_call_id = ? AND file_path = ?"
+    return bool(db.value(query, tool_call_id, file_path))
+
+
+def drop_calls(db: Database, tool_call_ids: Iterable[str]) -> None:
+    """The caller sweeps the contents."""
+    for call in tool_call_ids:
+        db.run("DELETE FROM file_edits WHERE tool_call_id = ?", call)
 
 
 def list_matching(
@@ -70,20 +89,21 @@ def list_matching(
 
 
 def read_content(db: Database, tool_call_id: str, file_path: str) -> FileEditContent | None:
-    sides = db.row(
-        "SELECT before, after FROM file_edits WHERE tool_call_id = ? AND file_path = ?",
-        tool_call_id,
-        file_path,
-    )
-    if sides is None:
-        return None
-    before, after = (None if side is None else contents.read(db, side) for side in sides)
-    return FileEditContent(before_content=before, after_content=after)
+    query = "SELECT before, after, patch FROM file_edits WHERE tool_call_id = ? AND file_path = ?"
+    rows: list[Row] = db.run(query, tool_call_id, file_path).fetchall()
+    for *sides, patch in rows:
+        before, after = (None if side is None else contents.read(db, side) for side in sides)
+        return FileEditContent(before_content=before, after_content=after, patch=_unpacked(patch))
+    return None
 
 
 def records(db: Database) -> list[Record]:
-    rows = db.rows(f"SELECT {', '.join(Record._fields)} FROM file_edits ORDER BY position")
-    return [Record(*row) for row in rows]
+    rows = db.run(f"SELECT {', '.join(Record._fields)} FROM file_edits ORDER BY position")
+    return [Record._make([*map(text, fields), _unpacked(patch)]) for *fields, patch in rows]
+
+
+def _unpacked(patch: bytes | None) -> str | None:
+    return text(contents.decompress(patch, None)) if patch else None
 
 
 def paths_since(db: Database, since: int | None) -> dict[str, int]:

@@ -173,6 +173,11 @@ MIGRATIONS = [
     ALTER TABLE checkpoints ADD extra_commit TEXT;
     ALTER TABLE checkpoints ADD extra_repository TEXT;
     """,
+    """
+    ALTER TABLE session ADD imported_through INTEGER NOT NULL DEFAULT 0; -- the agent's last step
+    ALTER TABLE file_edits ADD patch BLOB; -- compressed, where the contents are not known
+    ALTER TABLE file_edits ADD endings TEXT; -- set where the contents have LF for any line ending
+    """,
 ]
 
 VERSION = len(MIGRATIONS)

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from .catalogue import cwd_key
+from .catalogue import cwd_keys
 from .database import Database
 
 # Scripts that are written without spaces. Each character is a word, and a query a phrase of them.
@@ -71,7 +71,8 @@ def best(
     at = "iif(documents.kind = 'title', updated_at, at)"
     is_file = "{0}.kind = 'path' AND substr('/' || replace({0}.key, '\\', '/'), -length(?1)) = ?1"
     file = filters.file and "/" + filters.file.replace("\\", "/").removeprefix("./").lstrip("/")
-    folder = filters.cwd and cwd_key(filters.cwd).rstrip(os.sep) + os.sep
+    keys = cwd_keys(filters.cwd) if filters.cwd else (None, None)
+    folder, real_folder = (key and key.rstrip(os.sep) + os.sep for key in keys)
     if terms:
         source = "words CROSS JOIN documents ON documents.id = words.rowid"
         score = "words.rank * iif(documents.kind = 'title', 2, 1)"
@@ -85,7 +86,8 @@ def best(
         SELECT sessions.id, documents.kind, key, {at}, min({score}) AS score
         FROM {source} CROSS JOIN sessions USING (folder)
         WHERE {matches} AND problem IS NULL
-          AND (?3 IS NULL OR substr(cwd_key || ?4, 1, length(?3)) = ?3)
+          AND (?3 IS NULL OR substr(cwd_key || ?4, 1, length(?3)) = ?3
+               OR substr(real_cwd_key || ?4, 1, length(?8)) = ?8)
           AND (?5 IS NULL OR {at} / 1000 >= ?5) AND (?6 IS NULL OR {at} / 1000 < ?6)
         GROUP BY folder ORDER BY score, updated_at DESC LIMIT ?7
         """,
@@ -96,6 +98,7 @@ def best(
         filters.after,
         filters.before,
         limit,
+        real_folder,
     )
     return [(row[0], Document(*row[1:4])) for row in rows]
 

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from .database import Database, file_name
 _HEADER = struct.Struct(">16s H B 41x i 4x i 28x")
 _MAGIC = b"SQLite format 3\0"
 
+_PAGE_BYTES, _SMALL_PAGE_BYTES = 4096, 1024
 CHECKPOINT_COMMITS = 32
 _CHECKPOINT_PAGES = 1000
 
@@ -142,7 +144,7 @@ def connect(path: Path) -> Database:
 
 def read_without_room(path: Path) -> Database:
     """Open a file that no one is writing, in whatever format it has. This works on a full disk."""
-    return connect(path) if _log_is_written(path) else Database(path, frozen=True)
+    return connect(path) if _log_is_written(path) else Database(path, read_only=True)
 
 
 def _log_is_written(path: Path) -> bool:
@@ -153,18 +155,20 @@ def _log_is_written(path: Path) -> bool:
 
 
 @contextmanager
-def draft(path: Path, source: Database | None = None) -> Iterator[Database]:
+def draft(
+    path: Path, source: Database | None = None, *, small_pages: bool = False
+) -> Iterator[Database]:
     """Build a file that no one else sees yet, empty or as a copy, in one transaction.
 
     The caller syncs it. A copy is compacted afterwards, so it keeps no trace of deleted rows.
+    `small_pages` suits a file that is seldom written: each table and index takes a page at least.
     """
     working = path if source is None else path.with_name(f"{path.name}.copy")
     create_file(working)
     with Database(working) as db:
         db.script(_DRAFT_SETTINGS)
         if source is None:
-            db.script("PRAGMA auto_vacuum = INCREMENTAL")
-            migrations.migrate(db)
+            _copy_empty_session(db, _SMALL_PAGE_BYTES if small_pages else _PAGE_BYTES)
         else:
             with db.connection.backup("main", source.connection, "main") as backup:
                 backup.step()
@@ -179,6 +183,22 @@ def draft(path: Path, source: Database | None = None) -> Iterator[Database]:
     with Database(path) as db:
         # The read makes the log's index: with no room for that, the file could not be opened.
         db.script("PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL; PRAGMA schema_version")
+
+
+def _copy_empty_session(db: Database, page_bytes: int) -> None:
+    """Quicker than running the migrations each time."""
+    with Database(None, create=True) as empty:
+        empty.connection.deserialize("main", _empty_session(page_bytes))
+        with db.connection.backup("main", empty.connection, "main") as backup:
+            backup.step()
+
+
+@cache
+def _empty_session(page_bytes: int) -> bytes:
+    with Database(None, create=True) as db:
+        db.script(f"PRAGMA page_size = {page_bytes}; PRAGMA auto_vacuum = INCREMENTAL")
+        migrations.migrate(db)
+        return db.connection.serialize("main")
 
 
 def vacuum_into(db: Database, empty_file: Path) -> None:

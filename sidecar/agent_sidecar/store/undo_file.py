@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from . import children, contents, events, side_data
+from . import bookmarks, children, contents, events, side_data
 from .database import Database
 from .turn_rewriting import HAS_TRANSITIONS
 
@@ -82,6 +82,9 @@ def restore_conversation(db: Database, saved: Database) -> None:
         children.put(db, record)
     if flag := side_data.metadata(saved, HAS_TRANSITIONS):
         side_data.set_metadata(db, HAS_TRANSITIONS, flag)
+    bookmarks.forget(db)  # how far the sources were read goes with the conversation
+    if bookmark := side_data.metadata(saved, bookmarks.KEY):
+        side_data.set_metadata(db, bookmarks.KEY, bookmark)
     if tombstone:
         events.add(db, tombstone.type, tombstone.payload)
 

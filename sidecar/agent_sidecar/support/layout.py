@@ -72,8 +72,16 @@ OLD_CATALOGUES = Place(
     "catalogue*",
     "The catalogue's journal, and the catalogues of other releases",
     None,
-    kept="For good",
+    kept="Until this release first builds its own",
     erased="By hand, at any time",
+)
+OLDER_CATALOGUE_NAMES = ("catalogue-1.db", "catalogue-2.db", "catalogue-3.db")
+NOT_TO_IMPORT = Place(
+    "deleted-imports",
+    "Empty files that name the imported sessions which were deleted for good",
+    None,
+    kept="For good, so that they do not come back",
+    erased="By importing that session's own file",
 )
 CHECKOUT_UNDOS = Place(
     "undo",

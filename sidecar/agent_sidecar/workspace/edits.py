@@ -8,14 +8,14 @@ from urllib.request import url2pathname
 
 import attrs
 
-from ..store.file_edits import Record
+from ..store.file_edits import Endings, Record
 from .states import UNKNOWN, State, is_inside
 
 _Side = int | State | None
 """The row of a stored content, or else `UNKNOWN`, or None for an absent file."""
 
 
-@attrs.frozen
+@attrs.define
 class Edit:
     """What a tool call did to one path. Its contents are read only when they are asked for."""
 
@@ -26,6 +26,12 @@ class Edit:
     at: int
     _sides: tuple[_Side, _Side]
     _state_of: Callable[[int], State]
+    patch: str | None = None
+    endings: Endings | None = None
+    renamed_from: "Edit | None" = None
+
+    def set_sides(self, before: State | None, after: State | None) -> None:
+        self._sides = before, after
 
     @property
     def before(self) -> State | None:
@@ -53,10 +59,13 @@ def of_record(
         sides = {str(record.original_path): (moved, None), record.file_path: (arrival, after)}
     paths = {given: relative_to(workspace, given, base) for given in sides}
     is_within = None not in paths.values()
-    return [
+    *departure, edit = (
         Edit(given, paths[given] if is_within else None, record.at or 0, change, state_of)
         for given, change in sides.items()
-    ]
+    )
+    edit.patch, edit.endings = record.patch, record.endings
+    edit.renamed_from = departure[0] if departure else None
+    return [*departure, edit]
 
 
 def local_path(given: str) -> Path:

@@ -7,11 +7,12 @@ import click
 
 import agent_sidecar_protocol as wire
 
+from ...support.wording import count
 from .. import _values
 from .._command import Calls, command
 from .._lookup import find_optional_turn, open_session
 from .._output import Output
-from .._text import count, words
+from .._text import words
 
 _HUNK_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 

@@ -17,7 +17,7 @@ from .._text import folder_name, short_ids, when, words
 @command("list")
 @click.option("--cwd", type=_values.absolute_path, metavar="DIR", help="Only those of this folder.")
 @click.option("-n", "--limit", type=click.IntRange(1), default=30, show_default=True, metavar="N")
-@click.option("--all", "everything", is_flag=True, help="No limit.")
+@click.option("--all", "everything", is_flag=True, help="No limit, and empty imports too.")
 @click.option("--trash", is_flag=True, help="List all that `undelete` can bring back instead.")
 def list_sessions(
     sidecar: Calls, out: Output, cwd: str | None, limit: int, everything: bool, trash: bool
@@ -34,7 +34,8 @@ def list_sessions(
         return
     sessions: list[wire.SessionInfo] = []
     unreadable: list[wire.UnreadableSession] = []
-    for page in pages(sidecar, cwd, MAX_PAGE_SIZE if everything else min(limit, MAX_PAGE_SIZE)):
+    size = MAX_PAGE_SIZE if everything else min(limit, MAX_PAGE_SIZE)
+    for page in pages(sidecar, cwd, size, hide_empty=not (everything or out.as_json)):
         sessions += page.sessions
         unreadable += page.unreadable
         if not everything and len(sessions) >= limit:

@@ -7,10 +7,11 @@ import click
 import agent_sidecar_protocol as wire
 from agent_sidecar_protocol.converter import from_wire
 
+from ...support.wording import count
 from .._command import Calls, command
 from .._lookup import find_turn, open_session, pick
 from .._output import Output
-from .._text import count, one_line
+from .._text import one_line
 from .diff import warn_of_gaps, workspace_option
 
 _REASONS = {

@@ -4,11 +4,12 @@ import click
 
 import agent_sidecar_protocol as wire
 
+from ...support.wording import count
 from .. import _values
 from .._command import Calls, command
 from .._lookup import find_session
 from .._output import Output
-from .._text import count, one_line
+from .._text import one_line
 
 
 @command("export")

@@ -7,11 +7,12 @@ import click
 
 import agent_sidecar_protocol as wire
 
+from ...support.wording import count
 from .. import _values
 from .._command import Calls, command
 from .._lookup import find_session
 from .._output import Output
-from .._text import count, one_line
+from .._text import one_line
 
 _Format = Literal["jsonl", "markdown", "vscode"]
 _SUFFIXES: dict[_Format, str] = {"jsonl": ".jsonl", "markdown": ".md", "vscode": ".db"}
@@ -23,15 +24,16 @@ _MOST_WARNINGS = 20
 def import_sessions(sidecar: Calls, out: Output, paths: tuple[str, ...]) -> None:
     """Import other tools' sessions.
 
-    It reads those of VS Code, Claude Code, Codex, pi and Copilot: from each PATH, a file or a
-    folder, or else from where those tools keep them. Exits with 1 if a file is refused.
+    It reads those of Claude Code, Codex, Gemini CLI, opencode, pi, Copilot and VS Code: from each
+    PATH, a file or a folder, or else from where those tools keep them. Exits with 1 if a file is
+    refused.
 
     Example: agent-sidecar import ~/.claude/projects
     """
     sources = [] if paths else sidecar.call(wire.FindSources())
     if not out.as_json:
         out.table(("Found", "Files", "In"), ((s.tool, f"{s.files:,}", s.path) for s in sources))
-    parts = [_import(sidecar, path) for path in paths or [source.path for source in sources]]
+    parts = [_import(sidecar, path) for path in paths] or [sidecar.call(wire.ImportSessions())]
     sessions = list(dict.fromkeys(session for part in parts for session in part.sessions))
     added = sum(part.added_events for part in parts)
     warnings = [warning for part in parts for warning in part.warnings]
@@ -43,7 +45,7 @@ def import_sessions(sidecar: Calls, out: Output, paths: tuple[str, ...]) -> None
         out.warn(f"and {len(warnings) - len(shown):,} more, which --json lists")
 
     def draw() -> None:
-        if not parts:
+        if not paths and not sources:
             out.say("Found no sessions of other tools. Give the path of a file or a folder.")
             return
         out.say(f"Imported {count(len(sessions), 'session')}, with {count(added, 'new event')}.")
@@ -53,8 +55,7 @@ def import_sessions(sidecar: Calls, out: Output, paths: tuple[str, ...]) -> None
     value = {"sessions": sessions, "addedEvents": added, "warnings": warnings, "refused": refused}
     out.result(value | {"sources": sources}, draw)
     if refused:
-        heading = f"{count(len(refused), 'file')} could not be imported:"
-        raise click.ClickException("\n  ".join([heading, *map(one_line, refused)]))
+        raise click.ClickException(f"{count(len(refused), 'file')} could not be imported")
 
 
 def _import(sidecar: Calls, path: str) -> wire.Imported:

@@ -7,10 +7,11 @@ from rich.filesize import decimal
 
 import agent_sidecar_protocol as wire
 
+from ...support.wording import count
 from .. import _values
 from .._command import Calls, command
 from .._output import Output
-from .._text import count, one_line, short_ids, when
+from .._text import one_line, short_ids, when
 
 _LARGEST_SHOWN = 10
 

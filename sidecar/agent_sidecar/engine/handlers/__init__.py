@@ -1,6 +1,7 @@
 """Thin handlers: one module for each module of declarations, loaded when first needed.
 
 Validation, ordering, transactions and error codes are the dispatcher's work, not theirs.
+A module here loads on the dispatching thread, so its handlers import large features as they run.
 """
 
 import importlib
@@ -14,7 +15,7 @@ from agent_sidecar_protocol import Call
 
 from ...store.database import Database
 from ..context import Context
-from ..features import Features
+from ..state import EngineState
 
 C = TypeVar("C", bound=Call[Any])
 
@@ -22,16 +23,20 @@ C = TypeVar("C", bound=Call[Any])
 Queues = tuple[str | None, Sequence[str]]
 """The session whose queue a call joins, and further ones in whose order it takes part."""
 
-AskFirst = Callable[[Features, Any], Future[Any] | None]
+AskFirst = Callable[[EngineState, Any], Future[Any] | None]
 """Sends a hook before a call runs, and returns its answer; or None, if there is nothing to ask."""
 
 
-class SandboxQueue(str):
-    """The name of a queue for sandbox calls, which may wait long for a provider.
+class SideQueue(str):
+    """The name of a queue for calls that may take long, such as those of a sandbox's provider.
 
     Such a call runs after the earlier calls of the sessions that it names. No later call waits for
     it, except those in the same queue and `sidecar/whenIdle`.
     """
+
+
+IMPORTS = SideQueue("\0imports")
+"""An import names no session, so it runs after all that was sent before it."""
 
 
 def _own_session(params: Any) -> Queues:

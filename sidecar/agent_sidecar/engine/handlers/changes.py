@@ -8,9 +8,9 @@ from . import on_worker
 
 @on_worker(wire.Subscribe)
 def subscribe(context: Context, params: wire.Subscribe) -> None:
-    context.features.watcher.subscribe(params.session)
+    context.state.watcher.subscribe(params.session)
 
 
 @on_worker(wire.Unsubscribe)
 def unsubscribe(context: Context, params: wire.Unsubscribe) -> None:
-    context.features.watcher.unsubscribe(params.session)
+    context.state.watcher.unsubscribe(params.session)

@@ -8,4 +8,4 @@ from . import on_worker
 
 @on_worker(wire.WhenIdle)
 def when_idle(context: Context, params: wire.WhenIdle) -> wire.Idle:
-    return context.features.failed_writes.take(params.session, context.number)
+    return context.state.failed_writes.take(params.session, context.number)

@@ -13,7 +13,7 @@ from . import in_transaction, on_worker
 def open_session(context: Context, params: wire.OpenSession) -> wire.Opened | None:
     created = opening.open_session(
         context.storage,
-        context.keep(params.session),
+        context.protect(params.session),
         create=params.create,
         adopt=params.adopt,
         title=params.title,

@@ -22,8 +22,10 @@ def prepare_run(context: Context, params: wire.PrepareRun) -> wire.PreparedRun:
     storage, ids = context.storage, preparing.ids_in(params)
     if ids.resume or params.resume_latest:
         session = ids.resume or preparing.latest(storage, params)
-        return preparing.resume(storage, context.keep(session), params.prompt)
-    return preparing.start(storage, context, context.keep(ids.new_session or new_id()), ids, params)
+        return preparing.resume(storage, context.protect(session), params.prompt)
+    return preparing.start(
+        storage, context, context.protect(ids.new_session or new_id()), ids, params
+    )
 
 
 @on_worker(wire.OwnSession)

@@ -11,14 +11,14 @@ from .sandboxes import of_sandbox
 
 
 def _files(context: Context, params: Any) -> Files:
-    return context.features.sandboxes.running(params.provider, params.sandbox).files(params.sandbox)
+    return context.state.sandboxes.running(params.provider, params.sandbox).files(params.sandbox)
 
 
 @on_worker(wire.RunCommand, queues=of_sandbox)
 def run(context: Context, params: wire.RunCommand) -> wire.CommandResult:
     if not params.command:
         raise wire.SidecarError(wire.ErrorKind.INVALID_PARAMS, "params.command: name a program")
-    provider = context.features.sandboxes.running(params.provider, params.sandbox, "exec")
+    provider = context.state.sandboxes.running(params.provider, params.sandbox, "exec")
     return provider.run(params, context)
 
 

@@ -7,11 +7,11 @@ import agent_sidecar_protocol as wire
 from ...runs import sandboxing
 from ...sessions.data_dir import new_id
 from ..context import Context
-from . import Queues, SandboxQueue, on_worker
+from . import Queues, SideQueue, on_worker
 
 
-def _queue(*names: str) -> SandboxQueue:
-    return SandboxQueue(f"\0{names!r}")
+def _queue(*names: str) -> SideQueue:
+    return SideQueue(f"\0{names!r}")
 
 
 def of_sandbox(params: Any) -> Queues:
@@ -32,69 +32,69 @@ def _alone(_: object) -> Queues:
 
 @on_worker(wire.StartSandbox, queues=_of_run)
 def start(context: Context, params: wire.StartSandbox) -> wire.Sandbox:
-    return sandboxing.start(context.storage, context.features.sandboxes, params)
+    return sandboxing.start(context.storage, context.state.sandboxes, params)
 
 
 @on_worker(wire.EndSandbox, queues=_of_run)
 def end(context: Context, params: wire.EndSandbox) -> wire.EndedRun:
-    return context.features.sandboxes.end(params.session)
+    return context.state.sandboxes.end(params.session)
 
 
 @on_worker(wire.ListSandboxes, queues=_alone)
 def list_sandboxes(context: Context, params: wire.ListSandboxes) -> wire.SandboxList:
-    return sandboxing.survey(context.storage, context.features.sandboxes, params.session)
+    return sandboxing.survey(context.storage, context.state.sandboxes, params.session)
 
 
 @on_worker(wire.ListSandboxActions, queues=_alone)
 def list_actions(context: Context, _: wire.ListSandboxActions) -> list[wire.SandboxAction]:
-    return context.features.sandboxes.unfinished()
+    return context.state.sandboxes.unfinished()
 
 
 @on_worker(wire.RetrySandboxAction, queues=_alone)
 def retry(context: Context, params: wire.RetrySandboxAction) -> wire.SandboxAction:
-    return context.features.sandboxes.retry(params.action)
+    return context.state.sandboxes.retry(params.action)
 
 
 @on_worker(wire.ExpireSandboxes, queues=_alone)
 def expire(context: Context, _: wire.ExpireSandboxes) -> list[wire.SandboxAction]:
-    return context.features.sandboxes.expire()
+    return context.state.sandboxes.expire()
 
 
 @on_worker(wire.CreateSandbox, queues=_alone)
 def create(context: Context, params: wire.CreateSandbox) -> wire.Sandbox:
-    return context.features.sandboxes.create(params.provider, folder=params.folder)
+    return context.state.sandboxes.create(params.provider, folder=params.folder)
 
 
 @on_worker(wire.RestoreSandbox, queues=_alone)
 def restore(context: Context, params: wire.RestoreSandbox) -> wire.Sandbox:
-    return context.features.sandboxes.create(params.provider, snapshot=params.snapshot)
+    return context.state.sandboxes.create(params.provider, snapshot=params.snapshot)
 
 
 @on_worker(wire.GetSandbox, queues=_alone)
 def get(context: Context, params: wire.GetSandbox) -> wire.Sandbox:
-    return context.features.sandboxes.get(params.provider, params.sandbox)
+    return context.state.sandboxes.get(params.provider, params.sandbox)
 
 
 @on_worker(wire.DestroySandbox, queues=of_sandbox)
 def destroy(context: Context, params: wire.DestroySandbox) -> wire.Sandbox:
-    return context.features.sandboxes.destroy(params.provider, params.sandbox)
+    return context.state.sandboxes.destroy(params.provider, params.sandbox)
 
 
 @on_worker(wire.PauseSandbox, queues=of_sandbox)
 def pause(context: Context, params: wire.PauseSandbox) -> wire.Sandbox:
-    return context.features.sandboxes.pause(params.provider, params.sandbox, params.ttl_seconds)
+    return context.state.sandboxes.pause(params.provider, params.sandbox, params.ttl_seconds)
 
 
 @on_worker(wire.ResumeSandbox, queues=of_sandbox)
 def resume(context: Context, params: wire.ResumeSandbox) -> wire.Sandbox:
-    return context.features.sandboxes.resume(params.provider, params.sandbox)
+    return context.state.sandboxes.resume(params.provider, params.sandbox)
 
 
 @on_worker(wire.ForkSandbox, queues=of_sandbox)
 def fork(context: Context, params: wire.ForkSandbox) -> wire.Sandbox:
-    return context.features.sandboxes.fork(params.provider, params.sandbox)
+    return context.state.sandboxes.fork(params.provider, params.sandbox)
 
 
 @on_worker(wire.SnapshotSandbox, queues=of_sandbox)
 def snapshot(context: Context, params: wire.SnapshotSandbox) -> str:
-    return context.features.sandboxes.snapshot(params.provider, params.sandbox)
+    return context.state.sandboxes.snapshot(params.provider, params.sandbox)

@@ -11,13 +11,13 @@ from ...sessions.data_dir import new_id
 from ...store.failures import as_sidecar_errors
 from ...store.summary import Summary
 from ..context import Context
-from ..features import Features
+from ..state import EngineState
 from . import Queues, on_worker
 
 
 @on_worker(wire.ListSessions)
 def list_sessions(context: Context, params: wire.ListSessions) -> wire.SessionPage:
-    return listing.list_sessions(context.storage, params.cwd, params.limit, params.cursor)
+    return listing.list_sessions(context.storage, params)
 
 
 @on_worker(wire.GetSessionInfo)
@@ -35,7 +35,7 @@ def fork_session(context: Context, params: wire.ForkSession) -> wire.Forked:
         context.storage,
         context,
         params.session,
-        Summary(id=context.keep(params.new_session or new_id()), host=context.storage.host_name),
+        Summary(id=context.protect(params.new_session or new_id()), host=context.storage.host_name),
         params.through_turn_id,
         params.turn_id_mapping,
     )
@@ -46,13 +46,13 @@ def vacuum_into(context: Context, params: wire.VacuumInto) -> None:
     copies.vacuum_into(context.storage, context, params.session, Path(params.target_path))
 
 
-def _ask_will_delete(features: Features, params: wire.DeleteSession) -> Future[object] | None:
+def _ask_will_delete(state: EngineState, params: wire.DeleteSession) -> Future[object] | None:
     """None where the deletion cannot go ahead. Its own run will then say why."""
     with suppress(wire.SidecarError), as_sidecar_errors():
-        if features.ask_will_delete and deletion.reserve(
-            features.storage, params.session, permanent=params.permanent
+        if state.ask_will_delete and deletion.reserve(
+            state.storage, params.session, permanent=params.permanent
         ):
-            return features.ask_will_delete(params.session)
+            return state.ask_will_delete(params.session)
     return None
 
 
@@ -63,7 +63,7 @@ def delete_session(context: Context, params: wire.DeleteSession) -> None:
 
 @on_worker(wire.UndeleteSession)
 def undelete_session(context: Context, params: wire.UndeleteSession) -> None:
-    trash.restore(context.storage.data_dir, context.keep(params.session))
+    trash.restore(context.storage.data_dir, context.protect(params.session))
 
 
 @on_worker(wire.ListTrash)

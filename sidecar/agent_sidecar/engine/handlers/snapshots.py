@@ -2,15 +2,16 @@
 
 import agent_sidecar_protocol as wire
 
-from ...snapshots import checkout, declaring, exporting, loading
 from ...store import environment
 from ...store.database import Database
 from ..context import Context
 from . import Queues, after_everything, in_transaction, on_worker
 
 
-@in_transaction(wire.SetEnvironment)
+@in_transaction(wire.SetEnvironment, slow=True)
 def set_environment(db: Database, params: wire.SetEnvironment) -> None:
+    from ...snapshots import declaring
+
     environment.write(db, declaring.normalised(params.environment))
 
 
@@ -21,6 +22,8 @@ def get_environment(db: Database, params: wire.GetEnvironment) -> wire.Environme
 
 @on_worker(wire.ExportSnapshot, queues=after_everything)
 def export_snapshot(context: Context, params: wire.ExportSnapshot) -> wire.Exported:
+    from ...snapshots import exporting
+
     return exporting.export(context.storage, context, params)
 
 
@@ -31,19 +34,27 @@ def _named_sessions(params: wire.ImportSnapshot | wire.CopySnapshot) -> Queues:
 
 @on_worker(wire.ImportSnapshot, queues=_named_sessions)
 def import_snapshot(context: Context, params: wire.ImportSnapshot) -> wire.Landed:
-    return loading.load(context.storage, context, params, context.keep)
+    from ...snapshots import loading
+
+    return loading.load(context.storage, context, params, context.protect)
 
 
 @on_worker(wire.CopySnapshot, queues=_named_sessions)
 def copy_snapshot(context: Context, params: wire.CopySnapshot) -> wire.Landed:
-    return loading.copy(context.storage, context, params, context.keep)
+    from ...snapshots import loading
+
+    return loading.copy(context.storage, context, params, context.protect)
 
 
 @on_worker(wire.CheckoutSnapshot)
 def checkout_snapshot(context: Context, params: wire.CheckoutSnapshot) -> wire.Landed:
+    from ...snapshots import checkout
+
     return checkout.checkout(context.storage, context, params)
 
 
 @on_worker(wire.UndoCheckout)
 def undo_checkout(context: Context, params: wire.UndoCheckout) -> wire.Landed:
+    from ...snapshots import checkout
+
     return checkout.undo(context.storage, context, params.undo_id)

@@ -2,7 +2,6 @@
 
 import agent_sidecar_protocol as wire
 
-from ...rewind import worktrees
 from ...sessions.data_dir import new_id
 from ..context import Context
 from . import on_worker
@@ -11,10 +10,12 @@ from .sessions import source_and_fork
 
 @on_worker(wire.ForkWorktree, queues=source_and_fork)
 def fork_worktree(context: Context, params: wire.ForkWorktree) -> wire.ForkedWorktree:
-    new = context.keep(params.new_session or new_id())
+    from ...rewind import worktrees
+
+    new = context.protect(params.new_session or new_id())
     return worktrees.fork(
         context.storage,
-        context.features.sandboxes,
+        context.state.sandboxes,
         context,
         params.session,
         new,

@@ -1,1 +1,1 @@
-"""The transcripts of coding agents: one module for each agent, and what they share."""
+"""The transcripts of coding agents: one module for each agent."""

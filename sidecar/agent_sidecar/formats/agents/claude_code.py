@@ -2,45 +2,70 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+import attrs
+
+from agent_sidecar_protocol import Event
+from agent_sidecar_protocol import _conversation as conversation
 from agent_sidecar_protocol._content import attachments_of, blocks, text_of
-from agent_sidecar_protocol._conversation import claude_reply, claude_results
 
 from ...store import events
+from .. import jsonl
 from ..format import home_folder
 from ..jsonl import Record, number, part, string
-from .branches import Branches
-from .event_writer import EventWriter
-from .reader import UUID, Origin, Reader
-from .transcript import transcript_format
+from ..transcripts.declaring import transcript_format
+from ..transcripts.reader import UUID, Origin, Reader
+from . import claude_edits
 
 _INTERRUPTED = "[Request interrupted"
-_INJECTED = ("<command-", "<local-command-", "<bash-", "<system-reminder>", "<ide_", _INTERRUPTED)
-_COMMAND = re.compile(r"<command-name>([^<]*)</command-name>")
-_NO_MODEL = "<synthetic>"
+_NOT_TYPED = ("<local-command-", "<bash-std", "<task-notification>", "<teammate-message")
+_LEADING_NOTE = re.compile(r"\s*<(system-reminder|ide_\w+)>.*?</\1>\s*", re.DOTALL)
+_COMMAND = re.compile(r"<(command-name|bash-input)>(.*?)</\1>", re.DOTALL)
+_ARGUMENTS = re.compile(r"<command-args>(.*?)</command-args>", re.DOTALL)
+_NO_MODEL, _NO_REPLY = "<synthetic>", "No response requested."
+# Copies of the system prompt, the tool list and the history, which make up most of a short file.
+_REPEATED = ("api-request-shape", "api-request-blob")
+_KNOWN = re.compile(
+    "user|assistant|system|attachment|progress|summary|tag|mode|pr-link|queue-operation|last-prompt"
+    "|tools-used|call-started|atis-latch|api-request.*|file-history-.*|agent-.*|.*-(title|mode|state)"
+)
+_TOKENS = {
+    "inputTokens": "input_tokens",
+    "outputTokens": "output_tokens",
+    "cacheReadTokens": "cache_read_input_tokens",
+    "cacheWriteTokens": "cache_creation_input_tokens",
+}
 
 
+@attrs.define
 class ClaudeCode(Reader):
     tool = "claude-code"
 
-    def __init__(self, log: EventWriter, *, is_subagent: bool) -> None:
-        super().__init__(log, is_subagent=is_subagent)
-        self._branches = Branches(log)
-        self._leaf: str | None = None
-        self._command: tuple[str, int] | None = None
-        self._sidechains: dict[str | None, str | None] = {}
-        self._summaries: dict[str | None, str | None] = {}
-        self._titles: dict[str, str | None] = {}
+    last_record: str | None = None
+    detour: str | None = None
+    """A record of an earlier turn that the latest ones hang on. A prompt there starts a branch."""
+    command: list[str] | None = None
+    """The key and words of a slash command that has not been answered yet."""
+    reply: str | None = None
+    counted: dict[str, float] = attrs.Factory(dict)
+    """Each record of a reply repeats its running totals. These have been stored."""
+    summaries: dict[str, str] = attrs.Factory(dict)
+    """Titles, by the record that they sum up, which may be another session's."""
+    first_kept: str | None = None
+    """The first record that the latest compaction has left in place."""
+    sidechains: dict[str, str] = attrs.Factory(dict)
+    """The subagent of each chain's last record, in files that do not name it."""
 
     @staticmethod
     def recognizes(record: Record) -> bool:
-        marks = ("sessionId", "parentUuid", "leafUuid")
-        kind = record.get("type")
+        marks, kind = ("sessionId", "parentUuid", "leafUuid"), record.get("type")
         return kind == "file-history-snapshot" or (bool(kind) and any(m in record for m in marks))
 
     @staticmethod
-    def origin(path: Path, head: list[Record]) -> Origin:
+    def origin_of(path: Path, head: list[Record]) -> Origin:
         session = next(filter(None, (string(record, "sessionId") for record in head)), None)
         chained = [record for record in head if "uuid" in record]
         if chained and all(record.get("isSidechain") for record in chained):
@@ -49,163 +74,240 @@ class ClaudeCode(Reader):
         # The file of a resumed session may begin with records that name the earlier one.
         return Origin(path.stem if UUID.fullmatch(path.stem) else session)
 
+    def read_beside(self, path: Path) -> None:
+        if self.origin.is_subagent and path.name.startswith("agent-"):
+            with suppress(OSError):
+                meta = jsonl.parse(path.with_suffix(".meta.json").read_bytes()) or {}
+                agent, call = string(meta, "agentType"), string(meta, "toolUseId")
+                self.log.note(agent=agent, tool_call_id=call)
+                self.log.title("generated", string(meta, "description"))
+
     def subagent_of(self, record: Record) -> str | None:
         if not record.get("isSidechain"):
             return None
-        name, parent = string(record, "uuid"), string(record, "parentUuid")
-        self._sidechains[name] = string(record, "agentId") or self._sidechains.get(parent, name)
-        return self._sidechains[name]
+        if not (agent := string(record, "agentId")):
+            name, parent = string(record, "uuid") or "", string(record, "parentUuid")
+            latest = next(reversed(self.sidechains.values()), name)  # for a sibling of a record
+            agent = self.sidechains[name] = self.sidechains.pop(parent, latest) if parent else name
+        return self.subagent_session(agent)
 
-    def subagent_files(self, path: Path, origin: Origin) -> Iterable[Path]:
-        for folder in dict.fromkeys((path.stem, origin.id or "")):
+    def subagent_files(self, path: Path) -> Iterable[Path]:
+        for folder in dict.fromkeys((path.stem, self.origin.id or "")):
             if folder == path.stem or UUID.fullmatch(folder):
                 yield from sorted((path.parent / folder / "subagents").rglob("agent-*.jsonl"))
-        for agent in filter(str.isalnum, self.subagents):  # where older releases put them
+        agents = (session.partition(".")[0] for session in self.log.progress.subagents)
+        for agent in filter(str.isalnum, agents):  # where older releases put them
             yield path.with_name(f"agent-{agent}.jsonl")
 
     def read(self, record: Record) -> None:
-        name = string(record, "uuid")
-        self.log.begin(record, name)
-        self.log.note_first(cwd=string(record, "cwd"))
-        if name is None:
-            self._read(record)
+        log, name, kind = self.log, string(record, "uuid"), string(record, "type") or ""
+        if kind in _REPEATED:
             return
-        parent = string(record, "parentUuid") or string(record, "logicalParentUuid")
-        is_root = record.get("parentUuid", "") is None and not parent and self._is_prompt(record)
-        with self._branches.node(name, parent, is_root=is_root):
-            self._read(record)
+        log.begin(name, record.get("timestamp"))
+        log.note_first(cwd=string(record, "cwd"))
+        log.note_version(string(record, "version"))
+        if name:
+            is_repeated = log.before(name) is not None and not log.replayed
+            if not is_repeated:
+                self._follow(string(record, "parentUuid"))
+            self.last_record = name
+            log.title("generated", self.summaries.pop(name, None))
+            if is_repeated:
+                return
+            self._note_fork(record)
+        self._read(kind, record)
+        log.keep(record, is_known=bool(_KNOWN.fullmatch(kind)))
 
-    def finish(self) -> None:
-        # Parallel calls and hooks are siblings too, so only a prompt starts a branch.
-        self._branches.settle(self._leaf, whole_turns=True)
-        for leaf, summary in self._summaries.items():
-            if leaf in self._branches:  # the others sum up other sessions
-                self.log.note(title=summary)
-        self.log.note(title=self._titles.get("customTitle") or self._titles.get("aiTitle"))
-
-    def _read(self, record: Record) -> None:
-        match record.get("type"):
-            case "user":
+    def _read(self, kind: str, record: Record) -> None:
+        log, attachment = self.log, part(record, "attachment")
+        match kind, attachment.get("type") or record.get("subtype"):
+            case "user", _:
                 self._user(record, blocks(part(record, "message").get("content")))
-                self._leaf = self.log.key
-            case "assistant":
+            case "assistant", _:
                 self._assistant(record, part(record, "message"))
-                self._leaf = self.log.key
-            case "summary":
-                self._summaries[string(record, "leafUuid")] = string(record, "summary")
-            case "custom-title":
-                self._titles["customTitle"] = string(record, "customTitle")
-            case "ai-title":
-                self._titles["aiTitle"] = string(record, "aiTitle")
-        self.keep_if_unread(record)
+            case "attachment", "queued_command":
+                self._queued(attachment)
+            case "attachment", "prompt_snapshot":
+                record["attachment"] = {"type": "prompt_snapshot"}
+            case "system", "compact_boundary":
+                kept = part(record, "compactMetadata", "preservedSegment")
+                listed = part(record, "compactMetadata", "preservedMessages").get("uuids")
+                self.first_kept = string(kept, "headUuid") or text_of(blocks(listed)[:1])
+            case "summary", _ if summary := string(record, "summary"):
+                if log.before(leaf := string(record, "leafUuid") or "") is None:
+                    self.summaries[leaf] = summary
+                else:
+                    log.title("generated", summary)
+            case "custom-title", _:
+                log.title("named", string(record, "customTitle"))
+            case "ai-title", _:
+                log.title("generated", string(record, "aiTitle"))
 
-    def _is_prompt(self, record: Record) -> bool:
-        content = blocks(part(record, "message").get("content"))
-        return (
-            record.get("type") == "user"
-            and not (record.get("isMeta") or record.get("isCompactSummary"))
-            and all(block.get("type") != "tool_result" for block in content)
-            and any(map(_is_typed, content))
-        )
+    def _follow(self, parent: str | None) -> None:
+        """Parallel calls and hooks are siblings too, so only a parent in another turn counts."""
+        is_next = parent is None or parent == self.last_record
+        if not is_next and (span := events.span_of(self.log.db, parent or "")):
+            self.detour = None if span[2] == self.log.progress.turn else parent
+
+    def _leave_branch(self, *, is_root: bool = False) -> None:
+        span = events.span_of(self.log.db, self.detour) if self.detour else None
+        if span or (is_root and self.log.progress.turn):
+            self.log.go_back_to(span[1] if span else 0)
+        self.detour = None
+
+    def _note_fork(self, record: Record) -> None:
+        if self.origin.is_subagent:
+            return
+        named = string(record, "requestSessionId") or string(record, "sessionId")
+        source = string(part(record, "forkedFrom"), "sessionId") or named
+        self.log.progress.is_inherited = source not in (None, self.origin.id)
+        if self.log.progress.is_inherited:
+            self.log.note(parent=source, kind="fork")
 
     def _user(self, record: Record, content: list[Record]) -> None:
-        log = self.log
+        log, text = self.log, text_of(content)
         if results := [block for block in content if block.get("type") == "tool_result"]:
             for block in results:
                 self._result(block, part(record, "toolUseResult"))
-            if rest := [block for block in content if block.get("type") != "tool_result"]:
-                log.add("context", {"content": rest})
+            log.context([block for block in content if block.get("type") != "tool_result"])
         elif record.get("isCompactSummary"):
-            log.compaction(text_of(content), log.last)
-        elif not self._is_prompt(record):
-            self._not_a_prompt(content)
-        elif self.is_subagent:
-            log.task(text_of(content))
+            kept, self.first_kept = log.before(self.first_kept), None
+            log.compaction(text, log.last if kept is None else kept)
+        elif record.get("isMeta") or part(record, "origin").get("kind") not in (None, "human"):
+            log.context(text)
         else:
-            self._command = None
-            log.prompt(text_of(list(filter(_is_typed, content))), attachments_of(content))
-            if injected := text_of([block for block in content if not _is_typed(block)]):
-                log.add("context", {"content": injected})
+            self._sent(content, is_root=record.get("parentUuid", "") is None)
 
-    def _not_a_prompt(self, content: list[Record]) -> None:
-        log, text = self.log, text_of(content)
-        if text.startswith("<command-") and (command := _COMMAND.search(text)):
-            log.add("command", {"name": command[1], "content": text})
-            self._command = log.key, log.last
-        elif text.startswith(_INTERRUPTED):
-            log.add("interruption", {"content": text})
-        elif not attachments_of(content):
-            log.add("context", {"content": text})
-        if text.startswith("<local-command-std"):
-            self._command = None
+    def _sent(self, content: list[Record], *, is_root: bool = False) -> None:
+        """A user record that no flag marks as the program's own."""
+        log, (typed, injected) = self.log, _separated(content)
+        if typed.startswith(("<command-", "<bash-input>")) and (found := _COMMAND.search(typed)):
+            is_slash, arguments = found[1] == "command-name", _ARGUMENTS.search(typed)
+            log.add(*conversation.command(found[2] if is_slash else "!", typed))
+            words = f"{found[2]} {arguments[1] if arguments else ''}".strip()
+            self.command = [log.key, words] if is_slash else None
+        elif typed.startswith(_INTERRUPTED):
+            log.add(*conversation.note(typed, "interruption"))
+        elif typed.startswith(_NOT_TYPED):
+            log.context(typed)
+            self.command = None if typed.startswith("<local-command-std") else self.command
+        elif self.origin.is_subagent and typed:
+            log.task(typed)
+        elif typed or attachments_of(content):
+            self._leave_branch(is_root=is_root)
+            self.command = None
+            log.prompt(typed, attachments_of(content))
+        log.context(injected)
+
+    def _queued(self, attachment: Record) -> None:
+        """What was typed while the agent worked. It joins the turn that is under way."""
+        content = blocks(attachment.get("prompt"))
+        text, images = text_of(content), attachments_of(content)
+        is_by_person = part(attachment, "origin").get("kind") in (None, "human")
+        is_prompt = attachment.get("commandMode") in (None, "prompt") and not attachment.get(
+            "isMeta"
+        )
+        if (
+            is_prompt
+            and is_by_person
+            and not (self.origin.is_subagent or text.startswith(_NOT_TYPED))
+        ):
+            self.log.prompt(text, images, self.log.progress.turn)
+        else:
+            self.log.context(text)
 
     def _assistant(self, record: Record, message: Record) -> None:
-        log = self.log
-        if (model := string(message, "model")) != _NO_MODEL:
-            log.note(model=model)
-            self._start_commands_turn()
-        for meaning in claude_reply(
-            message, log.calls, failed=bool(record.get("isApiErrorMessage"))
-        ):
+        log, model = self.log, string(message, "model")
+        failed = bool(record.get("isApiErrorMessage"))
+        if model == _NO_MODEL and not failed:
+            return
+        self._leave_branch()
+        self._answer_command()
+        log.note(model=None if model == _NO_MODEL else model)
+        for meaning in conversation.claude_reply(message, conversation.ToolCalls(), failed=failed):
             log.add(*meaning)
-        self.keep_if_unread(record)
-        usage = part(message, "usage")
-        log.usage(
-            string(message, "id"),
-            inputTokens=number(usage, "input_tokens"),
-            outputTokens=number(usage, "output_tokens"),
-            cacheReadTokens=number(usage, "cache_read_input_tokens"),
-            cacheWriteTokens=number(usage, "cache_creation_input_tokens"),
-            cost=number(record, "costUSD"),
-        )
+        if not log.replayed:
+            self._usage(record, message)
 
-    def _start_commands_turn(self) -> None:
-        """Only the model's reply shows that a slash command started work."""
-        if self._command:
-            turn, first = self._command
-            events.move_to_turn(self.log.db, first, self.log.last, turn)
-            self.log.turn, self._command = turn, None
+    def _answer_command(self) -> None:
+        """Only the model's reply shows that a slash command was a request."""
+        if self.command and (before := self.log.before(self.command[0])) is not None:
+            turn, words = self.command
+            events.move_to_turn(self.log.db, before + 1, self.log.last, turn)
+            self.log.prompt(words, turn=turn, name="prompt")
+        self.command = None
+
+    def _usage(self, record: Record, message: Record) -> None:
+        if (reply := string(message, "id")) is None or reply != self.reply:
+            self.reply, self.counted = reply, {}
+        totals = {ours: number(part(message, "usage"), own) for ours, own in _TOKENS.items()}
+        totals["cost"] = number(record, "costUSD")
+        growth: dict[str, Any] = {key: n - self.counted.get(key, 0) for key, n in totals.items()}
+        self.counted = {key: max(n, self.counted.get(key, 0)) for key, n in totals.items()}
+        self.log.usage(None, **growth)
 
     def _result(self, block: Record, details: Record) -> None:
         call, failed = string(block, "tool_use_id"), bool(block.get("is_error"))
-        arguments = part(self.log.calls.open, call or "", "arguments")
-        for meaning in claude_results(block, self.log.calls):
-            self.log.add(*meaning)
+        asked = self.log.result(call, block.get("content"), failed=failed)
+        arguments = part(asked, "arguments")
         if agent := string(details, "agentId"):
-            self.subagents[agent] = {
-                "tool_call_id": call,
-                "agent": string(arguments, "subagent_type"),
-                "title": string(arguments, "description"),
-            }
-        if not failed and (sides := _sides(details)):
-            created = details.get("type") == "create"
-            self.log.edit(call, string(details, "filePath"), *sides, created=created)
+            self.log.note_subagent(
+                self.subagent_session(agent),
+                tool_call_id=call,
+                agent=string(arguments, "subagent_type"),
+                title=string(arguments, "description"),
+            )
+        if not failed:
+            claude_edits.store(self.log.edits, call, asked, text_of(block.get("content")), details)
+
+    def is_injected(self, event: Event) -> bool:
+        return _is_prompt(event) and text_of(event.payload.get("content")).startswith(_NOT_TYPED)
+
+    def replay(self, event: Event) -> None:
+        log, payload = self.log, event.payload
+        text = text_of(payload.get("content"))
+        hides_prompt = (
+            event.type == "context" and _LEADING_NOTE.match(text) and _separated(blocks(text))[0]
+        )
+        if _is_prompt(event) or event.type == "command" or hides_prompt:
+            self._sent(blocks(payload.get("content")) + blocks(payload.get("attachments")))
+        elif event.type == events.TOOL_RESULT and payload.get("status") == "ok":
+            call = string(payload, "toolCallId")
+            claude_edits.store(log.edits, call, log.asked(call), text_of(payload.get("output")), {})
+            log.copy(event)
+        elif (event.type, text) != (events.MESSAGE, _NO_REPLY):
+            if event.type in events.CONVERSATION or event.type == "reasoning":
+                self._answer_command()
+            elif text.startswith("<local-command-std"):
+                self.command = None
+            log.copy(event)
 
 
-def _is_typed(block: Record) -> bool:
-    text = string(block, "text") if block.get("type") == "text" else None
-    return text is not None and not text.startswith(_INJECTED)
+def _separated(content: list[Record]) -> tuple[str, str]:
+    """What the person typed, and the notes that the program has put before it."""
+    typed, injected = [], []
+    for text in (text_of([block]) for block in content):
+        end = 0
+        while note := _LEADING_NOTE.match(text, end):
+            end = note.end()
+        typed.append(text[end:])
+        injected.append(text[:end].strip())
+    return "\n".join(filter(None, typed)), "\n".join(filter(None, injected))
 
 
-def _sides(details: Record) -> tuple[str | None, str] | None:
-    """A file before and after a call, if its result holds enough to be sure."""
-    before = string(details, "originalFileContents") or string(details, "originalFile")
-    if details.get("type") in ("create", "update"):
-        after = string(details, "content")
-        return None if after is None else (before if details["type"] == "update" else None, after)
-    if before is None:
-        return None
-    after = before
-    for edit in blocks(details.get("edits")) or [details]:
-        old = string(edit, "oldString" if edit is details else "old_string")
-        new = string(edit, "newString" if edit is details else "new_string")
-        if old is None or new is None or old not in after or (after and not old):
-            return None
-        everywhere = edit.get("replaceAll") or edit.get("replace_all")
-        after = after.replace(old, new, -1 if everywhere else 1)
-    return before, after
+def _is_prompt(event: Event) -> bool:
+    return event.type == events.MESSAGE and events.field(event, "role") == "user"
+
+
+def _is_look_alike(head: list[Record]) -> bool:
+    """Qwen Code has the same envelope around messages of another form."""
+    return any("parts" in part(record, "message") for record in head)
 
 
 FORMAT = transcript_format(
-    ClaudeCode, lambda: [home_folder("CLAUDE_CONFIG_DIR", ".claude") / "projects"]
+    ClaudeCode,
+    folders=lambda: [home_folder("CLAUDE_CONFIG_DIR", ".claude") / "projects"],
+    recognizes=lambda file: (
+        any(map(ClaudeCode.recognizes, file.head)) and not _is_look_alike(file.head)
+    ),
 )

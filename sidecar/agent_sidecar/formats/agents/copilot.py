@@ -1,53 +1,92 @@
 """The event logs of Copilot's command line."""
 
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+import attrs
+
+from agent_sidecar_protocol import Event
 from agent_sidecar_protocol._content import blocks, text_of
 
+from ...store import events
+from ...workspace import hunks
 from ..format import home_folder
-from ..jsonl import Record, number, part, string
-from .reader import Origin, Reader
-from .transcript import transcript_format
+from ..jsonl import Record, number, part, parts, string
+from ..transcripts.declaring import transcript_format
+from ..transcripts.reader import Origin, Reader
 
+LOG = "events.jsonl"
+
+_WORKSPACE = "workspace.yaml"
 _FAMILIES = ("session.", "system.", "user.", "assistant.", "tool.", "subagent.")
+_KNOWN = (*_FAMILIES, "hook.", "permission.", "skill.", "abort")
+_TOKENS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
 
 
+@attrs.define
 class Copilot(Reader):
     tool = "copilot"
+
+    has_usage_records: bool = False
+    has_output_counts: bool = False
+    """What this run of the program has told so far. Its totals at the end fill in the rest."""
+    totals: Record = attrs.Factory(dict)
+    started: Any = None
+    """The last totals, by model, and the time from which they count."""
 
     @staticmethod
     def recognizes(record: Record) -> bool:
         return (string(record, "type") or "").startswith(_FAMILIES) and "data" in record
 
     @staticmethod
-    def origin(path: Path, head: list[Record]) -> Origin:
+    def origin_of(path: Path, head: list[Record]) -> Origin:
         starts = (part(record, "data") for record in head if record.get("type") == "session.start")
         return Origin(string(next(starts, {}), "sessionId"))
+
+    def read_beside(self, path: Path) -> None:
+        if not self.origin.is_subagent and _workspace_stamp(path):
+            import yaml  # slow to load, and needed for nothing else
+
+            with suppress(OSError, ValueError, RecursionError, yaml.YAMLError):
+                about = part(yaml.load(path.with_name(_WORKSPACE).read_bytes(), yaml.BaseLoader))
+                is_users = about.get("user_named") == "true"
+                name = string(about, "name") or string(about, "summary") or ""
+                self.log.title("named" if is_users else "generated", " ".join(name.split())[:200])
 
     def subagent_of(self, record: Record) -> str | None:
         if (string(record, "type") or "").startswith("subagent."):
             return None
-        return string(record, "agentId") or string(part(record, "data"), "parentToolCallId")
+        agent = string(record, "agentId") or string(part(record, "data"), "parentToolCallId")
+        return agent and self.subagent_session(agent)
 
     def read(self, record: Record) -> None:
-        log, data = self.log, part(record, "data")
-        log.begin(record, string(record, "id"))
-        match record.get("type"):
+        log, data, kind = self.log, part(record, "data"), string(record, "type") or ""
+        log.begin(string(record, "id"), record.get("timestamp"))
+        match kind:
             case "session.start" | "session.resume":
                 log.note_first(cwd=string(part(data, "context"), "cwd"))
                 log.note(model=string(data, "selectedModel"))
+                log.note_version(string(data, "copilotVersion"))
             case "session.title_changed":
-                log.note(title=string(data, "title"))
-            case "user.message" if self.is_subagent:
+                log.title("generated", string(data, "title"))
+            case "user.message" if self.origin.is_subagent:
                 log.task(text_of(data.get("content")))
+            case "user.message" if data.get("source") not in (None, "user"):
+                log.context(text_of(data.get("content")))
             case "user.message":
-                log.prompt(text_of(data.get("content")), data.get("attachments"))
+                log.prompt(text_of(data.get("content")), parts(data, "attachments"))
             case "assistant.message":
                 self._assistant(data)
             case "tool.execution_complete":
                 self._result(data)
+            case "session.usage_record":
+                self.has_usage_records, usage = True, part(data, "usage")
+                self._usage(string(usage, "model"), {key: number(usage, key) for key in _TOKENS})
             case "session.compaction_complete" if summary := string(data, "summaryContent"):
                 log.compaction(summary, log.last)
+            case "session.context_cleared":
+                log.add(events.RESET, data)
             case "session.error":
                 log.add("error", data)
             case "abort":
@@ -55,9 +94,9 @@ class Copilot(Reader):
             case "subagent.started" | "subagent.completed" | "subagent.failed":
                 self._subagent(record, data)
             case "session.shutdown":
-                self.keep_if_unread(record)
-                self._input_usage(data)
-        self.keep_if_unread(record)
+                log.keep(record, is_known=True)
+                self._totals(data)
+        log.keep(record, is_known=kind.startswith(_KNOWN))
 
     def _assistant(self, data: Record) -> None:
         log, calls = self.log, blocks(data.get("toolRequests"))
@@ -65,43 +104,82 @@ class Copilot(Reader):
         log.reasoning(string(data, "reasoningText"))
         log.reply(text_of(data.get("content")), "tool_use" if calls else "stop")
         for call in calls:
-            log.call(string(call, "toolCallId"), string(call, "name"), call.get("arguments"))
-        log.usage(outputTokens=number(data, "outputTokens"))
+            log.call(string(call, "toolCallId"), call.get("name"), call.get("arguments"))
+        if (output := number(data, "outputTokens")) and not self.has_usage_records:
+            self.has_output_counts = True
+            log.usage(None, outputTokens=output)
 
     def _result(self, data: Record) -> None:
         call, failed = string(data, "toolCallId"), data.get("success") is False
-        error = part(data, "error").get("message", data.get("error"))
-        asked = self.log.result(call, part(data, "result").get("content", error), failed=failed)
-        if asked.get("name") == "create" and not failed:
-            arguments = part(asked, "arguments")
-            path, content = string(arguments, "path"), string(arguments, "file_text")
-            self.log.edit(call, path, None, content, created=True)
+        error, result = part(data, "error").get("message", data.get("error")), part(data, "result")
+        asked = self.log.result(call, result.get("content", error), failed=failed)
+        if not failed:
+            self._edit(call, asked, string(result, "detailedContent") or "")
+            if not self.log.edits.has(call):
+                for edit in parts(data, "fileEdits"):
+                    self.log.edits.change(call, string(edit, "path"))
+
+    def _edit(self, call: str | None, asked: Record, diff: str) -> None:
+        edits, arguments = self.log.edits, part(asked, "arguments")
+        path, tool = string(arguments, "path"), asked.get("name")
+        match arguments.get("command") if tool == "str_replace_editor" else tool:
+            case "create":
+                edits.create(call, path, string(arguments, "file_text"))
+            case "edit" | "str_replace" | "insert":
+                old, new = (string(arguments, key) or "" for key in ("old_str", "new_str"))
+                patch = diff if "\n@@ " in diff else old and hunks.of_replacements([(old, new)])
+                edits.change(call, path, patch=patch)
+            case "apply_patch":
+                edits.apply_patch(call, text_of(arguments.get("input", asked.get("arguments"))))
 
     def _subagent(self, record: Record, data: Record) -> None:
         call = string(data, "toolCallId")
         agent = string(record, "agentId") or call
         if record["type"] != "subagent.started":
             status = record["type"].removeprefix("subagent.")
-            self.log.add("specialist_stop", {**data, "jobId": agent, "status": status})
+            self.log.add(events.JOB_STOP, {**data, "jobId": agent, "status": status})
         elif agent:
-            self.subagents[agent] = {"tool_call_id": call, "agent": string(data, "agentName")}
-            self.log.add("specialist_start", {**data, "jobId": agent})
+            session = self.subagent_session(agent)
+            self.log.note_subagent(session, tool_call_id=call, agent=string(data, "agentName"))
+            self.log.add(events.JOB_START, {**data, "jobId": agent})
 
-    def _input_usage(self, data: Record) -> None:
-        """A reply tells only its output. The rest comes as totals, when the program ends."""
-        models = [part(data, "modelMetrics", name, "usage") for name in part(data, "modelMetrics")]
-        total, read, written = (
-            sum(number(usage, name) for usage in models)
-            for name in ("inputTokens", "cacheReadTokens", "cacheWriteTokens")
+    def _totals(self, data: Record) -> None:
+        """After a resume, some releases count on and others start again."""
+        earlier, self.totals = self.totals, part(data, "modelMetrics")
+        runs_on = self.started == data.get("sessionStartTime") and all(
+            number(part(self.totals, model, group), key) >= number(part(earlier, model, group), key)
+            for model in earlier
+            for group, key in (("requests", "count"), ("usage", "inputTokens"))
         )
-        self.log.usage(
-            str(data.get("sessionStartTime")),
-            inputTokens=total - read - written,
-            cacheReadTokens=read,
-            cacheWriteTokens=written,
-        )
+        self.started = data.get("sessionStartTime")
+        for index, model in enumerate(() if self.has_usage_records else self.totals):
+            now, before = part(self.totals, model, "usage"), part(earlier, model, "usage")
+            counts = {key: number(now, key) - runs_on * number(before, key) for key in _TOKENS}
+            counts["outputTokens"] *= not self.has_output_counts
+            self._usage(model, counts, f"usage{index or ''}")
+        self.has_usage_records = self.has_output_counts = False
+
+    def _usage(self, model: str | None, counts: dict[str, float], name: str = "usage") -> None:
+        counts["inputTokens"] -= counts["cacheReadTokens"] + counts["cacheWriteTokens"]
+        self.log.usage(model, name, **counts)
+
+    def replay(self, event: Event) -> None:
+        if event.type == events.TOOL_RESULT and event.payload.get("status") == "ok":
+            call = string(event.payload, "toolCallId")
+            self._edit(call, self.log.asked(call), "")
+        if event.type != events.USAGE or "outputTokens" in event.payload:  # else from the totals
+            self.has_output_counts |= event.type == events.USAGE
+            self.log.copy(event)
+
+
+def _workspace_stamp(path: Path) -> str:
+    with suppress(OSError):
+        return str(path.with_name(_WORKSPACE).stat().st_mtime_ns) if path.name == LOG else ""
+    return ""
 
 
 FORMAT = transcript_format(
-    Copilot, lambda: [home_folder("COPILOT_HOME", ".copilot") / "session-state"]
+    Copilot,
+    folders=lambda: [home_folder("COPILOT_HOME", ".copilot") / "session-state"],
+    stamp_beside=_workspace_stamp,
 )

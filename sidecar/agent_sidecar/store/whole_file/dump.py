@@ -7,12 +7,10 @@ from typing import TypeAlias
 import attrs
 
 from agent_sidecar_protocol import Event, FileEdit, LocalTurn, NewEvent, ReviewedFile, Turn
+from agent_sidecar_protocol.table import omitted_if_none
 
-from .. import events, file_edits, local_turns, side_data, turns
+from .. import bookmarks, events, file_edits, local_turns, side_data, turns
 from ..database import Database
-
-# What was imported into this file. It says nothing true of a copy, so it is no item.
-RECEIPT_KEY = "agentSidecar.importReceipt"
 
 
 @attrs.frozen(kw_only=True)
@@ -26,6 +24,7 @@ class TurnData:
 class DatedEdit:
     edit: FileEdit
     stored_at: int | None = None
+    endings: file_edits.Endings | None = omitted_if_none()
 
 
 @attrs.frozen(kw_only=True)
@@ -57,15 +56,20 @@ def items_but_events(db: Database) -> Iterator[Item]:
     ):
         yield TurnData(turn_id=turn_id, key=key, value=value)
     yield from local_turns.list_all(db)
-    for key, value in db.rows("SELECT * FROM metadata WHERE key != ? ORDER BY key", RECEIPT_KEY):
-        yield Metadata(key=key, value=value)
+    for key, value in db.rows("SELECT * FROM metadata ORDER BY key"):
+        if key not in (bookmarks.KEY, bookmarks.RECEIPT_KEY):  # they say nothing true of a copy
+            yield Metadata(key=key, value=value)
     for chat, text in db.rows("SELECT chat, draft FROM drafts ORDER BY chat"):
         yield Draft(chat=chat, text=text)
     yield from side_data.reviewed(db, None)
+    yield from edits(db)
+
+
+def edits(db: Database) -> Iterator[DatedEdit]:
     for info, record in zip(file_edits.list_matching(db), file_edits.records(db), strict=True):
         sides = file_edits.read_content(db, info.tool_call_id, info.file_path)
         edit = FileEdit(**attrs.asdict(info), **(attrs.asdict(sides) if sides else {}))
-        yield DatedEdit(edit=edit, stored_at=record.at)
+        yield DatedEdit(edit=edit, stored_at=record.at, endings=record.endings)
 
 
 def put(db: Database, item: Item) -> None:
@@ -82,7 +86,7 @@ def put(db: Database, item: Item) -> None:
         case TurnData():
             turns.set_data(db, item.turn_id, item.key, item.value)
         case DatedEdit():
-            file_edits.store(db, item.edit, item.stored_at)
+            file_edits.store(db, item.edit, item.stored_at, item.endings)
         case LocalTurn():
             local_turns.insert(db, item)
         case Metadata():

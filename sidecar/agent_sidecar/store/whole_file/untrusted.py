@@ -14,10 +14,10 @@ from . import integrity
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[Database]:
+def opened(path: Path, *, read_only: bool = False) -> Iterator[Database]:
     """The block's failures to read it, or to store what it holds, are the file's."""
     try:
-        with Database(path) as db:
+        with Database(path, read_only=read_only) as db:
             db.connection.config(apsw.SQLITE_DBCONFIG_ENABLE_VIEW, 0)
             db.connection.config(apsw.SQLITE_DBCONFIG_ENABLE_TRIGGER, 0)
             db.script("PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON")

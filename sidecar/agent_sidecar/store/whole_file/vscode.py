@@ -11,8 +11,10 @@ from ..database import Database
 from ..turn_rewriting import HAS_TRANSITIONS
 from . import untrusted
 
-LATEST_VERSION = 13
+LATEST_VERSION = 14
 TITLE_KEY = "customTitle"
+TERMINAL_OUTPUT = "terminalOutput/"
+"""With a tool call's id after it, the key of that call's output in our turn data."""
 # Its table for each key of our turn data; the column is named like the key.
 TURN_DATA_TABLES = {
     "usage": "turn_usage",
@@ -63,6 +65,9 @@ def _copy_turns(db: Database, source: Database) -> None:
             turns.set_data(db, row["turn_id"], key, row[key])
             if key == "transition":
                 side_data.set_metadata(db, HAS_TRANSITIONS, "true")
+    for row in _table(source, "terminal_outputs"):
+        output = (_bytes(row["output"]) or b"").decode("utf-8", "surrogateescape")
+        turns.set_data(db, row["turn_id"], f"{TERMINAL_OUTPUT}{row['tool_call_id']}", output)
     for row in _table(source, "local_turns"):
         record = LocalTurn(
             turn_id=row["turn_id"],

@@ -1,4 +1,4 @@
-"""Writing a session as VS Code's own `session.db`, at the latest schema that we know."""
+"""Writing a session as VS Code's own `session.db`: at schema 13, or 14 if it needs that."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,13 +11,13 @@ from agent_sidecar_protocol.framing import well_formed
 from ..database import Database
 from ..turn_rewriting import HAS_TRANSITIONS
 from .dump import DatedEdit, Draft, Item, Metadata, TurnData
-from .vscode import LATEST_VERSION, TITLE_KEY, TURN_DATA_TABLES
+from .vscode import TERMINAL_OUTPUT, TITLE_KEY, TURN_DATA_TABLES
 
 _OF_A_TURN = "NOT NULL REFERENCES turns(id) ON DELETE CASCADE"
 _SCHEMA = f"""
     PRAGMA synchronous = OFF;
     PRAGMA journal_mode = MEMORY;
-    PRAGMA user_version = {LATEST_VERSION};
+    PRAGMA user_version = 13;
     CREATE TABLE turns (id TEXT PRIMARY KEY NOT NULL, event_id TEXT, checkpoint_ref TEXT);
     CREATE INDEX idx_turns_event_id ON turns (event_id);
     CREATE TABLE file_edits (
@@ -57,6 +57,12 @@ _SCHEMA = f"""
     f"CREATE TABLE {table} (turn_id TEXT PRIMARY KEY {_OF_A_TURN}, {key} TEXT NOT NULL);"
     for key, table in TURN_DATA_TABLES.items()
 )
+_SCHEMA_14 = f"""
+    PRAGMA user_version = 14;
+    CREATE TABLE IF NOT EXISTS terminal_outputs (
+        tool_call_id TEXT PRIMARY KEY NOT NULL, turn_id TEXT {_OF_A_TURN}, output BLOB NOT NULL
+    );
+"""
 
 
 def write(empty_file: Path, items: Iterable[Item], title: str | None) -> None:
@@ -78,6 +84,14 @@ def _write_item(db: Database, item: Item) -> None:
             _insert(db, "turns", *attrs.astuple(item))
         case TurnData() if item.key in TURN_DATA_TABLES:
             _insert(db, TURN_DATA_TABLES[item.key], item.turn_id, item.value)
+        case TurnData() if item.key.startswith(TERMINAL_OUTPUT):
+            db.script(_SCHEMA_14)
+            try:
+                output = item.value.encode("utf-8", "surrogateescape")
+            except UnicodeEncodeError:  # a host has set it
+                output = well_formed(item.value).encode()
+            call = item.key.removeprefix(TERMINAL_OUTPUT)
+            _insert(db, "terminal_outputs", call, item.turn_id, output)
         case DatedEdit(edit=edit):
             names = (edit.turn_id, edit.tool_call_id, edit.file_path, edit.kind, edit.original_path)
             sides = (edit.before_content, edit.after_content)

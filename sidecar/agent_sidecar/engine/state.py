@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from .subscriptions import Watcher
 
 
-class Features:
+class EngineState:
     def __init__(
         self, storage: Storage, failed_writes: FailedWrites, announce: Callable[[Notice], None]
     ) -> None:

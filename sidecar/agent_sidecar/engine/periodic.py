@@ -9,7 +9,7 @@ _SWEEP_SECONDS = 3600
 _EXPIRY_SECONDS = 60
 
 
-class Upkeep:
+class PeriodicTasks:
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
         self._sweep_at = 0.0

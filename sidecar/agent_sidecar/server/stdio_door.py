@@ -18,7 +18,7 @@ from .outbox import Outbox
 from .progress import reporting
 
 
-class Frames:
+class StdioFrontDoor:
     def __init__(self, outbox: Outbox, progress: Progress) -> None:
         self.well_formed_text = False
         self.wait_for_room = outbox.wait_for_room

@@ -1,0 +1,50 @@
+"""Importing one file, by the first format that knows it."""
+
+from collections.abc import Container
+from pathlib import Path
+
+from agent_sidecar_protocol import ErrorKind, SidecarError
+
+from ..sessions.storage import Storage
+from ..store.failures import as_sidecar_errors
+from ..support.task import Task
+from . import sources
+from .format import Import, Outcome
+from .registry import FORMATS
+
+# These would fail every later file too.
+_FATAL = (ErrorKind.CANCELLED, ErrorKind.DISK_FULL)
+
+
+def take(storage: Storage, task: Task, path: Path, unwanted: Container[str]) -> Import:
+    task.step(path.name, 0)
+    file = Import(storage, task, path, sources.stamp_of(path), unwanted)
+    readers = (one.read for one in FORMATS.values() if one.recognizes and one.recognizes(file))
+    if (read := next(readers, None)) is None:
+        raise SidecarError(ErrorKind.FOREIGN_FORMAT, f"{path} is of no known format: {_why(file)}")
+    read(file)
+    return file
+
+
+def attempt(storage: Storage, task: Task, path: Path, unwanted: Container[str]) -> Outcome:
+    """For one of many files. What is wrong with it alone is part of the outcome."""
+    try:
+        with as_sidecar_errors():
+            return take(storage, task, path, unwanted)
+    except SidecarError as error:
+        if error.kind in _FATAL:
+            raise
+        return refusal(str(path), error)
+
+
+def refusal(path: str, error: Exception) -> Outcome:
+    warning = str(error) if path in str(error) else f"{path}: {error}"
+    return Outcome(refused=[path], warnings=[warning])
+
+
+def _why(file: Import) -> str:
+    if file.head or file.document:
+        return "it is JSON, but not that of an agent which has a reader"
+    if not file.path.stat().st_size:
+        return "it is empty"
+    return "it does not begin like a transcript, which has one JSON object to a line in UTF-8"

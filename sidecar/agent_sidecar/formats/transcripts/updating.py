@@ -1,0 +1,198 @@
+"""Bringing one session up to date with its transcript, in one transaction.
+
+A transcript that has grown is read on from its bookmark. Any other is read from its start, into a
+new session or into a scratch copy that is then merged with the stored one.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import get_args
+
+import attrs
+
+from agent_sidecar_protocol import ErrorKind, SidecarError
+
+from ...history.message_text import message_text
+from ...sessions.storage import Storage
+from ...store import bookmarks, events, merging, session_file, summary
+from ...store.bookmarks import Bookmark
+from ...store.database import Database
+from ...store.summary import Summary
+from ...support.layout import DATABASE
+from ..format import READERS_VERSION, Facts, Import
+from .event_writer import EventWriter, Progress, TitleRank, as_title
+from .inline import InlineSubagents
+from .reader import Origin, Reader
+from .transcript import Transcript
+
+
+@attrs.define
+class Update:
+    """`inline` takes the records that belong to subagents. `run` gives the reader as it ended."""
+
+    file: Import
+    format: type[Reader]
+    origin: Origin
+    session: str
+    transcript: Transcript
+    inline: InlineSubagents | None = None
+
+    def run(self) -> Reader:
+        storage = self.file.storage
+        if not storage.data_dir.exists(self.session):
+            with (
+                storage.data_dir.new_folder(self.session) as folder,
+                session_file.draft(folder / DATABASE, small_pages=True) as db,
+            ):
+                summary.write(db, Summary(id=self.session, host=self.format.tool))
+                reader = self._read(self._new_reader(db, Progress(), None), None)
+                describe(db, reader, is_new=True)
+                self._mark(db, reader, {})
+            self.file.added_events += reader.log.added
+            return reader
+        with storage.writing_quietly(self.session) as db:
+            return self._update(db, current_bookmark(db, self.session))
+
+    def _update(self, db: Database, mark: Bookmark | None) -> Reader:
+        transcript, cwd = self.transcript, summary.read(db).cwd
+        if mark is None:
+            return self._read_again(db, None)
+        reader = self._new_reader(db, Progress(**mark.progress), cwd, **mark.reader)
+        if mark.stamps.get(transcript.name) == transcript.stamp:
+            return reader
+        if mark.source != transcript.name or not (mark.place and transcript.can_go_on(mark.place)):
+            return self._read_again(db, mark)
+        self._read(reader, mark.place)
+        describe(db, reader, is_new=False)
+        self._mark(db, reader, mark.stamps)
+        self.file.added_events += reader.log.added
+        return reader
+
+    def _read_again(self, db: Database, mark: Bookmark | None) -> Reader:
+        transcript, stamps = self.transcript, mark.stamps if mark else {}
+        is_same_source = mark is not None and mark.source == transcript.name
+        with scratch_session(self.file.storage, self.session) as new:
+            reader = self._read(self._new_reader(new, Progress(), summary.read(db).cwd), None)
+            log = reader.log
+            is_stub = not events.last_of(new, *events.CONVERSATION)
+            if mark and not is_same_source and (is_stub or merging.has_nothing_new(db, new)):
+                bookmarks.write(db, attrs.evolve(mark, stamps=self._stamps(stamps)))
+                return reader
+            read_before = mark.progress["last_time"] if mark and is_same_source else None
+            reading = merging.Reading(new, log.keys, log.times, read_before)
+            self.file.added_events += merge(db, reader, reading, mark)
+        self._mark(db, reader, stamps)
+        return reader
+
+    def _new_reader(
+        self, db: Database, progress: Progress, cwd: str | None, **state: object
+    ) -> Reader:
+        log = EventWriter(db, progress, self.transcript.began, cwd)
+        if self.origin.parent:
+            log.note_first(parent=self.origin.parent, kind=self.origin.kind)
+        return self.format(log, self.origin, **state)
+
+    def _read(self, reader: Reader, place: object) -> Reader:
+        reader.read_beside(self.file.path)
+        inline = None if self.origin.is_subagent else self.inline
+        for record in self.transcript.records(place):
+            if inline and (agent := reader.subagent_of(record)):
+                inline.add(agent, record, reader)
+                continue
+            try:
+                reader.read(record)
+            except (ValueError, RecursionError):  # such as a number that JSON cannot hold
+                number = reader.log.progress.records
+                self.file.warnings.append(f"{self.file.path}: record {number} cannot be stored")
+        reader.log.finish()
+        if inline:  # first, so that the parent's bookmark never passes what a kill has lost
+            inline.store(is_whole=place is None)
+        if drift := _drift(reader):
+            self.file.warnings.append(f"{self.file.path}: {drift}")
+        return reader
+
+    def _stamps(self, earlier: dict[str, str]) -> dict[str, str]:
+        return earlier | {self.transcript.name: self.transcript.stamp}
+
+    def _mark(self, db: Database, reader: Reader, stamps: dict[str, str]) -> None:
+        mark = bookmark_of(reader, self.session)
+        mark.source, mark.place = self.transcript.name, self.transcript.place
+        mark.stamps = self._stamps(stamps)
+        bookmarks.write(db, mark)
+
+
+def current_bookmark(db: Database, session: str) -> Bookmark | None:
+    """None also if older readers wrote it."""
+    mark = bookmarks.read(db, session)
+    if mark and mark.version > READERS_VERSION:
+        message = f"a newer release imported {session!r}: upgrade agent-sidecar"
+        raise SidecarError(ErrorKind.NEWER_FORMAT, message)
+    return mark if mark and mark.version == READERS_VERSION else None
+
+
+def bookmark_of(reader: Reader, session: str) -> Bookmark:
+    progress = attrs.asdict(reader.log.progress, recurse=False)
+    return Bookmark(
+        session=session, version=READERS_VERSION, progress=progress, reader=reader.state()
+    )
+
+
+@contextmanager
+def scratch_session(storage: Storage, session: str) -> Iterator[Database]:
+    with storage.data_dir.presence.scratch() as folder, session_file.draft(folder / DATABASE) as db:
+        summary.write(db, Summary(id=session))
+        yield db
+
+
+def merge(db: Database, reader: Reader, reading: merging.Reading, mark: Bookmark | None) -> int:
+    """Returns how many events are new."""
+    progress, title = reader.log.progress, summary.read(db).title
+    if mark:
+        progress.stored_title = mark.progress["stored_title"]
+    elif title in reader.log.titles or title == _title_of_first_release(db):
+        progress.stored_title = title
+    merged = merging.merge(db, reading)
+    progress.turn = merged.turn_ids.get(progress.turn or "", progress.turn)
+    describe(db, reader, is_new=False)
+    return merged.added
+
+
+def describe(db: Database, reader: Reader, *, is_new: bool) -> None:
+    """Fill in the summary. What the user has renamed, moved or gone on with stays theirs."""
+    progress, stored = reader.log.progress, summary.read(db)
+    latest = progress.last_time or reader.log.at
+    facts: Facts = dict(progress.facts)
+    if "parent" in facts:
+        parent = reader.session_id(facts["parent"])
+        facts |= {"parent": parent, "root": parent, "depth": int(facts["kind"] == "child")}
+    if is_new:
+        facts |= {"created_at": progress.first_time or latest, "updated_at": latest}
+    else:
+        of_parent = () if stored.parent else ("kind", "depth")
+        facts = {k: v for k, v in facts.items() if getattr(stored, k) is None or k in of_parent}
+        if latest > stored.updated_at and progress.last_time:
+            facts |= {"model": progress.facts.get("model"), "updated_at": latest}
+    title = next(filter(None, map(progress.titles.get, get_args(TitleRank))), None)
+    if title and stored.title in (None, progress.stored_title):
+        facts["title"] = progress.stored_title = title
+    summary.update(db, **facts)
+
+
+def _title_of_first_release(db: Database) -> str | None:
+    """Its readers took whatever they saw as the first prompt, even if the agent had injected it."""
+    messages = events.every(db, events.MESSAGE)
+    first = next((one for one in messages if events.field(one, "role") == "user"), None)
+    return as_title(message_text(first)) if first else None
+
+
+def _drift(reader: Reader) -> str | None:
+    """Why the agent's format seems to have changed, if it does."""
+    progress = reader.log.progress
+    if progress.unknown_records * 2 > progress.records:
+        problem = "most of its records are of unknown kinds"
+    elif progress.replies and not progress.prompts and not reader.origin.is_subagent:
+        problem = "it has replies but no prompts"
+    else:
+        return None
+    tool = f"{reader.tool} {progress.tool_version or 'of an unknown version'}"
+    return f"{problem}: {tool} may write a format that this release cannot read in full"

@@ -1,0 +1,125 @@
+"""Importing many files in several processes, which also leaves this one free to answer.
+
+A worker is told a path on each line of its input, and answers each with a line. It ends with its
+input, so it never outlives this process. Killing one is safe: a session is written in one step.
+"""
+
+import json
+import os
+import queue
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+import attrs
+
+from agent_sidecar_protocol import ErrorKind, SidecarError
+
+from ..sessions.storage import Storage
+from ..support.task import Task
+from . import one_file
+from .format import Outcome
+
+_MOST_WORKERS = 4
+_CANCEL_CHECK_SECONDS = 0.1
+
+_Worker = subprocess.Popen[str]
+
+
+def attempt_all(
+    root: Path, task: Task, paths: list[Path], unwanted: Collection[str]
+) -> list[Outcome]:
+    count = min(os.cpu_count() or 1, _MOST_WORKERS, len(paths))
+    idle: queue.SimpleQueue[_Worker] = queue.SimpleQueue()
+
+    def attempt(path: Path) -> Outcome:
+        worker = idle.get()
+        try:
+            return _ask(worker, path)
+        finally:
+            idle.put(worker)
+
+    with ExitStack() as stack:
+        threads = ThreadPoolExecutor(count)
+        stack.callback(threads.shutdown, cancel_futures=True)
+        for _ in range(count):
+            idle.put(stack.enter_context(_started(root, unwanted)))
+        outcomes: list[Outcome] = []
+        for path, job in zip(paths, [threads.submit(attempt, one) for one in paths], strict=True):
+            while True:
+                task.step(path.name, len(outcomes) / len(paths))
+                if wait([job], _CANCEL_CHECK_SECONDS).done:
+                    break
+            outcomes.append(job.result())
+        return outcomes
+
+
+@contextmanager
+def _started(root: Path, unwanted: Collection[str]) -> Iterator[_Worker]:
+    command = [sys.executable, "-P", "-m", __name__]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as worker:
+        print(json.dumps([str(root), list(unwanted)]), file=worker.stdin, flush=True)
+        try:
+            yield worker
+        except BaseException:
+            worker.kill()
+            raise
+
+
+def _ask(worker: _Worker, path: Path) -> Outcome:
+    assert worker.stdout is not None
+    print(json.dumps(str(path)), file=worker.stdin, flush=True)
+    if not (line := worker.stdout.readline()):
+        raise SidecarError(ErrorKind.INTERNAL, f"the process that was importing {path} has died")
+    answer = json.loads(line)
+    if "kind" in answer:
+        raise SidecarError(ErrorKind(answer["kind"]), answer["message"])
+    return Outcome(**answer)
+
+
+class _Paths:
+    """A worker's input. As its `Task`, it stops the work in hand once that input has ended."""
+
+    def __init__(self) -> None:
+        self._lines: queue.SimpleQueue[str] = queue.SimpleQueue()
+        self._has_ended = False
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def _read(self) -> None:
+        for line in sys.stdin:
+            self._lines.put(line)
+        self._has_ended = True
+        self._lines.put("")
+
+    def __iter__(self) -> Iterator[Path]:
+        return (Path(json.loads(line)) for line in iter(self._lines.get, ""))
+
+    def step(self, message: str, fraction: float) -> None:
+        if self._has_ended:
+            raise SystemExit
+
+
+def _serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C does
+    root, unwanted = json.loads(input())
+    paths, passed_over = _Paths(), set(unwanted)
+    with closing(Storage(Path(root), None)) as storage:
+        for path in paths:
+            try:
+                outcome = one_file.attempt(storage, paths, path, passed_over)
+                answer = {name: getattr(outcome, name) for name in attrs.fields_dict(Outcome)}
+            except SidecarError as error:
+                answer = {"kind": error.kind.value, "message": error.message}
+            paths.step("", 1)
+            print(json.dumps(answer), flush=True)
+
+
+if __name__ == "__main__":
+    _serve()

@@ -56,7 +56,7 @@ def test_nothing_adopts_without_being_asked(shared_sidecar, plant, method, param
 
 def test_a_schema_past_the_last_known_one_is_left_untouched(shared_sidecar, plant):
     folder = plant()
-    query(folder / "session.db", "PRAGMA user_version = 14")
+    query(folder / "session.db", "PRAGMA user_version = 15")
     found = files_under(folder)
     refusal = shared_sidecar.attempt("session/open", session=folder.name, adopt=True)
     assert refusal == Refused("newerFormat")

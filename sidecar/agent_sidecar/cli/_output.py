@@ -4,24 +4,17 @@ import io
 import json
 import logging
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import click
-from rich.cells import cell_len
-from rich.console import Console
-from rich.padding import Padding
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
-from rich.table import Table
-from rich.text import Text
 
 from agent_sidecar_protocol.converter import converter
 
-from ._text import one_line, printable
-
-_COLUMN_GAP = 2
-_NARROWEST_COLUMN = 10
+if TYPE_CHECKING:
+    from ._screen import Screen
 
 
 class Output:
@@ -31,8 +24,12 @@ class Output:
         self.is_terminal = sys.stdout.isatty()
         self.json_asked = as_json
         self.as_json = as_json or not self.is_terminal
-        self._out = Console(markup=False, emoji=False, highlight=False)
-        self._err = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+    @cached_property
+    def screen(self) -> "Screen":
+        from ._screen import Screen  # slow to load, and of no use in a pipe
+
+        return Screen()
 
     def result(self, value: Any, draw: Callable[[], None]) -> None:
         """Print `value` as JSON, or have `draw` show it to a person."""
@@ -47,69 +44,21 @@ class Output:
         click.echo(json.dumps(value, default=converter.unstructure, indent=indent))
 
     def say(self, text: str = "", style: str = "", *, cut: bool = False) -> None:
-        line = Text(printable(text), style)
-        if cut:
-            line.truncate(self._out.width, overflow="ellipsis")
-        self._out.print(line, soft_wrap=True)
+        self.screen.say(text, style, cut=cut)
 
     def warn(self, text: str) -> None:
-        self._err.print(Text(f"Warning: {one_line(text)}", "yellow"), soft_wrap=True)
-
-    def table(
-        self,
-        headings: Sequence[str],
-        rows: Iterable[Sequence[str | None]],
-        *,
-        cut: Sequence[str] = (),
-    ) -> None:
-        """A line for each row, without empty columns. The columns in `cut` give way to fit."""
-        columns = zip(*([one_line(cell) for cell in row] for row in rows), strict=True)
-        kept = {name: cells for name, cells in zip(headings, columns, strict=False) if any(cells)}
-        widths = {name: max(map(cell_len, (name, *cells))) for name, cells in kept.items()}
-        room = self._out.width - _COLUMN_GAP * (len(kept) - 1)
-        yielding = [name for name in cut if name in kept]
-        for name in yielding:
-            widths[name] = min(widths[name], room)
-        while yielding and sum(widths.values()) > room:
-            widest = max(yielding, key=widths.__getitem__)
-            if widths[widest] <= _NARROWEST_COLUMN:
-                break
-            widths[widest] -= 1
-        table = Table(box=None, pad_edge=False)
-        for name in kept:
-            style = "" if table.columns else "cyan"
-            if name in yielding:
-                table.add_column(name, style=style, width=widths[name], no_wrap=True)
-            else:
-                table.add_column(name, style=style, overflow="fold")
-        for row in zip(*kept.values(), strict=True):
-            table.add_row(*map(Text, row))
-        if kept:
-            self._out.print(table)
-
-    def prose(self, text: str, terms: Sequence[str] = ()) -> None:
-        """Indented and wrapped between words, with `terms` highlighted."""
-        paragraph = Text(printable(text))
-        paragraph.highlight_words(terms, "bold yellow", case_sensitive=False)
-        self._out.print(Padding.indent(paragraph, _COLUMN_GAP))
+        self.screen.warn(text)
 
     @contextmanager
     def progress(self) -> Iterator[Callable[[str, float], None]]:
         """A bar that appears with the first report, on a terminal, and leaves no trace."""
-        columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
-        bar = Progress(*columns, console=self._err, transient=True, redirect_stdout=False)
-        task = bar.add_task("")
-
-        def report(message: str, fraction: float) -> None:
-            if sys.stderr.isatty():
-                bar.update(task, description=one_line(message), completed=fraction * 100)
-                bar.start()
-
+        if not sys.stderr.isatty():
+            yield lambda *_: None
+            return
         try:
-            yield report
+            yield self.screen.show_progress
         finally:
-            if bar.live.is_started:
-                bar.stop()
+            self.screen.hide_progress()
 
     @contextmanager
     def showing_logs(self) -> Iterator[None]:

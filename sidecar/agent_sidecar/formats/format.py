@@ -15,36 +15,14 @@ from ..sessions.storage import Storage
 from ..store.database import Database
 from ..support.task import Task
 from . import jsonl
+from .outcome import Outcome
 
 T = TypeVar("T")
 Facts = dict[str, Any]
 """Fields of a session's summary."""
 
-READERS_VERSION = 1
-"""Raise it when a reader gets better: the next import then reads every transcript again."""
-
 _PARTS_PER_STEP = 1000
 _MAX_DOCUMENT_BYTES = 512 * 2**20
-
-
-@attrs.define(kw_only=True)
-class Outcome:
-    """What came of importing a file, or many."""
-
-    sessions: list[str] = attrs.Factory(list)
-    warnings: list[str] = attrs.Factory(list)
-    refused: list[str] = attrs.Factory(list)
-    added_events: int = 0
-    deleted: list[str] = attrs.Factory(list)
-    """The sessions that were passed over because the user has deleted them."""
-    orphans: list[str] = attrs.Factory(list)
-    """Those whose parents had not been imported yet."""
-
-    def add(self, other: "Outcome") -> None:
-        for field in attrs.fields(Outcome):
-            total = getattr(self, field.name)
-            total += getattr(other, field.name)
-            setattr(self, field.name, total)
 
 
 @attrs.define(slots=False)
@@ -63,7 +41,7 @@ class Import(Outcome):
 
     @property
     def name(self) -> str:
-        return source_name(self.path)
+        return os.path.abspath(self.path)
 
     @cached_property
     def modified(self) -> int:
@@ -89,10 +67,6 @@ class Import(Outcome):
             self.deleted.append(session)
             return True
         return False
-
-
-def source_name(path: Path) -> str:
-    return os.path.abspath(path)
 
 
 @attrs.frozen
@@ -126,19 +100,8 @@ class Format:
     """A file format. To be read it needs `recognizes` and `read`, and to be written `write`."""
 
     name: str
-    folders: Callable[[], Iterable[Path]] = tuple
-    """Where its program keeps sessions on this machine."""
-    is_session_file: Callable[[Path], bool] = lambda path: path.suffix.lower() == ".jsonl"
-    """Which files in those folders hold sessions."""
-    stamp_beside: Callable[[Path], str] = lambda path: ""
-    """Differs once something has changed that is read with a file, but lies outside it."""
     recognizes: Callable[[Import], bool] | None = None
     read: Callable[[Import], None] | None = None
     repair: Callable[[Storage, str], int] | None = None
     """Mends a session that older readers imported, without its source."""
     write: Callable[[Export], None] | None = None
-
-
-def home_folder(variable: str, in_home: str) -> Path:
-    """A program's own folder, which an environment variable may move."""
-    return Path(os.path.abspath(os.path.expanduser(os.environ.get(variable) or f"~/{in_home}")))

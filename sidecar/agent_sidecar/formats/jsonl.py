@@ -7,6 +7,10 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, cast
 
+import msgspec
+
+from agent_sidecar_protocol.framing import to_json
+
 from ..store.contents import zstd
 
 Record = dict[str, Any]
@@ -15,7 +19,8 @@ UNPACKING_ERRORS = (zstd.ZstdError, EOFError)
 
 _HEAD_RECORDS, _HEAD_LINES, _HEAD_BYTES = 20, 100, 32 * 1024 * 1024
 _EPOCH = datetime.fromtimestamp(0, UTC)
-_DECODER = json.JSONDecoder(parse_constant=lambda _: None)
+_MICROSECOND = timedelta(microseconds=1)
+_decode, _encode = msgspec.json.Decoder().decode, msgspec.json.Encoder().encode
 
 
 class Line(NamedTuple):
@@ -53,11 +58,20 @@ def first_records(path: Path) -> list[Record]:
 
 def parse(data: bytes | str) -> Record | None:
     try:
-        text = data if isinstance(data, str) else data.decode("utf-8", "surrogatepass")
-        record = _DECODER.decode(text.removeprefix("\ufeff"))
-    except (ValueError, RecursionError):
-        return None
+        record = _decode(data)
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        try:  # it takes a byte-order mark and lone surrogates too
+            record = json.loads(data, parse_constant=lambda _: None)
+        except (ValueError, RecursionError):
+            return None
     return record if isinstance(record, dict) else None
+
+
+def encode(value: Any) -> bytes:
+    try:
+        return _encode(value)
+    except UnicodeEncodeError:
+        return to_json(value).encode("utf-8", "backslashreplace")
 
 
 def part(value: Any, *keys: str) -> Record:
@@ -91,4 +105,4 @@ def microseconds(time: Any) -> int | None:
         moment = datetime.fromisoformat(time)
     except (TypeError, ValueError):
         return None
-    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
+    return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND

@@ -1,5 +1,6 @@
 """Importing one file, by the first format that knows it."""
 
+import os
 from collections.abc import Container
 from pathlib import Path
 
@@ -8,8 +9,9 @@ from agent_sidecar_protocol import ErrorKind, SidecarError
 from ..sessions.storage import Storage
 from ..store.failures import as_sidecar_errors
 from ..support.task import Task
-from . import sources
-from .format import Import, Outcome
+from . import homes
+from .format import Import
+from .outcome import Outcome
 from .registry import FORMATS
 
 # These would fail every later file too.
@@ -18,7 +20,7 @@ _FATAL = (ErrorKind.CANCELLED, ErrorKind.DISK_FULL)
 
 def take(storage: Storage, task: Task, path: Path, unwanted: Container[str]) -> Import:
     task.step(path.name, 0)
-    file = Import(storage, task, path, sources.stamp_of(path), unwanted)
+    file = Import(storage, task, path, homes.stamp_of(os.path.abspath(path), path.stat()), unwanted)
     readers = (one.read for one in FORMATS.values() if one.recognizes and one.recognizes(file))
     if (read := next(readers, None)) is None:
         raise SidecarError(ErrorKind.FOREIGN_FORMAT, f"{path} is of no known format: {_why(file)}")
@@ -34,12 +36,7 @@ def attempt(storage: Storage, task: Task, path: Path, unwanted: Container[str]) 
     except SidecarError as error:
         if error.kind in _FATAL:
             raise
-        return refusal(str(path), error)
-
-
-def refusal(path: str, error: Exception) -> Outcome:
-    warning = str(error) if path in str(error) else f"{path}: {error}"
-    return Outcome(refused=[path], warnings=[warning])
+        return Outcome.refusal(str(path), error)
 
 
 def _why(file: Import) -> str:

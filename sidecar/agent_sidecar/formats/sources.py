@@ -1,19 +1,16 @@
-"""Where other tools keep their sessions, and which of a folder's files are worth a look."""
+"""Finding the files that are worth a look, in a folder or on this machine."""
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from agent_sidecar_protocol import Source
 
-from ..sessions.storage import Storage
+from ..sessions.data_dir import DataDir
 from ..support import layout
 from ..support.layout import ATTACHMENTS, DATABASE
-from .agents import copilot
-from .format import READERS_VERSION, Format
-from .registry import FORMATS
-from .transcripts.reader import UUID
+from . import homes
+from .homes import COPILOT_LOG, UUID, Place
 
 _NOT_SESSIONS = ("sessions-index.json", "session_index.jsonl", ".git")
 _SQLITE_COMPANIONS = tuple(f".db{suffix}" for suffix in layout.SQLITE_SUFFIXES[1:])
@@ -30,24 +27,9 @@ _UNREAD_FOLDERS = {
 OnError = Callable[[OSError], None] | None
 
 
-def find(storage: Storage) -> list[Source]:
-    found = (
-        Source(
-            tool=format.name, path=str(folder), files=len(list(files_of(storage, format, folder)))
-        )
-        for format, folder in places()
-    )
-    return [source for source in found if source.files]
-
-
-def places() -> list[tuple[Format, Path]]:
-    formats = (FORMATS[name] for name in sorted(FORMATS))
-    return [
-        (one, folder)
-        for one in formats
-        for folder in dict.fromkeys(one.folders())
-        if folder.is_dir()
-    ]
+def find(data_dir: DataDir) -> list[Source]:
+    counts = ((place, len(list(files_of(data_dir, place)))) for place in homes.places())
+    return [Source(tool=one.tool, path=str(one.folder), files=n) for one, n in counts if n]
 
 
 def unread() -> list[str]:
@@ -60,64 +42,52 @@ def unread() -> list[str]:
     ]
 
 
-def stamp_of(path: Path) -> str:
-    """Differs once a file, or what is read with it, has changed."""
-    status = path.stat()
-    parts = [READERS_VERSION, status.st_ino, status.st_size, status.st_mtime_ns]
-    if path.suffix == ".db":
-        with suppress(OSError):
-            log = os.stat(f"{path}-wal")
-            parts += [log.st_size, log.st_mtime_ns]
-    beside = (format.stamp_beside(path) for format in FORMATS.values())
-    return ":".join(map(str, [*parts, *filter(None, beside)]))
+def files_of(data_dir: DataDir, place: Place, on_error: OnError = None) -> Iterator[str]:
+    return filter(place.holds_session, files_in(data_dir, place.folder, on_error))
 
 
-def files_of(
-    storage: Storage, format: Format, folder: Path, on_error: OnError = None
-) -> Iterator[Path]:
-    """The session files in one of a format's own folders."""
-    return filter(format.is_session_file, files_in(storage, folder, on_error))
-
-
-def files_in(storage: Storage, root: Path, on_error: OnError = None) -> Iterator[Path]:
+def files_in(data_dir: DataDir, root: Path, on_error: OnError = None) -> Iterator[str]:
     """All but hidden files, our own, and what a tool keeps beside its sessions."""
-    data_dir = storage.data_dir
-    visited = {os.path.realpath(data_dir.sessions), os.path.realpath(data_dir.trash)}
+    visited = {_identity(data_dir.sessions), _identity(data_dir.trash)}
     # Closing a database's file, once read, would drop the locks that SQLite holds on it.
-    home = os.path.realpath(data_dir.root)
-    live = (data_dir.sandbox_file.name, data_dir.catalogue.name)
-    of_tools: set[Path] = set()
-    for name, folders, files in os.walk(root, onerror=on_error, followlinks=True):
-        folder = Path(name)
-        if (real := os.path.realpath(folder)) in visited:
+    live = {_identity(data_dir.root): (data_dir.sandbox_file.name, data_dir.catalogue.name)}
+    of_tools: set[str] = set()
+    for folder, folders, files in os.walk(
+        os.path.abspath(root), onerror=on_error, followlinks=True
+    ):
+        if (identity := _identity(folder)) in visited:
             folders.clear()
             continue
-        visited.add(real)
-        if copilot.LOG in files:  # the rest is the agent's own work
-            folders[:], files[:] = [], [copilot.LOG]
-        if any(file.startswith("opencode") and file.endswith(".db") for file in files):
-            folders.clear()  # its snapshots and logs
-            of_tools.add(folder)
-        is_session = DATABASE in files or UUID.fullmatch(folder.name)
+        visited.add(identity)
+        above, name = os.path.split(folder)
+        if COPILOT_LOG in files:  # the rest is the agent's own work
+            folders[:], files[:] = [], [COPILOT_LOG]
+        if is_opencodes := "opencode.db" in files:  # the rest is its snapshots and logs
+            folders.clear()
+        is_session = DATABASE in files or UUID.fullmatch(name)
         if (
             is_session
-            or folder.parent in of_tools
-            or folder.name == "memory"
+            or is_opencodes
+            or above in of_tools
+            or name == "memory"
             or ".project_root" in files
         ):
             of_tools.add(folder)
-        unwanted = (
-            *_NOT_SESSIONS,
-            ATTACHMENTS if is_session else "",
-            *(live if real == home else ()),
-        )
+        unwanted = (*_NOT_SESSIONS, ATTACHMENTS if is_session else "", *live.get(identity, ()))
         folders[:] = sorted(one for one in folders if one not in unwanted)
-        for path in (folder / file for file in sorted(files) if file not in unwanted):
+        for file in sorted(set(files).difference(unwanted)):
             is_extra = (
-                folder in of_tools
-                or path.name.startswith(".")
-                or path.name.endswith(_SQLITE_COMPANIONS)
+                folder in of_tools or file.startswith(".") or file.endswith(_SQLITE_COMPANIONS)
             )
-            is_likely = any(format.is_session_file(path) for format in FORMATS.values())
-            if (is_likely or not is_extra) and os.path.isfile(path):
+            path = os.path.join(folder, file)
+            if (not is_extra or homes.may_hold_session(path)) and os.path.isfile(path):
                 yield path
+
+
+def _identity(folder: str | Path) -> object:
+    """The same for each path that leads to a folder."""
+    try:
+        status = os.stat(folder)
+    except OSError:
+        return folder
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(folder)

@@ -2,10 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
-
-import platformdirs
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
@@ -21,12 +18,6 @@ from ..support import files
 from ..support.layout import ATTACHMENTS, DATABASE
 from .format import Export, Format, Import
 from .whole_session import Stage, read_attachments, take_in
-
-
-def _folders() -> Iterator[Path]:
-    for product in ("Code", "Code - Insiders", "VSCodium"):
-        settings = platformdirs.user_config_path(product, appauthor=False, roaming=True)
-        yield settings / "agentSessionData"
 
 
 def _recognizes(file: Import) -> bool:
@@ -108,8 +99,6 @@ def _write(out: Export) -> None:
 
 FORMAT = Format(
     name="vscode",
-    folders=_folders,
-    is_session_file=lambda path: path.name == DATABASE,
     recognizes=_recognizes,
     read=_read,
     write=_write,

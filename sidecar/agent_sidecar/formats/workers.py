@@ -20,12 +20,14 @@ import attrs
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
+from ..sessions import search
 from ..sessions.storage import Storage
 from ..support.task import Task
 from . import one_file
-from .format import Outcome
+from .outcome import Outcome
 
 _MOST_WORKERS = 4
+_INDEXED_AT_ONCE = 16
 _CANCEL_CHECK_SECONDS = 0.1
 
 _Worker = subprocess.Popen[str]
@@ -110,11 +112,16 @@ def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C does
     root, unwanted = json.loads(input())
     paths, passed_over = _Paths(), set(unwanted)
+    to_index: list[str] = []
     with closing(Storage(Path(root), None)) as storage:
         for path in paths:
             try:
                 outcome = one_file.attempt(storage, paths, path, passed_over)
                 answer = {name: getattr(outcome, name) for name in attrs.fields_dict(Outcome)}
+                to_index += outcome.sessions
+                if len(to_index) >= _INDEXED_AT_ONCE:
+                    search.index_small(storage, to_index)
+                    to_index.clear()
             except SidecarError as error:
                 answer = {"kind": error.kind.value, "message": error.message}
             paths.step("", 1)

@@ -1,19 +1,23 @@
 """What a person would read of a message."""
 
 import re
+from typing import Any
 
 from agent_sidecar_protocol import Event
 
-from ..store import events
-
+_LONG_WORD = 256
 _EMBEDDED = re.compile(r"data:[\w/+.-]{1,100};base64,[A-Za-z0-9+/=]*|[A-Za-z0-9+/]{256,}={0,2}")
 
 
 def message_text(message: Event) -> str:
+    return payload_text(message.payload)
+
+
+def payload_text(payload: Any) -> str:
     """Its content is a string or a list of blocks. Images and other encoded data are left out."""
-    content = (
-        message.payload if isinstance(message.payload, str) else events.field(message, "content")
-    )
-    blocks = content if isinstance(content, list) else [content]
+    content = payload.get("content") if isinstance(payload, dict) else payload
+    blocks = content if isinstance(content, list) and content is not payload else [content]
     texts = (block.get("text") if isinstance(block, dict) else block for block in blocks)
-    return _EMBEDDED.sub(" ", "\n".join(text for text in texts if isinstance(text, str)))
+    text = "\n".join(text for text in texts if isinstance(text, str))
+    may_embed = ";base64," in text or max(map(len, text.split()), default=0) >= _LONG_WORD
+    return _EMBEDDED.sub(" ", text) if may_embed else text

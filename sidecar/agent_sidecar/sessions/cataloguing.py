@@ -5,6 +5,7 @@ to look at the open ones and those closed since; a process's first query looks a
 """
 
 import logging
+import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,14 +15,13 @@ from typing import TypeVar
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
 from ..history import turn_state
-from ..store import bookmarks, catalogue, checkpoints, children, events, session_file, summary
+from ..store import bookmarks, catalogue, checkpoints, children, events, summary
 from ..store.catalogue import Entry
 from ..store.database import Database
 from ..store.failures import as_sidecar_errors
 from ..store.summary import Summary
 from ..support import files
 from ..support.layout import DATABASE
-from .data_dir import read_folder
 from .storage import Storage
 
 T = TypeVar("T")
@@ -82,32 +82,30 @@ def _query(storage: Storage, path: Path | None, read: Callable[[Database], T]) -
 
 
 def _refresh(storage: Storage, db: Database, folder: str, *, surely_changed: bool) -> None:
-    fingerprint = _fingerprint(storage.data_dir.sessions / folder / DATABASE)
+    fingerprint = _fingerprint(os.path.join(storage.data_dir.sessions, folder, DATABASE))
     known = catalogue.fingerprint(db, folder)
     if fingerprint and not surely_changed and fingerprint == known:
         return
     try:
-        with (
-            as_sidecar_errors(),
-            storage.data_dir.presence.guard(folder),
-            read_folder(storage.data_dir.sessions / folder, folder) as found,
-        ):
+        with as_sidecar_errors(), storage.data_dir.looking_into(folder) as found:
             entry = None if found is None else entry_of(*found)
     except SidecarError as error:
         catalogue.put_problem(db, folder, error.kind.value)
         return
     if entry is None:
         catalogue.remove(db, folder)
-    elif fingerprint != known or entry != catalogue.get(db, entry.summary.id):
+    elif known not in (fingerprint, None) or entry != catalogue.get(db, entry.summary.id):
         catalogue.put(db, folder, fingerprint, entry)
+    elif fingerprint != known:
+        catalogue.set_fingerprint(db, folder, fingerprint)
 
 
-def _fingerprint(database: Path) -> str | None:
+def _fingerprint(database: str) -> str | None:
     """What changes when the session does, or None if that cannot be relied on."""
     parts = []
-    for path in (database, session_file.log_of(database)):
+    for path in (database, f"{database}-wal"):
         with suppress(OSError):
-            status = path.stat()
+            status = os.stat(path)
             if time.time_ns() - status.st_mtime_ns < files.COARSEST_TIME_NS:
                 return None
             parts.append(f"{status.st_ino}:{status.st_mode}:{status.st_size}:{status.st_mtime_ns}")

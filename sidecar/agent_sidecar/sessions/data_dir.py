@@ -69,18 +69,26 @@ class DataDir:
         return folder if is_foreign(folder) else None
 
     def folder_names(self) -> list[str]:
-        return [name for name in files.names_in(self.sessions) if (self.sessions / name).is_dir()]
+        names = files.names_in(self.sessions)
+        return [name for name in names if os.path.isdir(os.path.join(self.sessions, name))]
 
     @contextmanager
     def reading(self, session: str) -> Iterator[tuple[Database, Summary]]:
         """A brief look at a stored session, open or not, that stays out of its queue."""
-        folder = self.folder(session)
         if not self.exists(session):
             raise not_found(session)
-        with self.presence.guard(folder.name), read_folder(folder, folder.name) as found:
+        with self.looking_into(disk_name(session)) as found:
             if found is None:
                 raise not_found(session)
             yield found
+
+    @contextmanager
+    def looking_into(self, folder: str) -> Iterator[tuple[Database, Summary] | None]:
+        """As `read_folder`, with the guard. No one can open the session while that is held."""
+        with self.presence.guard(folder):
+            is_unused = not self.presence.is_open_anywhere(folder)
+            with read_folder(self.sessions / folder, folder, is_unused=is_unused) as found:
+                yield found
 
     @contextmanager
     def new_folder(self, session: str) -> Iterator[Path]:
@@ -117,7 +125,9 @@ class DataDir:
 
 
 @contextmanager
-def read_folder(folder: Path, name: str) -> Iterator[tuple[Database, Summary] | None]:
+def read_folder(
+    folder: Path, name: str, *, is_unused: bool = False
+) -> Iterator[tuple[Database, Summary] | None]:
     """One snapshot of the database in a folder, or None if it has none. Hold the folder's guard.
 
     A folder that was copied or renamed by hand holds the session that its `name` spells.
@@ -125,7 +135,8 @@ def read_folder(folder: Path, name: str) -> Iterator[tuple[Database, Summary] | 
     if not (folder / DATABASE).exists():
         yield None
         return
-    with session_file.connect(folder / DATABASE) as db, db.transaction(write=False):
+    connect = session_file.read_unused if is_unused else session_file.connect
+    with connect(folder / DATABASE) as db, db.transaction(write=False):
         found = summary.read(db)
         if disk_name(found.id) != name:
             if disk_name(name) != name:

@@ -2,28 +2,36 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from agent_sidecar_protocol import ErrorKind, Event, Hit, SearchResult, SearchSessions, SidecarError
+from agent_sidecar_protocol import (
+    ErrorKind,
+    Event,
+    Hit,
+    SearchResult,
+    SearchSessions,
+    SidecarError,
+    disk_name,
+)
 from agent_sidecar_protocol.framing import well_formed
 from agent_sidecar_protocol.limits import MAX_PAGE_SIZE
 
-from ..history.message_text import message_text
+from ..history.message_text import message_text, payload_text
 from ..store import catalogue, events, file_edits, search_index
 from ..store.database import Database
 from ..store.failures import as_sidecar_errors
 from ..store.search_index import Document, Filters
 from ..store.summary import Summary
-from ..support import clock
+from ..support import clock, files
 from ..support.task import Task
 from . import cataloguing
-from .data_dir import read_folder
 from .storage import Storage
 
 # How long the catalogue is kept locked at a time, while others may want to list.
 _INDEXING_SECONDS = 1
+_SMALL_SESSION_BYTES = 2 * 1024 * 1024
 _SNIPPET_BEFORE, _SNIPPET_LENGTH = 50, 200
 
 
@@ -54,6 +62,21 @@ def search(storage: Storage, task: Task, request: SearchSessions) -> SearchResul
     return SearchResult(hits=[hit for hit in hits if hit])
 
 
+def index_small(storage: Storage, sessions: Iterable[str]) -> None:
+    """Do now, for some sessions, what the next search would. A large one would hold up a list."""
+    folders = {disk_name(one) for one in sessions if _size(storage, one) < _SMALL_SESSION_BYTES}
+
+    def index(db: Database) -> None:
+        for folder in folders.intersection(search_index.stale_folders(db)):
+            _index(storage, db, folder)
+
+    cataloguing.query(storage, index)
+
+
+def _size(storage: Storage, session: str) -> int:
+    return files.size_under(storage.data_dir.database(session))
+
+
 @contextmanager
 def _skipping_unreadable() -> Iterator[None]:
     """Not on a full disk: that passes, and must not look like a session without matches."""
@@ -66,9 +89,10 @@ def _skipping_unreadable() -> Iterator[None]:
 
 
 def _index(storage: Storage, db: Database, folder: str) -> None:
-    indexed = search_index.documents(db, folder)
+    number = search_index.number_of(db, folder)
+    indexed = search_index.documents(db, number)
     for document, text in _new_documents(storage, folder, indexed):
-        search_index.add(db, folder, document, text)
+        search_index.add(db, number, document, text)
     for document_id in indexed.values():
         search_index.remove(db, document_id)
     search_index.mark_indexed(db, folder)
@@ -78,15 +102,11 @@ def _new_documents(
     storage: Storage, folder: str, indexed: dict[Document, int]
 ) -> Iterator[tuple[Document, str]]:
     """Takes those that are still there out of `indexed`. A damaged session gives what it can."""
-    with (
-        _skipping_unreadable(),
-        storage.data_dir.presence.guard(folder),
-        read_folder(storage.data_dir.sessions / folder, folder) as found,
-    ):
+    with _skipping_unreadable(), storage.data_dir.looking_into(folder) as found:
         if found:
             for document in _documents(*found):
                 if indexed.pop(document, None) is None:
-                    yield document, _read(found[0], document)[0]
+                    yield document, _text(found[0], document)
 
 
 def _documents(db: Database, session: Summary) -> Iterator[Document]:
@@ -96,6 +116,11 @@ def _documents(db: Database, session: Summary) -> Iterator[Document]:
         yield Document("path", path, at or session.created_at)
     for sequence, at in events.times(db, events.MESSAGE):
         yield Document("message", str(sequence), at)
+
+
+def _text(db: Database, document: Document) -> str:
+    is_message = document.kind == "message"
+    return payload_text(events.payload_of(db, int(document.key))) if is_message else document.key
 
 
 def _read(db: Database, document: Document) -> tuple[str, Event | None]:

@@ -12,6 +12,8 @@ from .summary import Summary
 KEY = "agentSidecar.importBookmark"
 RECEIPT_KEY = "agentSidecar.importReceipt"
 """Of a source that holds a whole session: a digest of each item that came from it."""
+INLINE = "\0"
+"""In the name of a source: what follows is a subagent whose records lie in its parent's file."""
 
 
 @attrs.define(kw_only=True)

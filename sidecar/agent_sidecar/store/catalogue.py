@@ -41,8 +41,10 @@ _SCHEMA = f"""
     CREATE INDEX problems ON sessions (folder) WHERE problem IS NOT NULL;
     CREATE INDEX to_index ON sessions (folder) WHERE indexed IS NULL AND problem IS NULL;
 
-    CREATE TABLE documents (id INTEGER PRIMARY KEY, folder TEXT, kind TEXT, key TEXT, at INTEGER);
-    CREATE INDEX documents_by_folder ON documents (folder, kind);
+    -- A document names its folder by number, as there are very many.
+    CREATE TABLE folders (number INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
+    CREATE TABLE documents (id INTEGER PRIMARY KEY, folder INTEGER, kind TEXT, key, at INTEGER);
+    CREATE INDEX documents_by_folder ON documents (folder);
     CREATE VIRTUAL TABLE words USING fts5(
         text, content = '', contentless_delete = 1, tokenize = 'unicode61 remove_diacritics 2'
     );
@@ -119,6 +121,10 @@ def put(db: Database, folder: str, fingerprint: str | None, entry: Entry) -> Non
     )
 
 
+def set_fingerprint(db: Database, folder: str, fingerprint: str | None) -> None:
+    db.run("UPDATE sessions SET fingerprint = ? WHERE folder = ?", fingerprint, folder)
+
+
 def put_problem(db: Database, folder: str, problem: str) -> None:
     if db.string("SELECT problem FROM sessions WHERE folder = ?", folder) != problem:
         db.run("REPLACE INTO sessions (folder, problem) VALUES (?, ?)", folder, problem)
@@ -126,7 +132,10 @@ def put_problem(db: Database, folder: str, problem: str) -> None:
 
 def remove(db: Database, folder: str) -> None:
     db.run("DELETE FROM sessions WHERE folder = ?", folder)
-    db.run("DELETE FROM documents WHERE folder = ?", folder)
+    db.run(
+        "DELETE FROM documents WHERE folder = (SELECT number FROM folders WHERE name = ?)", folder
+    )
+    db.run("DELETE FROM folders WHERE name = ?", folder)
 
 
 def problems(db: Database) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import sys
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
@@ -126,11 +126,14 @@ def compress(data: bytes, base: bytes | None) -> bytes:
 
 
 def decompress(packed: bytes, base: bytes | None) -> bytes:
-    prefix = None if base is None else zstd.ZstdDict(base, is_raw=True).as_prefix
+    return unpack(packed, None if base is None else zstd.ZstdDict(base, is_raw=True).as_prefix)
+
+
+def unpack(packed: bytes, dictionary: Any) -> bytes:
     options = {zstd.DecompressionParameter.window_log_max.value: _MAX_WINDOW_LOG}
     try:
         # Bounded, since a file from elsewhere may hold a few bytes that unpack to terabytes.
-        unpacker = zstd.ZstdDecompressor(prefix, options)
+        unpacker = zstd.ZstdDecompressor(dictionary, options)
         data = unpacker.decompress(packed, _MAX_CONTENT_BYTES)
         if unpacker.eof:
             return data

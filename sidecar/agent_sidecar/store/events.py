@@ -108,6 +108,11 @@ def read(db: Database, sequence: int) -> Event:
     return _event(db, db.run(f"{_SELECT} WHERE sequence = ?", sequence).fetchall()[0])[0]
 
 
+def payload_of(db: Database, sequence: int) -> Any:
+    data = db.run("SELECT payload FROM events WHERE sequence = ?", sequence).get
+    return payloads.unpack(db, sequence, data)[0]
+
+
 def forward(db: Database, after: int) -> Generator[tuple[Event, int], None, None]:
     """Each later event with the size of its payload. Close it if it is not read to its end."""
     rows = db.run(f"{_SELECT} WHERE sequence > ? ORDER BY sequence", after)
@@ -301,25 +306,24 @@ def insert(db: Database, sequence: int, event: NewEvent, at: int, turn: int | No
     """`turn` is the position of the event's turn, if the caller knows it."""
     if turn is None and event.turn_id is not None:
         turn = turns.ensure(db, event.turn_id, sequence - 1)
-    data, strings = payloads.pack(db, event.payload)
-    db.run(
-        "INSERT INTO events (sequence, type, role, id, turn, at, payload)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?)",
-        sequence,
-        event.type,
-        _role(event),
-        event.id or None,
-        turn,
-        at,
-        data,
+    packed, role = payloads.pack(db, event.payload), role_of(event.type, event.payload)
+    insert_packed(db, (sequence, event.type, role, event.id or None, turn, at), packed)
+
+
+def insert_packed(db: Database, row: Row, packed: payloads.Packed) -> None:
+    """`row` has the number, type, role, id, turn's position and time."""
+    query = (
+        "INSERT INTO events (sequence, type, role, id, turn, at, payload) VALUES (?,?,?,?,?,?,?)"
     )
-    payloads.link(db, sequence, strings)
+    db.run(query, *row, packed[0])
+    if packed[1]:
+        payloads.link(db, row[0], packed[1])
 
 
-def _role(event: NewEvent) -> str | None:
-    if event.type != MESSAGE or not isinstance(event.payload, dict):
+def role_of(type: str, payload: Any) -> str | None:
+    if type != MESSAGE or not isinstance(payload, dict):
         return None
-    role = event.payload.get("role")
+    role = payload.get("role")
     role = role.strip(WHITE_SPACE) if isinstance(role, str) else None
     return role if role in ("user", "assistant") else None
 

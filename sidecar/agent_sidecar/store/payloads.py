@@ -3,25 +3,37 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
 from agent_sidecar_protocol.framing import to_json
 
 from . import contents
+from .contents import zstd
 from .database import Database
 
 _LONG_STRING_BYTES = 2048
-_WORTH_COMPRESSING_BYTES = 512
+_SMALL_BYTES, _HOSTS_SMALL_BYTES = 48, 512
 _STRING = re.compile(rb'"[^"]*"')
-# Neither can occur in JSON: a bare NUL anywhere, or the first byte of a zstd frame at its start.
+# None of these can occur in JSON: a bare NUL anywhere, or either of the others at its start.
 _GAP = b"\0"
-_COMPRESSED = b"\x28"
+_MAGIC = b"\x28\xb5\x2f\xfd"
+"""The start of a zstd frame."""
+_PRIMED = b"\1"
+"""Stands for `_MAGIC` in a frame that needs `payloads.zdict`. That file must never change."""
+
+Packed = tuple[bytes, list[int]]
+"""The bytes to store, and the contents that fill their gaps."""
 
 
-def pack(db: Database, payload: Any) -> tuple[bytes, list[int]]:
-    """The bytes to store, and the contents that fill their gaps."""
-    data = to_json(payload).encode("utf-8", "backslashreplace")
+def pack(db: Database, payload: Any) -> Packed:
+    return pack_json(db, to_json(payload).encode("utf-8", "backslashreplace"), _HOSTS_SMALL_BYTES)
+
+
+def pack_json(db: Database, data: bytes, small_bytes: int = _SMALL_BYTES) -> Packed:
+    """What is shorter than `small_bytes` is not worth the time that compressing it takes."""
     strings: list[int] = []
     if len(data) >= _LONG_STRING_BYTES:
         rest, taken = [], 0
@@ -30,9 +42,20 @@ def pack(db: Database, payload: Any) -> tuple[bytes, list[int]]:
             rest.append(data[taken:start])
             taken = end
         data = _GAP.join([*rest, data[taken:]])
-    if len(data) >= _WORTH_COMPRESSING_BYTES:
-        data = contents.compress(data, None)
+    if len(data) >= small_bytes:
+        data = _PRIMED + _packer().compress(data, zstd.ZstdCompressor.FLUSH_FRAME)[len(_MAGIC) :]
     return data, strings
+
+
+@cache
+def _dictionary() -> zstd.ZstdDict:
+    return zstd.ZstdDict(Path(__file__).with_name("payloads.zdict").read_bytes())
+
+
+@cache
+def _packer() -> zstd.ZstdCompressor:
+    options: dict[int, int] = {zstd.CompressionParameter.dict_id_flag: 0}
+    return zstd.ZstdCompressor(options=options, zstd_dict=_dictionary().as_digested_dict)
 
 
 def _long_strings(data: bytes) -> Iterator[tuple[int, int]]:
@@ -50,7 +73,9 @@ def link(db: Database, sequence: int, strings: list[int]) -> None:
 def unpack(db: Database, sequence: int, data: bytes) -> tuple[Any, int]:
     """The payload, and its size as JSON."""
     try:
-        if data.startswith(_COMPRESSED):
+        if data.startswith(_PRIMED):
+            data = contents.unpack(_MAGIC + data[1:], _dictionary().as_digested_dict)
+        elif data.startswith(_MAGIC):
             data = contents.decompress(data, None)
         if _GAP in data:
             query = "SELECT content FROM event_strings WHERE event = ? ORDER BY gap"

@@ -9,11 +9,12 @@ from .catalogue import cwd_keys
 from .database import Database
 
 # Scripts that are written without spaces. Each character is a word, and a query a phrase of them.
-_UNSPACED = re.compile(
+_UNSPACED = (
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
     "\U00020000-\U0003ffff]"
 )
-_SIGN_AFTER_NAME = re.compile(r"(?<=\b[A-Za-z])(\+\+|#)(?![\w+#])")
+_SIGN_AFTER_NAME = re.compile(r"(?:\+(?<=\b[A-Za-z]\+)\+|#(?<=\b[A-Za-z]#))(?![\w+#])")
+_BEYOND_ASCII = re.compile(r"[^\x01-\x7f]+")
 _UNUSUAL = re.compile(r"[^\w\x01-\x7f]")
 _PARTS_OF_WORDS = ("Mn", "Mc", "Me", "Co")
 _MAX_TERMS = 64
@@ -39,12 +40,18 @@ def stale_folders(db: Database) -> list[str]:
     return db.column("SELECT folder FROM sessions WHERE indexed IS NULL AND problem IS NULL")
 
 
-def documents(db: Database, folder: str) -> dict[Document, int]:
+def number_of(db: Database, folder: str) -> int:
+    db.run("INSERT INTO folders (name) VALUES (?) ON CONFLICT DO NOTHING", folder)
+    number: int = db.value("SELECT number FROM folders WHERE name = ?", folder)
+    return number
+
+
+def documents(db: Database, folder: int) -> dict[Document, int]:
     rows = db.rows("SELECT kind, key, at, id FROM documents WHERE folder = ?", folder)
     return {Document(*row[:3]): row[3] for row in rows}
 
 
-def add(db: Database, folder: str, document: Document, text: str) -> None:
+def add(db: Database, folder: int, document: Document, text: str) -> None:
     db.run("INSERT INTO documents (folder, kind, key, at) VALUES (?, ?, ?, ?)", folder, *document)
     db.run("INSERT INTO words (rowid, text) VALUES (last_insert_rowid(), ?)", _spelt_out(text))
 
@@ -84,12 +91,13 @@ def best(
     rows = db.rows(
         f"""
         SELECT sessions.id, documents.kind, key, {at}, min({score}) AS score
-        FROM {source} CROSS JOIN sessions USING (folder)
+        FROM {source} CROSS JOIN folders ON number = documents.folder
+        CROSS JOIN sessions ON sessions.folder = name
         WHERE {matches} AND problem IS NULL
           AND (?3 IS NULL OR substr(cwd_key || ?4, 1, length(?3)) = ?3
                OR substr(real_cwd_key || ?4, 1, length(?8)) = ?8)
           AND (?5 IS NULL OR {at} / 1000 >= ?5) AND (?6 IS NULL OR {at} / 1000 < ?6)
-        GROUP BY folder ORDER BY score, updated_at DESC LIMIT ?7
+        GROUP BY number ORDER BY score, updated_at DESC LIMIT ?7
         """,
         file or None,
         " AND ".join(map(_expression, terms)),
@@ -112,7 +120,11 @@ def _expression(term: str) -> str:
 def _spelt_out(text: str) -> str:
     """Prepare text for SQLite's tokenizer, which drops the signs of C++ and C#."""
     text = _SIGN_AFTER_NAME.sub(lambda sign: "\ue000" if sign[0] == "#" else "\ue001", text)
-    return _UNSPACED.sub(r" \g<0> ", _UNUSUAL.sub(_as_separator, text))
+    return _BEYOND_ASCII.sub(_spelt_beyond_ascii, text)
+
+
+def _spelt_beyond_ascii(found: re.Match[str]) -> str:
+    return re.sub(_UNSPACED, r" \g<0> ", _UNUSUAL.sub(_as_separator, found[0]))
 
 
 def _as_separator(found: re.Match[str]) -> str:

@@ -18,7 +18,7 @@ from .database import Database, file_name
 _HEADER = struct.Struct(">16s H B 41x i 4x i 28x")
 _MAGIC = b"SQLite format 3\0"
 
-_PAGE_BYTES, _SMALL_PAGE_BYTES = 4096, 1024
+_PAGE_BYTES, _SMALL_PAGE_BYTES = 4096, 512
 CHECKPOINT_COMMITS = 32
 _CHECKPOINT_PAGES = 1000
 
@@ -34,6 +34,7 @@ _SETTINGS = """
 _DRAFT_SETTINGS = """
     PRAGMA synchronous = OFF;
     PRAGMA journal_mode = MEMORY;
+    PRAGMA temp_store = MEMORY;
     PRAGMA foreign_keys = ON;
 """
 
@@ -142,6 +143,17 @@ def connect(path: Path) -> Database:
     return db
 
 
+def read_unused(path: Path) -> Database:
+    """Open a file that no one can write meanwhile. Most often that needs no log and no lock."""
+    header = read_header(path)
+    is_plain = header.is_ours and header.version == migrations.VERSION and not log_of(path).exists()
+    return (
+        Database(path, read_only=True)
+        if is_plain and path.stat().st_mode & 0o222
+        else connect(path)
+    )
+
+
 def read_without_room(path: Path) -> Database:
     """Open a file that no one is writing, in whatever format it has. This works on a full disk."""
     return connect(path) if _log_is_written(path) else Database(path, read_only=True)
@@ -178,11 +190,14 @@ def draft(
         if source is not None:
             create_file(path)
             vacuum_into(db, path)
+        if small_pages:
+            db.script("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL")
     if source is not None:
         working.unlink()
-    with Database(path) as db:
-        # The read makes the log's index: with no room for that, the file could not be opened.
-        db.script("PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL; PRAGMA schema_version")
+    if not small_pages:
+        with Database(path) as db:
+            # The read makes the log's index: with no room for that, the file could not be opened.
+            db.script("PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL; PRAGMA schema_version")
 
 
 def _copy_empty_session(db: Database, page_bytes: int) -> None:

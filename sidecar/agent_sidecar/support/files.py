@@ -93,6 +93,12 @@ def sync_descriptor(descriptor: int) -> None:
         os.fsync(descriptor)
 
 
+def backdate(path: Path) -> None:
+    """Make sure that any later write gives a file another time, even where times are coarse."""
+    earlier = path.stat().st_mtime_ns - 2 * COARSEST_TIME_NS
+    os.utime(path, ns=(earlier, earlier))
+
+
 def sync_tree(folder: Path) -> None:
     for parent, _, names in os.walk(folder, topdown=False):
         for path in filter(is_regular_file, (Path(parent, name) for name in names)):

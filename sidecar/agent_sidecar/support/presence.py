@@ -75,6 +75,13 @@ class Presence:
     def is_open_here(self, folder: str) -> bool:
         return (self._own / "open" / folder).exists()
 
+    def is_open_anywhere(self, folder: str) -> bool:
+        """Also by a process that has died."""
+        marks = (
+            os.path.join(self._processes, one, "open", folder) for one in names_in(self._processes)
+        )
+        return any(map(os.path.exists, marks))
+
     def is_open_elsewhere(self, folder: str) -> bool:
         return self._is_marked_elsewhere("open", folder)
 

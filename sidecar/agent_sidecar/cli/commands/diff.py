@@ -83,7 +83,7 @@ def _draw(out: Output, found: wire.Diff) -> None:
         for style, lines in groupby(_styled(found.patch), key=lambda pair: pair[0]):
             out.say("".join(f"{line}\n" for _, line in lines).removesuffix("\n"), style)
     else:
-        out.table(("Change", "Lines", "File"), map(_row, found.files))
+        out.screen.table(("Change", "Lines", "File"), map(_row, found.files))
     added = sum(file.added_lines or 0 for file in found.files)
     removed = sum(file.removed_lines or 0 for file in found.files)
     out.say(f"{count(len(found.files), 'file')} changed, +{added:,} -{removed:,}", "dim")

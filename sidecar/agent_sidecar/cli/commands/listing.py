@@ -54,7 +54,7 @@ def draw_sessions(out: Output, sessions: Sequence[wire.SessionInfo]) -> None:
         (lead + short[one.session], when(one.updated_at), folder_name(one.cwd), _family.label(one))
         for lead, one in _family.branches(sessions)
     )
-    out.table(("Session", "Written", "Folder", "Title"), rows, cut=("Folder", "Title"))
+    out.screen.table(("Session", "Written", "Folder", "Title"), rows, cut=("Folder", "Title"))
 
 
 def _draw(out: Output, sessions: list[wire.SessionInfo], cwd: str | None, more: bool) -> None:
@@ -70,6 +70,6 @@ def _draw(out: Output, sessions: list[wire.SessionInfo], cwd: str | None, more: 
 def _draw_trash(out: Output, trashed: list[wire.TrashedSession]) -> None:
     short = short_ids(one.session for one in trashed)
     rows = ((short[t.session], when(t.deleted_at), when(t.expires_at), t.title) for t in trashed)
-    out.table(("Session", "Deleted", "Kept until", "Title"), rows, cut=("Title",))
+    out.screen.table(("Session", "Deleted", "Kept until", "Title"), rows, cut=("Title",))
     if not trashed:
         out.say("The trash is empty.")

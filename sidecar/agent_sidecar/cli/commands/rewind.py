@@ -112,7 +112,7 @@ def _draw(out: Output, session: str, done: wire.Rewound, dry_run: bool) -> None:
     kinds = {change.path: change.kind for change in done.changes}
     reasons = {one.path: _REASONS[one.reason].format(session=one.session) for one in done.conflicts}
     rows = ((kinds.get(path), path, reasons.get(path)) for path in sorted({*kinds, *reasons}))
-    out.table(("Change", "File", "Conflict"), rows)
+    out.screen.table(("Change", "File", "Conflict"), rows)
     files = count(len(done.changes), "file") + (f" in {done.workspace}" if done.workspace else "")
     turns = count(len(done.removed_turns), "turn") if done.removed_turns else ""
     if done.undo_id:

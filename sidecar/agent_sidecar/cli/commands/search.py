@@ -46,6 +46,6 @@ def _draw(out: Output, hits: list[wire.Hit], query: str) -> None:
     for hit in hits:
         parts = short[hit.session], when(hit.at), folder_name(hit.cwd), hit.title
         out.say("  ".join(one_line(part) for part in parts if part), "cyan", cut=True)
-        out.prose(one_line(hit.snippet), terms)
+        out.screen.prose(one_line(hit.snippet), terms)
     if not hits:
         out.say("Nothing found.")

@@ -91,7 +91,7 @@ def _draw(
     out.say("" if turns else "\nNo turns.")
     short = short_ids(turn["turnId"] for turn in turns)
     rows = ((short[t["turnId"]], str(len(t["files"]) or ""), t["prompt"]) for t in turns)
-    out.table(("Turn", "Files", "Prompt"), rows, cut=("Prompt",))
+    out.screen.table(("Turn", "Files", "Prompt"), rows, cut=("Prompt",))
     if len(family) > 1:
         out.say()
         draw_sessions(out, family)
@@ -104,7 +104,7 @@ def _draw_conversation(out: Output, events: list[wire.Event]) -> None:
         elif text := message_text(event).strip():
             role = one_line(_field(event, "role")) or "message"
             out.say(f"{role}  {when(event.at)}", "bold cyan" if role == "user" else "bold green")
-            out.prose(text)
+            out.screen.prose(text)
             out.say()
     if not events:
         out.say("No messages.")

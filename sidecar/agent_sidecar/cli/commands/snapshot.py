@@ -29,7 +29,9 @@ def _export(sidecar: Calls, out: Output, session: str, target: str, overwrite: b
 
     def draw() -> None:
         out.say(one_line(f"Saved {count(len(saved.sessions), 'session')} to {target}"))
-        out.table(("Redacted, to give again with --set",), ((one,) for one in saved.redacted))
+        out.screen.table(
+            ("Redacted, to give again with --set",), ((one,) for one in saved.redacted)
+        )
         out.say("Events, metadata and files are not redacted: keep the snapshot private.", "dim")
 
     out.result(saved, draw)
@@ -88,7 +90,7 @@ def _import(
 
     def draw() -> None:
         out.say(one_line(f"Loaded {count(len(landed.sessions), 'session')} as {landed.session}"))
-        out.table(("Files of", "Are now in"), landed.folders.items())
+        out.screen.table(("Files of", "Are now in"), landed.folders.items())
 
     out.result(landed, draw)
     for warning in landed.warnings:

@@ -32,7 +32,9 @@ def import_sessions(sidecar: Calls, out: Output, paths: tuple[str, ...]) -> None
     """
     sources = [] if paths else sidecar.call(wire.FindSources())
     if not out.as_json:
-        out.table(("Found", "Files", "In"), ((s.tool, f"{s.files:,}", s.path) for s in sources))
+        out.screen.table(
+            ("Found", "Files", "In"), ((s.tool, f"{s.files:,}", s.path) for s in sources)
+        )
     parts = [_import(sidecar, path) for path in paths] or [sidecar.call(wire.ImportSessions())]
     sessions = list(dict.fromkeys(session for part in parts for session in part.sessions))
     added = sum(part.added_events for part in parts)

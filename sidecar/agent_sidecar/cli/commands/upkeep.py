@@ -31,7 +31,7 @@ def move(sidecar: Calls, out: Output, old: str, new: str, dry_run: bool) -> None
 
     def draw() -> None:
         if moved.sessions:
-            out.table(("Session",), ((session,) for session in moved.sessions))
+            out.screen.table(("Session",), ((session,) for session in moved.sessions))
             verb = "Would move" if dry_run else "Moved"
             out.say(one_line(f"{verb} {count(len(moved.sessions), 'session')} to {new}"))
 
@@ -111,7 +111,7 @@ def _draw_use(out: Output, use: wire.StorageUse) -> None:
 def _draw_sizes(out: Output, sessions: list[wire.SessionSize]) -> None:
     short = short_ids(one.session for one in sessions)
     rows = ((short[s.session], decimal(s.size), when(s.updated_at), s.title) for s in sessions)
-    out.table(("Session", "Size", "Written", "Title"), rows, cut=("Title",))
+    out.screen.table(("Session", "Size", "Written", "Title"), rows, cut=("Title",))
 
 
 @command()

@@ -23,7 +23,7 @@ def import_sessions(context: Context, params: wire.ImportSessions) -> wire.Impor
 def find_sources(context: Context, params: wire.FindSources) -> list[wire.Source]:
     from ...formats import sources
 
-    return sources.find(context.storage)
+    return sources.find(context.storage.data_dir)
 
 
 @on_worker(wire.ExportSession)

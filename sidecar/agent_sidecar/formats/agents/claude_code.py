@@ -14,10 +14,10 @@ from agent_sidecar_protocol._content import attachments_of, blocks, text_of
 
 from ...store import events
 from .. import jsonl
-from ..format import home_folder
+from ..homes import UUID
 from ..jsonl import Record, number, part, string
 from ..transcripts.declaring import transcript_format
-from ..transcripts.reader import UUID, Origin, Reader
+from ..transcripts.reader import Origin, Reader
 from . import claude_edits
 
 _INTERRUPTED = "[Request interrupted"
@@ -107,7 +107,7 @@ class ClaudeCode(Reader):
         log.note_first(cwd=string(record, "cwd"))
         log.note_version(string(record, "version"))
         if name:
-            is_repeated = log.before(name) is not None and not log.replayed
+            is_repeated = not (log.is_new or log.replayed)
             if not is_repeated:
                 self._follow(string(record, "parentUuid"))
             self.last_record = name
@@ -306,7 +306,6 @@ def _is_look_alike(head: list[Record]) -> bool:
 
 FORMAT = transcript_format(
     ClaudeCode,
-    folders=lambda: [home_folder("CLAUDE_CONFIG_DIR", ".claude") / "projects"],
     recognizes=lambda file: (
         any(map(ClaudeCode.recognizes, file.head)) and not _is_look_alike(file.head)
     ),

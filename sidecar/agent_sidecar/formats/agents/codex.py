@@ -11,7 +11,7 @@ from agent_sidecar_protocol._content import attachments_of, blocks, text_of
 
 from ...store import events
 from .. import jsonl
-from ..format import home_folder
+from ..homes import codex_thread_name
 from ..jsonl import Record, number, part, string
 from ..transcripts.declaring import transcript_format
 from ..transcripts.reader import Origin, Reader
@@ -63,7 +63,7 @@ class Codex(Reader):
         return Origin(string(meta, "id"), string(meta, "forked_from_id"), "fork")
 
     def read_beside(self, path: Path) -> None:
-        self.log.title("named", codex_files.thread_name(path))
+        self.log.title("named", codex_thread_name(path))
 
     def read(self, record: Record) -> None:
         log, payload, kind = self.log, part(record, "payload"), record.get("type")
@@ -109,6 +109,7 @@ class Codex(Reader):
 
     def _meta(self, meta: Record) -> None:
         log = self.log
+        meta.pop("base_instructions", None)  # the same long text in every file
         if meta.get("id") not in (self.origin.id, None):
             return
         log.note_first(cwd=string(meta, "cwd"), agent=string(meta, "agent_role"))
@@ -138,6 +139,8 @@ class Codex(Reader):
                 self.failed_calls.append(self._call_of(item) or "")
             case "patch_apply_end", _ if event.get("success"):
                 self._changes(self._call_of({"id": event.get("call_id")}), part(event, "changes"))
+            case "exec_command_end", _:
+                event.pop("aggregated_output", None)  # the call's result has it
             case "turn_aborted", _:
                 log.reply("", "aborted")
             case "task_complete", _ if event.get("error"):
@@ -179,6 +182,8 @@ class Codex(Reader):
         match item.get("type"):
             case "message" if item.get("role") == "user":
                 self._user_item(item.get("content"), is_bare=is_bare)
+            case "message" if item.get("role") == "developer":
+                item.pop("content", None)  # Codex's own instructions
             case "message" if item.get("role") == "assistant":
                 goes_on = item.get("phase") == "commentary"
                 log.reply(text_of(item.get("content")), "tool_use" if goes_on else "stop")
@@ -221,7 +226,7 @@ class Codex(Reader):
     def _changes(self, call: str | None, changes: Record) -> None:
         edits = self.log.edits
         for path in changes:
-            change = part(changes, path)
+            change, changes[path] = part(changes, path), "stored as an edit"
             if change.get("type") == "add":
                 edits.create(call, path, string(change, "content"))
             elif change.get("type") == "delete":
@@ -275,9 +280,4 @@ def _patch_in(call: Record) -> str | None:
     return words[-1] if words[0] == "apply_patch" or words[-1].startswith("apply_patch") else None
 
 
-FORMAT = transcript_format(
-    Codex,
-    folders=lambda: [home_folder("CODEX_HOME", ".codex") / name for name in codex_files.FOLDERS],
-    is_session_file=codex_files.is_rollout,
-    stamp_beside=lambda path: codex_files.thread_name(path) or "",
-)
+FORMAT = transcript_format(Codex)

@@ -11,14 +11,11 @@ from agent_sidecar_protocol._content import blocks, text_of
 
 from ...store import events
 from ...workspace import hunks
-from ..format import home_folder
+from ..homes import COPILOT_WORKSPACE
 from ..jsonl import Record, number, part, parts, string
 from ..transcripts.declaring import transcript_format
 from ..transcripts.reader import Origin, Reader
 
-LOG = "events.jsonl"
-
-_WORKSPACE = "workspace.yaml"
 _FAMILIES = ("session.", "system.", "user.", "assistant.", "tool.", "subagent.")
 _KNOWN = (*_FAMILIES, "hook.", "permission.", "skill.", "abort")
 _TOKENS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
@@ -45,11 +42,13 @@ class Copilot(Reader):
         return Origin(string(next(starts, {}), "sessionId"))
 
     def read_beside(self, path: Path) -> None:
-        if not self.origin.is_subagent and _workspace_stamp(path):
+        if not self.origin.is_subagent and path.with_name(COPILOT_WORKSPACE).is_file():
             import yaml  # slow to load, and needed for nothing else
 
             with suppress(OSError, ValueError, RecursionError, yaml.YAMLError):
-                about = part(yaml.load(path.with_name(_WORKSPACE).read_bytes(), yaml.BaseLoader))
+                about = part(
+                    yaml.load(path.with_name(COPILOT_WORKSPACE).read_bytes(), yaml.BaseLoader)
+                )
                 is_users = about.get("user_named") == "true"
                 name = string(about, "name") or string(about, "summary") or ""
                 self.log.title("named" if is_users else "generated", " ".join(name.split())[:200])
@@ -68,6 +67,8 @@ class Copilot(Reader):
                 log.note_first(cwd=string(part(data, "context"), "cwd"))
                 log.note(model=string(data, "selectedModel"))
                 log.note_version(string(data, "copilotVersion"))
+            case "system.message":
+                record["data"] = {}  # the program's own prompt, which makes up most of a short log
             case "session.title_changed":
                 log.title("generated", string(data, "title"))
             case "user.message" if self.origin.is_subagent:
@@ -172,14 +173,4 @@ class Copilot(Reader):
             self.log.copy(event)
 
 
-def _workspace_stamp(path: Path) -> str:
-    with suppress(OSError):
-        return str(path.with_name(_WORKSPACE).stat().st_mtime_ns) if path.name == LOG else ""
-    return ""
-
-
-FORMAT = transcript_format(
-    Copilot,
-    folders=lambda: [home_folder("COPILOT_HOME", ".copilot") / "session-state"],
-    stamp_beside=_workspace_stamp,
-)
+FORMAT = transcript_format(Copilot)

@@ -16,15 +16,17 @@ from agent_sidecar_protocol import _conversation as conversation
 from agent_sidecar_protocol._content import blocks
 
 from ...store import events
-from ..format import Import, home_folder
+from ..format import Import
+from ..homes import GEMINI_CHATS
 from ..jsonl import Record, number, part, parts, string
 from ..transcripts.declaring import transcript_format
 from ..transcripts.reader import Origin, Reader
 from ..transcripts.taking_in import take_in, take_in_log
 from ..transcripts.transcript import Document
 
-_CHATS = "chats"
-_INJECTED = ("<session_context>", "<hook_context>", "System: ")
+_INJECTED = re.compile(
+    r"<(session|hook)_context>.*?(?:</\1_context>\s*|\Z)|\ASystem: .*", re.DOTALL
+)
 _WORKSPACE = re.compile(r"Workspace Directories:\*\*\s+- (.+)")
 _AFTER_SUMMARY = "Got it. Thanks for the additional context!"
 _EXIT_CODE = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
@@ -49,11 +51,11 @@ class Gemini(Reader):
     @staticmethod
     def origin_of(path: Path, head: list[Record]) -> Origin:
         header = next(filter(Gemini.recognizes, head), {})
-        is_nested = header.get("kind") == "subagent" and path.parent.parent.name == _CHATS
+        is_nested = header.get("kind") == "subagent" and path.parent.parent.name == GEMINI_CHATS
         return Origin(string(header, "sessionId"), path.parent.name if is_nested else None)
 
     def read_beside(self, path: Path) -> None:
-        for chats in (folder for folder in path.parents[:2] if folder.name == _CHATS):
+        for chats in (folder for folder in path.parents[:2] if folder.name == GEMINI_CHATS):
             with suppress(OSError, ValueError):
                 self.log.note_first(
                     cwd=chats.with_name(".project_root").read_text("utf-8-sig").strip()
@@ -142,7 +144,7 @@ class Gemini(Reader):
         elif text or media:
             self.turn_before, self.last_prompt = log.progress.turn, f"{log.key}/0"
             log.prompt(text, media)
-        if injected := _text([one for one in content if _text([one]).startswith(_INJECTED)]):
+        if injected := "".join(note[0] for note in _INJECTED.finditer(_text(content))):
             found = _WORKSPACE.search(injected)
             log.note_first(cwd=found and found[1].strip())
             log.context(injected)
@@ -207,7 +209,7 @@ def _text(content: list[Record]) -> str:
 
 
 def _typed(content: list[Record]) -> str:
-    return _text([block for block in content if not _text([block]).startswith(_INJECTED)])
+    return _INJECTED.sub("", _text(content))
 
 
 def _follows_summary(message: Record) -> bool:
@@ -229,8 +231,6 @@ def _read(file: Import) -> None:
 
 FORMAT = transcript_format(
     Gemini,
-    folders=lambda: [home_folder("GEMINI_CLI_HOME", "") / ".gemini" / "tmp"],
-    is_session_file=lambda path: _CHATS in path.parts[-3:-1] and path.suffix in (".jsonl", ".json"),
     recognizes=lambda file: any(map(Gemini.recognizes, [*file.head, file.document])),
     read=_read,
 )

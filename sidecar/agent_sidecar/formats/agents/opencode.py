@@ -22,7 +22,8 @@ from ...store.database import Database
 from ...store.failures import as_sidecar_errors
 from ...store.whole_file import opencode, untrusted
 from ...workspace import hunks
-from ..format import READERS_VERSION, Import, home_folder
+from ..format import Import
+from ..homes import READERS_VERSION
 from ..jsonl import Record, microseconds, number, part, parts, string
 from ..transcripts.declaring import transcript_format
 from ..transcripts.reader import Origin, Reader
@@ -227,8 +228,6 @@ def _digest(value: object) -> str:
 
 FORMAT = transcript_format(
     Opencode,
-    folders=lambda: [home_folder("XDG_DATA_HOME", ".local/share") / "opencode"],
-    is_session_file=lambda path: path.match("opencode*.db"),
     recognizes=_recognizes,
     read=_read,
 )

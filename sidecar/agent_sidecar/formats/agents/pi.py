@@ -1,6 +1,5 @@
 """pi's session files."""
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,10 +13,10 @@ from agent_sidecar_protocol.payloads import StopReason
 
 from ...store import events
 from ...workspace import hunks
-from ..format import home_folder
+from ..homes import UUID
 from ..jsonl import Record, microseconds, number, part, parts, string
 from ..transcripts.declaring import transcript_format
-from ..transcripts.reader import UUID, Origin, Reader
+from ..transcripts.reader import Origin, Reader
 
 _STOPS: dict[str, StopReason] = {"toolUse": "tool_use", "aborted": "aborted", "error": "error"}
 _KNOWN = re.compile(r"session\w*|message|label|custom\w*|context_edit|usage|\w+_(change|summary)")
@@ -168,10 +167,4 @@ def _hunks(diff: str) -> Iterator[str]:
         is_in_hunk = bool(line)
 
 
-def _folders() -> Iterator[Path]:
-    yield home_folder("PI_CODING_AGENT_DIR", ".pi/agent") / "sessions"
-    if os.environ.get("PI_CODING_AGENT_SESSION_DIR"):
-        yield home_folder("PI_CODING_AGENT_SESSION_DIR", "")
-
-
-FORMAT = transcript_format(Pi, folders=_folders)
+FORMAT = transcript_format(Pi)

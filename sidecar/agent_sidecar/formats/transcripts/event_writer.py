@@ -4,14 +4,14 @@ from typing import Any, Literal, cast
 
 import attrs
 
-from agent_sidecar_protocol import Event, InitPayload, NewEvent, ToolCallPayload, UsagePayload
+from agent_sidecar_protocol import Event, InitPayload, ToolCallPayload, UsagePayload
 from agent_sidecar_protocol import _conversation as conversation
 from agent_sidecar_protocol.payloads import StopReason
 
-from ...store import events, turns
+from ...store import events, payloads, turns
 from ...store.database import Database
 from ..format import Facts
-from ..jsonl import Record, microseconds
+from ..jsonl import Record, encode, microseconds
 from . import branches
 from .edit_writer import EditWriter
 
@@ -57,6 +57,8 @@ class EventWriter:
         self.edits = EditWriter(db, self, cwd)
         self.at = progress.at or began
         self.key = ""
+        self.is_new = True
+        """Whether the current record has not been met before."""
         self.written = 0
         """How many events the current record has given."""
         self.added = 0
@@ -71,6 +73,7 @@ class EventWriter:
         """While there is no source: the stored event that stands for the record."""
         self._calls: dict[str, ToolCallPayload] = {}
         self._turn: tuple[str | None, int | None] = None, None
+        self._began_empty = not self.last
         self._last_spoken = 0
         self._jumps_before = len(progress.jumps)
 
@@ -85,6 +88,9 @@ class EventWriter:
             progress.first_time = min(at, progress.first_time or at)
             progress.last_time = max(at, progress.last_time or at)
         self.key, self.written = key or f"{abs(self.at) // 1000:x}-{progress.records}", 0
+        self.is_new = self.key not in self.keys and (
+            self._began_empty or self.before(self.key) is None
+        )
         self.keys.add(self.key)
         self.times.add(self.at)
 
@@ -99,18 +105,18 @@ class EventWriter:
         """False if the record's event of that name is there already."""
         event_id, progress = f"{self.key}/{name or self.written}", self.progress
         self.written += 1
-        if events.sequence_of(self.db, event_id) is not None:
+        if not self.is_new and events.sequence_of(self.db, event_id) is not None:
             return False
         if (turn := progress.turn) != self._turn[0]:
             self._turn = turn, None if turn is None else turns.ensure(self.db, turn, self.last)
-        event = NewEvent(type=type, payload=payload, turn_id=turn, id=event_id)
-        events.insert(self.db, self.last + 1, event, self.at, self._turn[1])
+        role = events.role_of(type, payload)
+        row = self.last + 1, type, role, event_id, self._turn[1], self.at
+        events.insert_packed(self.db, row, payloads.pack_json(self.db, encode(payload)))
         self.last, self.added, progress.last_id = self.last + 1, self.added + 1, event_id
         if type in events.CONVERSATION:
             self._last_spoken = self.last
-            is_prompt = type == events.MESSAGE and payload.get("role") == "user"
-            progress.prompts += is_prompt
-            progress.replies += not (is_prompt or progress.is_inherited)
+            progress.prompts += role == "user"
+            progress.replies += not (role == "user" or progress.is_inherited)
         if type == events.TOOL_CALL:
             self._calls[payload["id"]], progress.open_calls[payload["id"]] = payload, event_id
         elif type == events.TOOL_RESULT:

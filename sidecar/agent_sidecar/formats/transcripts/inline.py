@@ -6,12 +6,12 @@ from typing import IO, Any
 
 import attrs
 
+from ...store import children
+from ...store.bookmarks import INLINE
+from ..format import Facts
 from ..jsonl import Record
 from .reader import Reader
 from .transcript import Transcript
-
-INLINE = "\0"
-"""Joins the name of the parent's source and a subagent's session, to name the subagent's."""
 
 _Places = list[tuple[int, int]]
 """Each record's number in the parent's transcript, and its offset in the spool."""
@@ -40,7 +40,8 @@ class _Part(Transcript):
 class InlineSubagents:
     parent: Transcript
     spool: IO[bytes]
-    take_in: Callable[[str, Transcript], None]
+    take_in: Callable[[str, Transcript, Facts], bool]
+    """Stores a subagent, given what its parent says of it. False if it is not wanted."""
     _places: dict[str, _Places] = attrs.Factory(dict)
 
     def add(self, agent: str, record: Record, parent: Reader) -> None:
@@ -49,7 +50,7 @@ class InlineSubagents:
         self._places.setdefault(agent, []).append((parent.log.progress.records, self.spool.tell()))
         pickle.dump(record, self.spool)
 
-    def store(self, *, is_whole: bool) -> None:
+    def store(self, parent: Reader, *, is_whole: bool) -> None:
         for agent, places in self._places.items():
             part = _Part(
                 name=f"{self.parent.name}{INLINE}{agent}",
@@ -59,4 +60,8 @@ class InlineSubagents:
                 places=places,
                 is_whole=is_whole,
             )
-            self.take_in(agent, part)
+            told = parent.log.progress.subagents[agent] | {
+                "cwd": parent.log.progress.facts.get("cwd")
+            }
+            if self.take_in(agent, part, told):
+                children.add(parent.log.db, agent)

@@ -1,6 +1,5 @@
 """What the module of one agent provides."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,8 +12,6 @@ from agent_sidecar_protocol import Event, SessionKind, disk_name
 from ..format import Import
 from ..jsonl import Record
 from .event_writer import EventWriter
-
-UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 class Origin(NamedTuple):

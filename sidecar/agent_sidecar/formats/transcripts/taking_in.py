@@ -8,10 +8,11 @@ from agent_sidecar_protocol import ErrorKind, SidecarError
 
 from ...store import bookmarks
 from .. import jsonl
-from ..format import Import
+from ..format import Facts, Import
+from ..homes import UUID
 from . import relatives
 from .inline import InlineSubagents
-from .reader import UUID, Origin, Reader
+from .reader import Origin, Reader
 from .transcript import LogFile, Transcript
 from .updating import Update
 
@@ -36,9 +37,10 @@ def take_in_log(format: type[Reader], file: Import) -> None:
 
 
 def take_in(format: type[Reader], file: Import, origin: Origin, transcript: Transcript) -> None:
-    def take_in_subagent(session: str, part: Transcript) -> None:
-        if not file.passes_over(session):
-            Update(file, format, Origin(session, origin.id), session, part).run()
+    def take_in_subagent(session: str, part: Transcript, told: Facts) -> bool:
+        if is_wanted := not file.passes_over(session):
+            Update(file, format, Origin(session, origin.id), session, part, told=told).run()
+        return is_wanted
 
     def update() -> tuple[str, Reader | None]:
         if file.passes_over(session := _session_for(format, file, origin)):

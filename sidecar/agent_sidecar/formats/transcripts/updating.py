@@ -6,6 +6,7 @@ new session or into a scratch copy that is then merged with the stored one.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import get_args
 
 import attrs
@@ -18,8 +19,10 @@ from ...store import bookmarks, events, merging, session_file, summary
 from ...store.bookmarks import Bookmark
 from ...store.database import Database
 from ...store.summary import Summary
+from ...support import files
 from ...support.layout import DATABASE
-from ..format import READERS_VERSION, Facts, Import
+from ..format import Facts, Import
+from ..homes import READERS_VERSION
 from .event_writer import EventWriter, Progress, TitleRank, as_title
 from .inline import InlineSubagents
 from .reader import Origin, Reader
@@ -36,22 +39,27 @@ class Update:
     session: str
     transcript: Transcript
     inline: InlineSubagents | None = None
+    told: Facts = attrs.Factory(dict)
+    """What the parent's records say of a subagent."""
 
     def run(self) -> Reader:
         storage = self.file.storage
         if not storage.data_dir.exists(self.session):
-            with (
-                storage.data_dir.new_folder(self.session) as folder,
-                session_file.draft(folder / DATABASE, small_pages=True) as db,
-            ):
-                summary.write(db, Summary(id=self.session, host=self.format.tool))
-                reader = self._read(self._new_reader(db, Progress(), None), None)
-                describe(db, reader, is_new=True)
-                self._mark(db, reader, {})
+            with storage.data_dir.new_folder(self.session) as folder:
+                reader = self._create(folder / DATABASE)
             self.file.added_events += reader.log.added
             return reader
         with storage.writing_quietly(self.session) as db:
             return self._update(db, current_bookmark(db, self.session))
+
+    def _create(self, path: Path) -> Reader:
+        with session_file.draft(path, small_pages=True) as db:
+            summary.write(db, Summary(id=self.session, host=self.format.tool))
+            reader = self._read(self._new_reader(db, Progress(), None), None)
+            describe(db, reader, is_new=True)
+            self._mark(db, reader, {})
+        files.backdate(path)
+        return reader
 
     def _update(self, db: Database, mark: Bookmark | None) -> Reader:
         transcript, cwd = self.transcript, summary.read(db).cwd
@@ -90,6 +98,8 @@ class Update:
         log = EventWriter(db, progress, self.transcript.began, cwd)
         if self.origin.parent:
             log.note_first(parent=self.origin.parent, kind=self.origin.kind)
+        log.note_first(**{name: one for name, one in self.told.items() if name != "title"})
+        log.title("generated", self.told.get("title"))
         return self.format(log, self.origin, **state)
 
     def _read(self, reader: Reader, place: object) -> Reader:
@@ -106,7 +116,7 @@ class Update:
                 self.file.warnings.append(f"{self.file.path}: record {number} cannot be stored")
         reader.log.finish()
         if inline:  # first, so that the parent's bookmark never passes what a kill has lost
-            inline.store(is_whole=place is None)
+            inline.store(reader, is_whole=place is None)
         if drift := _drift(reader):
             self.file.warnings.append(f"{self.file.path}: {drift}")
         return reader

@@ -1,6 +1,7 @@
 """What the commands on sessions share: their options, and a sidecar in this process."""
 
 import functools
+import gc
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -32,11 +33,13 @@ def command(name: str | None = None) -> Callable[[Callable[..., None]], click.Co
     def declare(function: Callable[..., None]) -> click.Command:
         @functools.wraps(function)
         def run(data_dir: str | None, as_json: bool, **options: Any) -> None:
+            gc.set_threshold(50_000)  # loading code makes many objects, and little garbage
             from ..engine.in_process import InProcess  # `--help` need not wait for it
 
             out = Output(as_json=as_json)
             with out.showing_logs(), InProcess(data_dir) as sidecar:
                 function(Calls(sidecar.call, out), out, **options)
+            gc.freeze()  # spares the exit a last collection
 
         json_option = click.option(
             "--json", "as_json", is_flag=True, help="Print JSON, as in a pipe."

@@ -1,5 +1,7 @@
 """Finding the session, turn or other thing that a person named by the start of its id."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 
 import click

@@ -19,7 +19,7 @@ from contextlib import contextmanager
 
 import attrs
 
-from agent_sidecar_protocol import CloseSession, ErrorKind, SidecarError, WhenIdle
+from agent_sidecar_protocol import ErrorKind, SidecarError
 
 from .handlers import IMPORTS, SideQueue
 from .jobs import Job, RequestId
@@ -142,7 +142,7 @@ class Scheduler:
     def _all_before(self, job: Job) -> list[str | None]:
         if job.session is not None and job.session is not IMPORTS:
             return []
-        waits_for_all = isinstance(job.params, WhenIdle)
+        waits_for_all = job.params.method == "sidecar/whenIdle"
         return [name for name in self._queues if waits_for_all or not isinstance(name, SideQueue)]
 
     def _hand_to_worker(self, queue: _Queue) -> None:
@@ -290,4 +290,4 @@ def _is_plain(entry: Job | _Marker) -> bool:
 def _may_recreate(entry: Job | _Marker) -> bool:
     if isinstance(entry, _Marker):
         return entry.blocks
-    return entry.params.writes and not isinstance(entry.params, CloseSession)
+    return entry.params.writes and entry.params.method != "session/close"

@@ -4,6 +4,7 @@ A worker is told a path on each line of its input, and answers each with a line.
 input, so it never outlives this process. Killing one is safe: a session is written in one step.
 """
 
+import gc
 import json
 import os
 import queue
@@ -110,6 +111,8 @@ class _Paths:
 
 def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C does
+    gc.freeze()
+    gc.set_threshold(100_000)  # records make many objects, and no cycles
     root, unwanted = json.loads(input())
     paths, passed_over = _Paths(), set(unwanted)
     to_index: list[str] = []

@@ -1,8 +1,10 @@
 """What a session's events say of its last turn."""
 
+from __future__ import annotations
+
 from typing import Any
 
-from agent_sidecar_protocol import Event, PendingCall, SkipReason
+import agent_sidecar_protocol as wire
 
 from ..store import events
 from ..store.database import Database
@@ -11,12 +13,12 @@ from ..store.events import MESSAGE, TOOL_CALL, TOOL_RESULT
 INTERRUPTED = "interrupted"
 RESTORED = "turn_restored"
 
-_BAD_ENDS: dict[str, SkipReason] = {"aborted": "aborted", "error": "failed"}
+_BAD_ENDS: dict[str, wire.SkipReason] = {"aborted": "aborted", "error": "failed"}
 _OUTCOMES = ("completed", "aborted", "failed")
 _SUCCESSES = (None, "ok", "success")
 
 
-def why_finished(db: Database) -> SkipReason | None:
+def why_finished(db: Database) -> wire.SkipReason | None:
     """None if the turn is unfinished. A missing exit counts as an abnormal one."""
     if reason := recorded_end(db):
         return reason
@@ -25,7 +27,7 @@ def why_finished(db: Database) -> SkipReason | None:
     return "exited_normally" if is_imported else None
 
 
-def recorded_end(db: Database) -> SkipReason | None:
+def recorded_end(db: Database) -> wire.SkipReason | None:
     """How the last turn ended, if its events say that it did."""
     reset = events.last_of(db, events.RESET)
     last = events.last(db, MESSAGE, TOOL_CALL, TOOL_RESULT, after=reset)
@@ -33,7 +35,7 @@ def recorded_end(db: Database) -> SkipReason | None:
         is_of_last = (
             last is None or None in (last.turn_id, end.turn_id) or end.turn_id == last.turn_id
         )
-        outcome: SkipReason = events.field(end, "outcome")
+        outcome: wire.SkipReason = events.field(end, "outcome")
         if is_of_last and outcome in _OUTCOMES:
             return outcome
     if last is None:
@@ -57,11 +59,12 @@ def is_killed(db: Database) -> bool:
 
 def was_cut_short(db: Database) -> bool:
     """A fork that has not run yet was not, even if it was made in the middle of a turn."""
-    has_run = events.last_of(db, MESSAGE, TOOL_CALL, TOOL_RESULT) > events.inherited_through(db)
+    last = events.last_of(db, MESSAGE, TOOL_CALL, TOOL_RESULT)
+    has_run = last > max(events.inherited_through(db), events.imported_through(db))
     return has_run and not is_killed(db) and why_finished(db) is None
 
 
-def pending_calls(db: Database) -> list[Event]:
+def pending_calls(db: Database) -> list[wire.Event]:
     messages = (events.last_message_by(db, role) for role in ("user", "assistant"))
     start = max(events.last_of(db, events.RESET), *messages)
     answered, pending = set(), []
@@ -89,19 +92,19 @@ def attempts(db: Database) -> int:
     return count
 
 
-def call_id(event: Event) -> str:
+def call_id(event: wire.Event) -> str:
     """The id of a call, or of the call that a result answers. Empty where it has none."""
     value = events.field(event, "id" if event.type == TOOL_CALL else "toolCallId")
     return str(value) if type(value) in (str, int) else ""
 
 
-def tool_name(call: Event) -> str:
+def tool_name(call: wire.Event) -> str:
     name = events.field(call, "name")
     return name if isinstance(name, str) else ""
 
 
-def as_pending(call: Event) -> PendingCall:
-    return PendingCall(id=call_id(call), name=tool_name(call))
+def as_pending(call: wire.Event) -> wire.PendingCall:
+    return wire.PendingCall(id=call_id(call), name=tool_name(call))
 
 
 def interrupted_result(call: str, name: str) -> dict[str, Any]:
@@ -109,7 +112,7 @@ def interrupted_result(call: str, name: str) -> dict[str, Any]:
     return {"toolCallId": call, "name": name, "status": INTERRUPTED, "output": output}
 
 
-def _stop_reason(db: Database, event: Event) -> str | None:
+def _stop_reason(db: Database, event: wire.Event) -> str | None:
     """None unless the event is the assistant's last message."""
     if event.sequence != events.last_message_by(db, "assistant"):
         return None

@@ -1,12 +1,14 @@
 """The session's checkpoints. A row outlives its turn, so that its ref can be found and removed."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import attrs
 
-from agent_sidecar_protocol import LeftOut, TurnEdge
+import agent_sidecar_protocol as wire
 from agent_sidecar_protocol.converter import converter
 
 from ..support import clock
@@ -29,7 +31,7 @@ class Stored:
     """The N of its ref."""
     turn: int | None = None
     """A turn's position. None before the ref is made, and once it is replaced or its turn gone."""
-    at: TurnEdge
+    at: wire.TurnEdge
     workspace: str
     repository: str
     """The git folder with its objects and ref: absolute, or relative to the data directory."""
@@ -44,7 +46,7 @@ class Stored:
     """A commit of the files that are kept out of `commit`: ignored ones, or ones not for all to
     read. It has a ref of its own, in `extra_repository`."""
     extra_repository: str | None = None
-    left_out: list[LeftOut]
+    left_out: list[wire.LeftOut]
 
     @property
     def refs(self) -> list[Ref]:
@@ -78,7 +80,7 @@ def put(db: Database, checkpoint: Stored) -> None:
     db.run(
         f"REPLACE INTO checkpoints ({_COLUMNS}) VALUES ({', '.join('?' * len(_FIELDS))})",
         *attrs.astuple(checkpoint, recurse=False)[:-1],
-        json.dumps(converter.unstructure(checkpoint.left_out, list[LeftOut])),
+        json.dumps(converter.unstructure(checkpoint.left_out, list[wire.LeftOut])),
     )
 
 
@@ -93,7 +95,7 @@ def list_all(db: Database) -> list[Stored]:
     return [
         Stored(
             **dict(zip(_FIELDS[:-1], row, strict=False)),
-            left_out=converter.structure(json.loads(row[-1]), list[LeftOut]),
+            left_out=converter.structure(json.loads(row[-1]), list[wire.LeftOut]),
         )
         for row in rows
     ]

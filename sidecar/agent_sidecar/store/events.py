@@ -1,10 +1,12 @@
 """The event log. Every question about its end is answered from an index, whatever its length."""
 
+from __future__ import annotations
+
 import bisect
 from collections.abc import Generator, Iterable, Iterator
 from typing import Any
 
-from agent_sidecar_protocol import Event, NewEvent
+import agent_sidecar_protocol as wire
 
 from ..support import clock
 from . import contents, payloads, turns
@@ -52,7 +54,7 @@ _FIRST_FROM_TURN = """
 _SCAN_STEP = 256
 
 
-def append(db: Database, new: Iterable[NewEvent], at: int | None = None) -> list[int]:
+def append(db: Database, new: Iterable[wire.NewEvent], at: int | None = None) -> list[int]:
     at = clock.now() if at is None else at
     sequences, last = [], 0
     for event in new:
@@ -67,7 +69,7 @@ def append(db: Database, new: Iterable[NewEvent], at: int | None = None) -> list
 
 
 def add(db: Database, type: str, payload: Any, **fields: str | None) -> int:
-    return append(db, [NewEvent(type=type, payload=payload, **fields)])[0]
+    return append(db, [wire.NewEvent(type=type, payload=payload, **fields)])[0]
 
 
 def last_sequence(db: Database) -> int:
@@ -104,7 +106,7 @@ def count(db: Database) -> int:
     return total
 
 
-def read(db: Database, sequence: int) -> Event:
+def read(db: Database, sequence: int) -> wire.Event:
     return _event(db, db.run(f"{_SELECT} WHERE sequence = ?", sequence).fetchall()[0])[0]
 
 
@@ -113,7 +115,7 @@ def payload_of(db: Database, sequence: int) -> Any:
     return payloads.unpack(db, sequence, data)[0]
 
 
-def forward(db: Database, after: int) -> Generator[tuple[Event, int], None, None]:
+def forward(db: Database, after: int) -> Generator[tuple[wire.Event, int], None, None]:
     """Each later event with the size of its payload. Close it if it is not read to its end."""
     rows = db.run(f"{_SELECT} WHERE sequence > ? ORDER BY sequence", after)
     try:
@@ -140,7 +142,7 @@ def newest(
     return found[max(len(found) - limit, 0) :]
 
 
-def last(db: Database, *types: str, after: int = 0) -> Event | None:
+def last(db: Database, *types: str, after: int = 0) -> wire.Event | None:
     found = newest(db, types, 1, after)
     return read(db, found[0]) if found else None
 
@@ -156,7 +158,7 @@ def last_message_by(db: Database, role: str) -> int:
     return db.value(query, role) or 0
 
 
-def backward(db: Database, types: Iterable[str], after: int = 0) -> Iterator[Event]:
+def backward(db: Database, types: Iterable[str], after: int = 0) -> Iterator[wire.Event]:
     before = END
     while found := newest(db, types, _SCAN_STEP, after, before):
         yield from (read(db, sequence) for sequence in reversed(found))
@@ -205,13 +207,13 @@ def times(db: Database, type: str) -> list[Row]:
     return db.rows("SELECT sequence, at FROM events WHERE type = ?", type)
 
 
-def every(db: Database, type: str) -> Iterator[Event]:
+def every(db: Database, type: str) -> Iterator[wire.Event]:
     """In order, abandoned or not."""
     for sequence in db.column("SELECT sequence FROM events WHERE type = ? ORDER BY 1", type):
         yield read(db, sequence)
 
 
-def field(event: Event, name: str) -> Any:
+def field(event: wire.Event, name: str) -> Any:
     """None also where the payload is no object."""
     return event.payload.get(name) if isinstance(event.payload, dict) else None
 
@@ -240,7 +242,7 @@ def first_from_turn(db: Database, position: int) -> int:
     return END if first is None else first
 
 
-def of_turn(db: Database, type: str, position: int) -> Iterator[Event]:
+def of_turn(db: Database, type: str, position: int) -> Iterator[wire.Event]:
     """The events of a type that name the turn, then those that came during it and name none."""
     query = "SELECT sequence FROM events WHERE turn = ? AND +type = ? AND NOT abandoned"
     yield from (read(db, sequence) for sequence in db.column(query, position, type))
@@ -292,7 +294,7 @@ def renumber_for_fork(db: Database) -> None:
     contents.sweep(db)
 
 
-def cutoff_of(compaction: Event) -> int | None:
+def cutoff_of(compaction: wire.Event) -> int | None:
     """None where it is no whole number."""
     cutoff = field(compaction, CUTOFF)
     if cutoff is None:
@@ -302,7 +304,9 @@ def cutoff_of(compaction: Event) -> int | None:
     return None
 
 
-def insert(db: Database, sequence: int, event: NewEvent, at: int, turn: int | None = None) -> None:
+def insert(
+    db: Database, sequence: int, event: wire.NewEvent, at: int, turn: int | None = None
+) -> None:
     """`turn` is the position of the event's turn, if the caller knows it."""
     if turn is None and event.turn_id is not None:
         turn = turns.ensure(db, event.turn_id, sequence - 1)
@@ -328,10 +332,10 @@ def role_of(type: str, payload: Any) -> str | None:
     return role if role in ("user", "assistant") else None
 
 
-def _event(db: Database, row: Row) -> tuple[Event, int]:
+def _event(db: Database, row: Row) -> tuple[wire.Event, int]:
     sequence, type, turn_id, event_id, at, abandoned, data = row
     payload, size = payloads.unpack(db, sequence, data)
-    event = Event(
+    event = wire.Event(
         sequence=sequence,
         type=text(type),
         payload=payload,

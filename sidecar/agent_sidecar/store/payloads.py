@@ -54,7 +54,10 @@ def _dictionary() -> zstd.ZstdDict:
 
 @cache
 def _packer() -> zstd.ZstdCompressor:
-    options: dict[int, int] = {zstd.CompressionParameter.dict_id_flag: 0}
+    options: dict[int, int] = {
+        zstd.CompressionParameter.dict_id_flag: 0,
+        zstd.CompressionParameter.compression_level: 1,
+    }
     return zstd.ZstdCompressor(options=options, zstd_dict=_dictionary().as_digested_dict)
 
 

@@ -177,11 +177,11 @@ def draft(
     """
     working = path if source is None else path.with_name(f"{path.name}.copy")
     create_file(working)
+    if source is None:  # quicker than running the migrations each time
+        working.write_bytes(_empty_session(_SMALL_PAGE_BYTES if small_pages else _PAGE_BYTES))
     with Database(working) as db:
         db.script(_DRAFT_SETTINGS)
-        if source is None:
-            _copy_empty_session(db, _SMALL_PAGE_BYTES if small_pages else _PAGE_BYTES)
-        else:
+        if source is not None:
             with db.connection.backup("main", source.connection, "main") as backup:
                 backup.step()
             db.script(_DRAFT_SETTINGS)  # the copy brought the source's journal mode
@@ -198,14 +198,6 @@ def draft(
         with Database(path) as db:
             # The read makes the log's index: with no room for that, the file could not be opened.
             db.script("PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL; PRAGMA schema_version")
-
-
-def _copy_empty_session(db: Database, page_bytes: int) -> None:
-    """Quicker than running the migrations each time."""
-    with Database(None, create=True) as empty:
-        empty.connection.deserialize("main", _empty_session(page_bytes))
-        with db.connection.backup("main", empty.connection, "main") as backup:
-            backup.step()
 
 
 @cache

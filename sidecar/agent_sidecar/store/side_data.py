@@ -1,9 +1,11 @@
 """What belongs to no turn: metadata, drafts, review marks and the names of attachments."""
 
+from __future__ import annotations
+
 import json
 from typing import Any
 
-from agent_sidecar_protocol import ReviewedFile
+import agent_sidecar_protocol as wire
 from agent_sidecar_protocol.framing import to_json
 
 from .database import Database
@@ -48,12 +50,12 @@ def is_reviewed(db: Database, uri: str, nonce: str) -> bool:
     return bool(db.value("SELECT 1 FROM reviews WHERE uri = ? AND nonce = ?", uri, nonce))
 
 
-def reviewed(db: Database, uri: str | None) -> list[ReviewedFile]:
+def reviewed(db: Database, uri: str | None) -> list[wire.ReviewedFile]:
     if uri is None:
         rows = db.rows("SELECT uri, nonce FROM reviews ORDER BY position")
     else:
         rows = db.rows("SELECT uri, nonce FROM reviews WHERE uri = ? ORDER BY position", uri)
-    return [ReviewedFile(uri=uri, nonce=nonce) for uri, nonce in rows]
+    return [wire.ReviewedFile(uri=uri, nonce=nonce) for uri, nonce in rows]
 
 
 def name_attachment(db: Database, file: str, name: str) -> None:

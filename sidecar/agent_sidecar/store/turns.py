@@ -1,6 +1,8 @@
 """Turns and the data kept under them. Other rows point at a turn by its `position`."""
 
-from agent_sidecar_protocol import Turn
+from __future__ import annotations
+
+import agent_sidecar_protocol as wire
 
 from .database import Database
 
@@ -43,9 +45,11 @@ def mark_ended(db: Database, position: int) -> None:
     db.run(f"UPDATE turns SET ended_after = {_LAST_EVENT} WHERE position = ?", position)
 
 
-def list_all(db: Database) -> list[Turn]:
+def list_all(db: Database) -> list[wire.Turn]:
     rows = db.rows("SELECT id, event_id, checkpoint_ref FROM turns ORDER BY position")
-    return [Turn(turn_id=turn, event_id=event, checkpoint_ref=ref) for turn, event, ref in rows]
+    return [
+        wire.Turn(turn_id=turn, event_id=event, checkpoint_ref=ref) for turn, event, ref in rows
+    ]
 
 
 def ids(db: Database) -> dict[int, str]:

@@ -1,5 +1,7 @@
 """`agent-sidecar import` and `export`."""
 
+from __future__ import annotations
+
 from pathlib import Path
 from typing import Literal
 

@@ -37,7 +37,11 @@ def take_in_log(format: type[Reader], file: Import) -> None:
 
 
 def take_in(format: type[Reader], file: Import, origin: Origin, transcript: Transcript) -> None:
+    complete: set[str] = set()  # subagents that were made with all that their parent says of them
+
     def take_in_subagent(session: str, part: Transcript, told: Facts) -> bool:
+        if not file.storage.data_dir.exists(session):
+            complete.add(session)
         if is_wanted := not file.passes_over(session):
             Update(file, format, Origin(session, origin.id), session, part, told=told).run()
         return is_wanted
@@ -64,7 +68,8 @@ def take_in(format: type[Reader], file: Import, origin: Origin, transcript: Tran
     if "parent" in progress.facts and not relatives.link(storage, session):
         file.orphans.append(session)
     for subagent in reader.log.news_of.intersection(subagents):
-        relatives.link(storage, subagent)
+        if subagent not in complete or "parent" in progress.facts:
+            relatives.link(storage, subagent)
 
 
 def _session_for(format: type[Reader], file: Import, origin: Origin) -> str:

@@ -86,6 +86,8 @@ def session(shared_sidecar):
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="run the fault tests at full length")
+    parser.addoption("--real", action="store_true", help="install and run the real agents")
+    parser.addoption("--newest", action="store_true", help="take their newest versions")
 
 
 @pytest.fixture(scope="session")

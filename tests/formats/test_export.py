@@ -212,6 +212,21 @@ def test_every_vscode_schema_imports_and_is_only_read(other, plant, version):
     assert files_under(source.parent) == before
 
 
+def test_the_terminal_outputs_of_schema_14_are_kept(other, plant, tmp_path):
+    source, rows = plant(), "SELECT * FROM terminal_outputs"
+    query(
+        source,
+        """PRAGMA user_version = 14;
+        CREATE TABLE terminal_outputs (tool_call_id TEXT PRIMARY KEY, turn_id TEXT, output BLOB);
+        INSERT INTO terminal_outputs VALUES ('call', 'turn-a', x'1b5b6d00ff')""",
+    )
+    adopted = other.data_dir / "agentSessionData" / str(uuid.uuid4())
+    shutil.copytree(source.parent, adopted)
+    for session in take(other, source)[0], other.open(adopted.name, adopt=True):
+        exported = export(session, "vscode", tmp_path / f"{session.id}.db")
+        assert query(exported, rows) == query(source, rows) != []
+
+
 def test_a_write_that_vscode_left_unfinished_is_neither_taken_nor_rolled_back(
     other, plant, tmp_path
 ):

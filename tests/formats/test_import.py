@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 
 from tests.harness import Refused
+from tests.harness.importing import all_events, at_home, tokens, write_log
 
 
 def run(sidecar, path):
@@ -14,12 +15,7 @@ def run(sidecar, path):
 
 
 def stored(sidecar, session_id, raw=True):
-    session, found, after = sidecar.open(session_id, create=False), [], 0
-    while after is not None:
-        page = session.call("event/list", raw=raw, after=after)
-        found += page["events"]
-        after = page.get("nextCursor")
-    return found
+    return all_events(sidecar.open(session_id, create=False), raw=raw)
 
 
 def prompts(events):
@@ -28,8 +24,7 @@ def prompts(events):
 
 
 def write(path, *records):
-    path.write_text("".join(f"{json.dumps(record)}\n" for record in records))
-    return path
+    return write_log(path, records)
 
 
 def claude(session, name, parent, content, role="user", **message):
@@ -61,14 +56,14 @@ def test_real_transcripts_give_their_counts_once(shared_sidecar, real):
         own = imported["sessions"] if file.startswith("copilot") else [main]
         events = [one for session in own for one in stored(shared_sidecar, session)]
         types = Counter(one["type"] for one in events)
+        commands = file == "claude-code/edits-interrupt.jsonl"  # the model answers its `/init`
         assert (len(prompts(events)), types["tool_call"], types["tool_result"]) == (
-            expected["prompts"],
+            expected["prompts"] + commands,
             expected["toolCalls"],
             expected["toolResults"],
         ), file
         assert any(one.get("abandoned") for one in events) == (file == "pi/branched.jsonl"), file
         session = shared_sidecar.open(main, create=False)
-        commands = file == "claude-code/edits-interrupt.jsonl"
         assert len(session.turn_ids()) == expected["prompts"] + commands, file
         assert session.call("session/resumeContext", prompt="go on")["lines"], file
         info = session.call("session/info")
@@ -93,12 +88,12 @@ def test_a_subagent_imported_alone_joins_its_parent(sidecar, real):
     assert (tree[1]["kind"], tree[1]["agent"]) == ("child", "Explore")
 
 
-def test_edits_are_stored_only_where_the_source_holds_them(shared_sidecar, real):
+def test_real_edits_are_stored(shared_sidecar, real):
     def edits(file):
         session = shared_sidecar.open(run(shared_sidecar, real / file)["sessions"][0])
         return session, session.call("fileEdit/list")
 
-    assert {edit["kind"] for edit in edits("codex/edits.jsonl")[1]} == {"create"}
+    assert {edit["kind"] for edit in edits("codex/edits.jsonl")[1]} == {"create", "edit"}
     session, found = edits("claude-code/edits-interrupt.jsonl")
     lines = (real / "claude-code/edits-interrupt.jsonl").read_bytes().splitlines()
     results = [json.loads(line).get("toolUseResult") for line in lines]
@@ -122,7 +117,7 @@ def test_a_grown_file_adds_what_is_new_and_follows_the_final_branch(shared_sidec
     ]:
         records.append(more)
         imported = run(shared_sidecar, write(tmp_path / "t.jsonl", *records))
-        assert (imported["sessions"], imported["addedEvents"]) == ([session], 2)  # and an exit
+        assert (imported["sessions"], imported["addedEvents"]) == ([session], 1)
         assert prompts(stored(shared_sidecar, session, raw=False)) == live
         assert not shared_sidecar.call("session/info", session=session)["interrupted"]
         listed = shared_sidecar.call("session/search", query=more["message"]["content"])
@@ -136,10 +131,10 @@ def test_a_reply_in_several_records_is_counted_once(shared_sidecar, tmp_path, na
         for own, more in [("a", {"output_tokens": 1}), ("b", {"output_tokens": 30})]
     ]
     [session] = run(shared_sidecar, write(tmp_path / "t.jsonl", *parts))["sessions"]
-    usage = Counter()
-    for one in stored(shared_sidecar, session):
-        usage.update(one["payload"] if one["type"] == "provider_usage" else {})
-    assert usage == {"inputTokens": 7, "outputTokens": 30}
+    assert tokens(shared_sidecar.open(session)) == {
+        (None, "inputTokens"): 7,
+        (None, "outputTokens"): 30,
+    }
 
 
 def test_a_compaction_spares_what_the_tool_kept(shared_sidecar, tmp_path, name):
@@ -172,18 +167,17 @@ def test_an_unknown_file_is_refused_and_the_rest_imported(shared_sidecar, tmp_pa
     assert str(unknown) in imported["warnings"][0]
 
 
-def test_sources_are_found_where_the_environment_says(spawn, tmp_path, monkeypatch):
-    for variable in ("HOME", "USERPROFILE", "XDG_CONFIG_HOME", "CODEX_HOME"):
-        monkeypatch.setenv(variable, str(tmp_path))
-    for variable in ("CLAUDE_CONFIG_DIR", "PI_CODING_AGENT_DIR", "COPILOT_HOME"):
-        monkeypatch.delenv(variable, raising=False)
+def test_sources_are_found_where_the_environment_says(spawn, tmp_path):
     places = {"claude-code": tmp_path / ".claude" / "projects", "codex": tmp_path / "sessions"}
     for folder in places.values():
-        (folder / "deep").mkdir(parents=True)
         write(folder / "deep" / "a.jsonl")
-    assert spawn().initialize().call("session/findSources") == [
+    (tmp_path / ".qwen" / "projects").mkdir(parents=True)
+    sidecar = spawn(env=at_home(tmp_path) | {"CODEX_HOME": str(tmp_path)}).initialize()
+    assert sidecar.call("session/findSources") == [
         {"tool": tool, "path": str(folder), "files": 1} for tool, folder in places.items()
     ]
+    [passed_over] = sidecar.call("session/import")["warnings"]
+    assert "no reader for the sessions of Qwen Code" in passed_over
 
 
 def test_importing_a_folder_again_respects_a_move_and_the_trash(sidecar, shared_data, tmp_path):

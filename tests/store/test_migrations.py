@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import zlib
+from importlib.resources import files
 from pathlib import Path
 
 import pytest
@@ -42,3 +44,8 @@ def test_a_fixture_reads_back_and_takes_new_writes(shared_sidecar, fixture):
     session.call("turn/create", turnId="new")
     assert session.turn_ids()[-1] == "new"
     assert integrity(session.database) == []
+
+
+def test_the_dictionary_that_stored_events_need_never_changes():
+    dictionary = files("agent_sidecar.store").joinpath("payloads.zdict").read_bytes()
+    assert zlib.crc32(dictionary) == 4065904317

@@ -14,7 +14,7 @@ import sys
 import threading
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import attrs
@@ -65,20 +65,27 @@ def attempt_all(
 @contextmanager
 def _started(root: Path, unwanted: Collection[str]) -> Iterator[_Worker]:
     command = [sys.executable, "-P", "-m", __name__]
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    ) as worker:
-        print(json.dumps([str(root), list(unwanted)]), file=worker.stdin, flush=True)
-        try:
-            yield worker
-        except BaseException:
-            worker.kill()
-            raise
+    worker = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    try:
+        _tell(worker, json.dumps([str(root), list(unwanted)]))
+        yield worker
+        _tell(worker, "")
+    except BaseException:
+        worker.kill()
+        raise
+    finally:
+        with suppress(BrokenPipeError), worker:
+            worker.wait()
+
+
+def _tell(worker: _Worker, line: str) -> None:
+    with suppress(BrokenPipeError):  # its missing answer will show that it has died
+        print(line, file=worker.stdin, flush=True)
 
 
 def _ask(worker: _Worker, path: Path) -> Outcome:
     assert worker.stdout is not None
-    print(json.dumps(str(path)), file=worker.stdin, flush=True)
+    _tell(worker, json.dumps(str(path)))
     if not (line := worker.stdout.readline()):
         raise SidecarError(ErrorKind.INTERNAL, f"the process that was importing {path} has died")
     answer = json.loads(line)
@@ -88,25 +95,24 @@ def _ask(worker: _Worker, path: Path) -> Outcome:
 
 
 class _Paths:
-    """A worker's input. As its `Task`, it stops the work in hand once that input has ended."""
+    """A worker's input, which ends with an empty line. It is also its `Task`, with no progress."""
 
     def __init__(self) -> None:
         self._lines: queue.SimpleQueue[str] = queue.SimpleQueue()
-        self._has_ended = False
         threading.Thread(target=self._read, daemon=True).start()
 
     def _read(self) -> None:
         for line in sys.stdin:
             self._lines.put(line)
-        self._has_ended = True
-        self._lines.put("")
+            if line == "\n":
+                return
+        os._exit(1)  # the parent has died, and an unfinished transaction leaves nothing
 
     def __iter__(self) -> Iterator[Path]:
-        return (Path(json.loads(line)) for line in iter(self._lines.get, ""))
+        return (Path(json.loads(line)) for line in iter(self._lines.get, "\n"))
 
     def step(self, message: str, fraction: float) -> None:
-        if self._has_ended:
-            raise SystemExit
+        pass
 
 
 def _serve() -> None:
@@ -127,7 +133,6 @@ def _serve() -> None:
                     to_index.clear()
             except SidecarError as error:
                 answer = {"kind": error.kind.value, "message": error.message}
-            paths.step("", 1)
             print(json.dumps(answer), flush=True)
 
 

@@ -1,5 +1,6 @@
 """The event logs of Copilot's command line."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from ..transcripts.reader import Origin, Reader
 _FAMILIES = ("session.", "system.", "user.", "assistant.", "tool.", "subagent.")
 _KNOWN = (*_FAMILIES, "hook.", "permission.", "skill.", "abort")
 _TOKENS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
+_FAILED_COMMAND = re.compile(r"<[^<>]* with exit code -?[1-9]\d*>\s*\Z")
 
 
 @attrs.define
@@ -113,6 +115,7 @@ class Copilot(Reader):
     def _result(self, data: Record) -> None:
         call, failed = string(data, "toolCallId"), data.get("success") is False
         error, result = part(data, "error").get("message", data.get("error")), part(data, "result")
+        failed |= bool(_FAILED_COMMAND.search((string(result, "content") or "")[-200:]))
         asked = self.log.result(call, result.get("content", error), failed=failed)
         if not failed:
             self._edit(call, asked, string(result, "detailedContent") or "")

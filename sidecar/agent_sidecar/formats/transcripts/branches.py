@@ -16,7 +16,7 @@ def mark_abandoned(db: Database, jumps: list[Jump]) -> None:
     known = [(left, reached) for left, reached in found if left and reached is not None]
     end = events.END
     for left, reached in sorted(known, key=lambda jump: jump[0])[::-1]:
-        if reached <= left <= end:
+        if reached <= left < end:
             events.set_abandoned(db, left + 1, end, False)
             events.set_abandoned(db, reached + 1, left, True)
             end = reached

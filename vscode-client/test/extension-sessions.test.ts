@@ -1,5 +1,6 @@
 /** What the Sessions view reads, from a real sidecar. */
 import assert from "node:assert/strict";
+import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { Catalog } from "../extension/src/core/catalog";
@@ -31,6 +32,20 @@ test("the catalog holds a folder's sessions, with forks and subagents under them
   await sidecar.call("session/delete", { session: "here" });
   assert.equal(await catalog.update(["here"]), true);
   assert.ok(under().includes("fork") && !under().includes("here"));
+});
+
+test("an imported transcript is shown once it has a conversation", async (t) => {
+  const { sidecar } = start(t);
+  const catalog = new Catalog(sidecar);
+  const path = join(scratch(), "t.jsonl");
+  const shownAfter = async (record: object) => {
+    appendFileSync(path, `${JSON.stringify(record)}\n`);
+    await catalog.update((await sidecar.call("session/import", { path })).sessions);
+    return catalog.all().length;
+  };
+  await catalog.load([]);
+  assert.equal(await shownAfter({ type: "session", id: "s", cwd: "/w" }), 0);
+  assert.equal(await shownAfter({ type: "message", message: { role: "user", content: "hi" } }), 1);
 });
 
 test("labels follow new messages, and a turn that is taken back and done again", async (t) => {

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { describeRewind, gapsOf } from "../extension/src/core/preview";
-import { oneLine, plain } from "../extension/src/core/text";
+import { oneLine, plain, sideOfPatch } from "../extension/src/core/text";
 import { renderTranscript } from "../extension/src/core/transcript";
 
 test("icons and links are broken, and read the same", () => {
@@ -53,4 +53,10 @@ test("what a rewind or a diff cannot cover is put into words", () => {
   assert.deepEqual(gapsOf(gaps), [".env is left out (ignored by git).", "Commands ran."]);
   const text = describeRewind({ changes: [], conflicts: [], removedTurns: [], ...gaps });
   assert.match(text, /• \.env \(ignored by git\)\n\nCommands ran\.$/);
+});
+
+test("each side of a patch has its own lines and the shared ones", () => {
+  const patch = "diff --git a/f b/f\n--- a/f\n+++ b/f\n@@ -1,2 +1,2 @@\n same\n--- old\n+new\n";
+  assert.equal(sideOfPatch(patch, "-"), "@@ -1,2 +1,2 @@\nsame\n-- old\n");
+  assert.equal(sideOfPatch(patch, "+"), "@@ -1,2 +1,2 @@\nsame\nnew\n");
 });

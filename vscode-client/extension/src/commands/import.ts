@@ -23,7 +23,8 @@ export const importSessions: Command = async (app) => {
   const shown = (await app.view.sessions()).filter(({ session }) => sessions.has(session));
   const hidden = sessions.size - shown.length;
   let report = `Imported ${count(sessions.size, "session")}.`;
-  if (hidden > 0) report += ` Not shown here, but found by search: ${hidden} from other folders.`;
+  if (hidden > 0)
+    report += ` Not shown here, but found by search: ${hidden} from other folders or with no conversation.`;
   if (warnings === 0) return inform(report);
   offer(`${report} The log has ${count(warnings, "warning")}.`, "Show Log", () =>
     vscode.commands.executeCommand("agentSidecar.showLog"),

@@ -17,18 +17,23 @@ export class Catalog {
   /** Without folders, every session is shown. */
   async load(folders: string[]): Promise<void> {
     const real = await Promise.all(folders.map((folder) => realpath(folder).catch(() => folder)));
+    this.folders = [...folders, ...real];
+    await this.list();
+  }
+
+  private async list(): Promise<void> {
     const sessions = new Map<string, wire.SessionInfo>();
     let cursor: string | undefined;
     do {
       const page: wire.SessionPage = await this.sidecar.call("session/list", {
         cursor,
         limit: 1000,
+        hideEmpty: true,
       });
       for (const info of page.sessions) sessions.set(info.session, info);
       if (!cursor) this.unreadable = page.unreadable ?? [];
       cursor = page.nextCursor ?? undefined;
     } while (cursor);
-    this.folders = [...folders, ...real];
     this.sessions = sessions;
     this.arrange();
   }
@@ -37,6 +42,10 @@ export class Catalog {
   async update(ids: string[]): Promise<boolean> {
     const anyShown = () => this.all().some(({ session }) => ids.includes(session));
     const wasShown = anyShown();
+    if (ids.some((session) => !this.sessions.has(session))) {
+      await this.list(); // Only the list tells whether a new one is an empty import.
+      return wasShown || anyShown();
+    }
     for (const session of ids) {
       const info = await this.sidecar.call("session/info", { session });
       if (info) this.sessions.set(session, info);

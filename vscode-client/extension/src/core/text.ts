@@ -28,3 +28,10 @@ export function messageOf(error: unknown): string {
 export function errorLine(error: unknown): string {
   return oneLine(messageOf(error), 400);
 }
+
+/** The lines that a patch knows of a file, before it (`-`) or after it (`+`), under each hunk's heading. */
+export function sideOfPatch(patch: string, sign: "-" | "+"): string {
+  const hunks = patch.replace(/^--- .*\n\+\+\+ .*\n(?=@@)/gm, "").split("\n");
+  const known = hunks.filter((line) => ["@", " ", sign].includes(line.charAt(0)));
+  return known.map((line) => `${line.startsWith("@") ? line : line.slice(1)}\n`).join("");
+}

@@ -6,7 +6,7 @@ import * as vscode from "vscode";
 import type { Sidecar } from "../../../src";
 import type { Command } from "../app";
 import { withSession } from "../core/session";
-import { errorLine, oneLine } from "../core/text";
+import { errorLine, oneLine, sideOfPatch } from "../core/text";
 
 const SCHEME = "agent-sidecar-diff";
 
@@ -50,6 +50,7 @@ export function registerDiffs(sidecar: Sidecar): vscode.Disposable {
     try {
       const content = await withSession(sidecar, params.session, () => sidecar.call("diff/readFile", params));
       if (!content) throw new Error("The turn no longer changes this file.");
+      if (content.patch) return Buffer.from(sideOfPatch(content.patch, side === "beforeContent" ? "-" : "+"));
       return Buffer.from(content[side] ?? "", "base64");
     } catch (error) {
       throw vscode.FileSystemError.Unavailable(errorLine(error));

@@ -34,6 +34,7 @@ def test_a_whole_id_wins_and_an_ambiguous_prefix_lists_the_candidates(run, call,
     for session in ("ab", "abc"):
         call("session/open", session=session, title=f"title of {session}")
     assert run("show", "ab").json["info"]["session"] == "ab"
+    assert run("show", "aBC").json["info"]["session"] == "abc", "imported ids are in lower case"
     for catalogue in data_dir.glob("catalogue*"):
         catalogue.unlink()
     run("context", "ab")

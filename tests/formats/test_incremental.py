@@ -95,6 +95,8 @@ def test_a_turn_that_was_rewound_here_stays_gone(shared_sidecar, tmp_path):
     path.write_text(f"\n{path.read_text()}")  # so that it is read from its start
     import_path(shared_sidecar, path)
     assert prompts(session) == ["kept", "later"]
+    import_path(shared_sidecar, log.write(tmp_path / "archived"))
+    assert prompts(session) == ["kept", "later"]
 
 
 def test_a_session_deleted_for_good_comes_back_only_when_its_file_is_named(sidecar, tmp_path):

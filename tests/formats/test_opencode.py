@@ -83,3 +83,26 @@ def test_subagents_titles_and_compactions(sidecar, opencode):
     opencode.db.execute("UPDATE session SET title = 'Renamed' WHERE id = 'ses_A'")
     import_path(sidecar, opencode.path)
     assert parent.call("session/info")["title"] == "Renamed"
+
+
+def test_the_edits_of_a_reverted_turn_go_with_it(sidecar, opencode):
+    opencode.turn(name := opencode.session("ses_A"), "kept")
+    second = opencode.message(name, "user", "reverted")
+    state = {"status": "completed", "input": {"filePath": "a", "content": "x"}}
+    opencode.message(
+        name, "assistant", {"type": "tool", "tool": "write", "callID": "c", "state": state}
+    )
+    [session] = import_path(sidecar, opencode.path)
+    assert len(session.call("fileEdit/list")) == 1
+    opencode.db.execute("DELETE FROM message WHERE id >= ?", [second])
+    import_path(sidecar, opencode.path)
+    assert (prompts(session), session.call("fileEdit/list")) == (["kept"], [])
+
+
+def test_naming_the_database_brings_back_no_deleted_session(sidecar, opencode):
+    for name in ("ses_A", "ses_B"):
+        opencode.turn(opencode.session(name), "hello")
+    deleted, kept = import_path(sidecar, opencode.path)
+    deleted.call("session/delete", permanent=True)
+    done = sidecar.call("session/import", path=str(opencode.path))
+    assert (done["sessions"], len(done["warnings"])) == ([kept.id], 1)

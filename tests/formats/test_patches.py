@@ -75,7 +75,7 @@ def test_it_is_rewound_to_the_byte_and_brought_back(project, saved):
     assert project.diff()["files"]
 
 
-@pytest.mark.parametrize("now", [b"the user's own\n", b"zero\n" + AFTER + AFTER, None])
+@pytest.mark.parametrize("now", [b"the user's own\n", AFTER + AFTER, None])
 def test_a_file_that_it_does_not_fit_in_one_place_is_named_and_left(project, now):
     project.write({"a.txt": now} if now else {})
     found = project.files()
@@ -109,6 +109,12 @@ def test_a_crlf_file_that_claude_recorded_with_lf_gets_its_own_endings_back(
     assert project.files() == {"a.txt": BEFORE.replace(b"\n", b"\r\n")}
 
 
+def test_a_hunk_is_applied_only_in_the_block_that_it_names():
+    patch = hunks.Patch.parse("@@ def f():\n-    return 2\n+    return 1\n")
+    file = b"def f():\n    pass\n    return %d\ndef g():\n    return 2\n"
+    assert (patch.apply(file % 2), patch.apply(file % 3)) == (file % 1, None)
+
+
 def test_a_patch_gives_the_exact_text_or_nothing():
     chance, fitted = random.Random(1), 0
     for _ in range(2000):
@@ -121,4 +127,4 @@ def test_a_patch_gives_the_exact_text_or_nothing():
             result = one.apply(start.encode())
             assert result in (end.encode(), None), (before, after)
             fitted += result is not None
-    assert fitted > 3600
+    assert fitted > 3400

@@ -48,6 +48,17 @@ def test_replies_without_prompts_and_unknown_records_draw_a_warning(shared_sidec
         ) in warning
 
 
+def test_a_format_that_changes_in_mid_session_draws_a_warning(shared_sidecar, take, tmp_path):
+    log = Pi()
+    for number in range(20):
+        log.turn(str(number))
+    take(log)
+    log.entry("message", message={"role": "human", "content": "in a new form"})
+    log.reply("Answered.")
+    [warning] = shared_sidecar.call("session/import", path=str(log.write(tmp_path)))["warnings"]
+    assert "may be prompts" in warning
+
+
 def test_a_look_alike_is_refused(shared_sidecar, tmp_path):
     log = Claude()
     log.chain("user", message={"role": "user", "parts": [{"text": "as Qwen Code writes it"}]})

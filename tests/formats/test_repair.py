@@ -26,11 +26,13 @@ def test_an_old_import_is_repaired_and_keeps_what_is_the_users(spawn, tmp_path, 
     with tarfile.open(FIXTURE) as tar:
         tar.extractall(tmp_path, filter="data")
     fresh = import_path(spawn(tmp_path / "fresh").initialize(), logs := tmp_path / "logs")
+    [rewound] = (one for one in fresh if one.id.endswith(".copilot"))
+    rewound.call("session/rewind", turnId=rewound.turn_ids()[1], files=False)
     sidecar = spawn().initialize()
     sessions = [sidecar.open(one.id, create=False) for one in fresh]
     forks = [sidecar.open(f"fork-of-{one.id}", create=False) for one in fresh]
     own, forked = list(map(users_own, sessions)), list(map(all_events, forks))
-    assert sorted(len(prompts(session)) for session in sessions) == [0, 2, 2, 3]
+    assert sorted(len(prompts(session, raw=True)) for session in sessions) == [0, 2, 2, 3]
     assert not any(session.call("fileEdit/list") for session in sessions)
     if not has_sources:
         shutil.rmtree(logs)
@@ -39,6 +41,7 @@ def test_an_old_import_is_repaired_and_keeps_what_is_the_users(spawn, tmp_path, 
     import_path(sidecar, logs)
     for session, right in zip(sessions, fresh, strict=True):
         assert prompts(session, raw=True) == ["one", "two"]
+        assert prompts(session) == prompts(right)
         assert (len(session.turn_ids()), tokens(session).total()) == (2, tokens(right).total())
         assert "-a\n+b\n" in session.call("diff/get", patch=True, source="edits")["patch"]
         title = "My own title" if session.id.endswith(".pi") else "one"

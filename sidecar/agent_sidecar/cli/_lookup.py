@@ -22,6 +22,8 @@ def pick(noun: str, prefix: str, labels: Mapping[str, str | None]) -> str:
     if prefix in labels:
         return prefix
     found = [one for one in labels if prefix and one.startswith(prefix)]
+    if not found and prefix != prefix.lower():  # an imported id is its tool's, in lower case
+        found = [one for one in labels if one.startswith(prefix.lower())]
     if not found:
         raise click.ClickException(f"no {noun} has an id that starts with {prefix!r}")
     if len(found) == 1:

@@ -54,12 +54,12 @@ def _absolute(path: str) -> Path:
 
 _is_log = re.compile(r"(?i)\.jsonl(\.zst)?$").search
 _is_chat = re.compile(rf"[/\\]{GEMINI_CHATS}[/\\]([^/\\]+[/\\])?[^/\\]+\.jsonl?$").search
-_is_opencodes = re.compile(r"[/\\]opencode[^/\\]*\.db$").search
+is_opencode_database = re.compile(r"[/\\]opencode[^/\\]*\.db$").search
 _is_database = re.compile(rf"[/\\]{re.escape(DATABASE)}$").search
 
 
 def may_hold_session(path: str) -> bool:
-    return any(test(path) for test in (_is_log, _is_chat, _is_opencodes, _is_database))
+    return any(test(path) for test in (_is_log, _is_chat, is_opencode_database, _is_database))
 
 
 def places() -> list[Place]:
@@ -76,7 +76,7 @@ def places() -> list[Place]:
         *(Place("codex", home_of("codex") / name, _is_log) for name in CODEX_FOLDERS),
         Place("copilot", home_of("copilot") / "session-state", _is_log),
         Place("gemini", home_of("gemini") / "tmp", _is_chat),
-        Place("opencode", home_of("opencode"), _is_opencodes),
+        Place("opencode", home_of("opencode"), is_opencode_database),
         Place("pi", home_of("pi") / "sessions", _is_log),
         *(Place("pi", _absolute(folder), _is_log) for folder in pi_sessions),
         *(Place("vscode", editor / "agentSessionData", _is_database) for editor in editors),

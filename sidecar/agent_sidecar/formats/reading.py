@@ -12,7 +12,7 @@ from ..sessions.storage import Storage
 from ..store.failures import as_sidecar_errors
 from ..support import files
 from ..support.task import Task
-from . import one_file, workers
+from . import homes, one_file, workers
 from .outcome import Outcome
 from .registry import FORMATS
 from .transcripts import relatives
@@ -21,8 +21,9 @@ _WORTH_WORKERS_BYTES = 4 * 1024 * 1024
 
 
 def named_file(storage: Storage, task: Task, path: Path, done: Outcome) -> None:
-    """Naming a file asks for its sessions, even if they were deleted."""
-    file = one_file.take(storage, task, path, ())
+    """Naming a file asks for its session even if that was deleted, unless it holds them all."""
+    unwanted = _deleted(storage) if homes.is_opencode_database(str(path.absolute())) else ()
+    file = one_file.take(storage, task, path, unwanted)
     done.add(file)
     for other in filter(os.path.isfile, dict.fromkeys(file.next_files)):
         done.add(one_file.attempt(storage, task, other, ()))
@@ -33,7 +34,7 @@ def named_file(storage: Storage, task: Task, path: Path, done: Outcome) -> None:
 
 def many_files(storage: Storage, task: Task, sizes: dict[Path, int]) -> dict[Path, Outcome]:
     data_dir, paths = storage.data_dir, list(sizes)
-    unwanted = trash.folder_names(data_dir) | set(files.names_in(data_dir.not_to_import))
+    unwanted = _deleted(storage)
     if sum(sizes.values()) >= _WORTH_WORKERS_BYTES and len(paths) > 1:
         outcomes = workers.attempt_all(data_dir.root, task, paths, unwanted)
     else:
@@ -42,6 +43,11 @@ def many_files(storage: Storage, task: Task, sizes: dict[Path, int]) -> dict[Pat
             for index, path in enumerate(paths)
         ]
     return dict(zip(paths, outcomes, strict=True))
+
+
+def _deleted(storage: Storage) -> set[str]:
+    data_dir = storage.data_dir
+    return trash.folder_names(data_dir) | set(files.names_in(data_dir.not_to_import))
 
 
 def link_orphans(storage: Storage, done: Outcome) -> None:

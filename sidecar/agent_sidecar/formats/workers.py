@@ -65,7 +65,9 @@ def attempt_all(
 @contextmanager
 def _started(root: Path, unwanted: Collection[str]) -> Iterator[_Worker]:
     command = [sys.executable, "-P", "-m", __name__]
-    worker = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    worker = subprocess.Popen(  # in a session of its own, where Ctrl-C does not reach it
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, start_new_session=True
+    )
     try:
         _tell(worker, json.dumps([str(root), list(unwanted)]))
         yield worker
@@ -116,7 +118,7 @@ class _Paths:
 
 
 def _serve() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C does
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Windows, Ctrl-C reaches it all the same
     gc.freeze()
     gc.set_threshold(100_000)  # records make many objects, and no cycles
     root, unwanted = json.loads(input())

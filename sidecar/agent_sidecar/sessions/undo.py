@@ -6,7 +6,7 @@ names the id, decides: whoever finds a marker that no commit names puts the file
 """
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -93,6 +93,14 @@ def list_all(storage: Storage, session: str) -> list[Undo]:
         at = clock.milliseconds(_time_of(undo_id))
         found.append(Undo(undo_id=undo_id, at=at, description=description))
     return found
+
+
+def saved_conversations(folder: Path) -> Iterator[Database]:
+    """The copies of a session that its rewinds have saved. Each is open until the next is given."""
+    for undo_id in _saved_states(folder / UNDO):
+        with session_file.connect(folder / UNDO / f"{undo_id}.db") as saved:
+            if undo_file.about(saved).conversation:
+                yield saved
 
 
 def _saved_states(folder: Path) -> list[str]:

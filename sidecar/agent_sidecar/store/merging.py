@@ -17,7 +17,7 @@ import attrs
 
 from agent_sidecar_protocol import NewEvent
 
-from . import contents, events, file_edits, turns
+from . import contents, events, file_edits, payloads, turns
 from .database import Database, text
 from .whole_file import dump
 
@@ -48,8 +48,10 @@ class Reading(NamedTuple):
     keys: Container[str]
     times: Container[int]
     """Of the records that were read, in microseconds."""
-    read_before: int | None
-    """The time up to which this same source was imported before, if it was."""
+    read_before: range = range(0)
+    """The times that earlier imports have covered."""
+    is_same_source: bool = False
+    """Whether the last import read this source, so that what it now lacks was taken out of it."""
 
 
 class Merged(NamedTuple):
@@ -73,6 +75,13 @@ class _Row(NamedTuple):
         return self.id.rpartition("/")[0]
 
 
+def times_imported(db: Database) -> range:
+    """From the first imported message to the last."""
+    query = "SELECT min(at), max(at) FROM events WHERE type = ? AND id LIKE '%/%'"
+    first, last = db.row(query, events.MESSAGE) or (None, None)
+    return range(0) if first is None else range(first, last + 1)
+
+
 def has_nothing_new(db: Database, new: Database) -> bool:
     return all(events.sequence_of(db, one) for one in new.column("SELECT id FROM events"))
 
@@ -87,10 +96,10 @@ def merge(db: Database, reading: Reading) -> Merged:
         for row in new
         if row.turn not in removed
     ]
-    wanted = list(heapq.merge(new, _kept(old, new, reading), key=lambda row: row.at))
-    _merge_edits(db, reading.db, names, removed)
+    wanted, places = _interleave(old, new, reading)
+    _merge_edits(db, reading.db, names, removed, _calls_taken_back(db, old, wanted))
     in_use, starts = set(db.column(_TURNS_IN_USE)), turns.start_times(db)
-    _write_events(db, reading.db, old, wanted)
+    _write_events(db, reading.db, old, wanted, places)
     _order_turns(db, wanted, in_use, starts)
     contents.sweep(db)
     db.script("PRAGMA incremental_vacuum")
@@ -101,10 +110,12 @@ def merge(db: Database, reading: Reading) -> Merged:
 
 
 def _rows(db: Database, *, is_new: bool) -> list[_Row]:
-    return [
-        _Row(n, text(name) or "", text(type), at, text(turn), bool(left), hash(tuple(data)), is_new)
-        for n, name, type, at, turn, left, *data in db.run(_ROWS)
-    ]
+    rows = []
+    for number, name, type, at, turn, abandoned, payload, strings in db.run(_ROWS):
+        digest = hash((payloads.decompressed(payload), strings))
+        about = number, text(name) or "", text(type), at, text(turn), bool(abandoned)
+        rows.append(_Row(*about, digest, is_new))
+    return rows
 
 
 def _beginnings(rows: list[_Row]) -> dict[str, int]:
@@ -126,39 +137,50 @@ def _stored_turn_ids(old: list[_Row], new: list[_Row]) -> dict[str, str]:
 
 def _removed_by_user(db: Database, old: list[_Row], new: list[_Row], reading: Reading) -> set[str]:
     """The turns that were imported before, and of which nothing is left."""
-    if reading.read_before is None or len(old) == events.last_sequence(db):
+    if len(old) == events.last_sequence(db):  # no number is missing, so no event was removed
         return set()
     traces = {trace for row in old for trace in (row.key, row.at)}
     present = {row.turn for row in new if row.key in traces or row.at in traces}
-    earlier = (turn for turn, at in _beginnings(new).items() if at <= reading.read_before)
+    earlier = (turn for turn, at in _beginnings(new).items() if at in reading.read_before)
     return {turn for turn in earlier if turn not in present}
 
 
-def _kept(old: list[_Row], new: list[_Row], reading: Reading) -> list[_Row]:
-    """The stored events that stay. Those that the same source has dropped are now abandoned."""
+def _interleave(old: list[_Row], new: list[_Row], reading: Reading) -> tuple[list[_Row], list[int]]:
+    """The new events, with each stored one that stays after the record that it followed.
+
+    Also gives, for each stored event, how many of these lie at or before its place.
+    """
+    by_key = {row.key: end for end, row in enumerate(new, 1)}
+    by_time: dict[int, int] = {}
+    for end, row in enumerate(new, 1):
+        if by_time.get(row.at, end - 1) == end - 1:  # the first run of events with that time
+            by_time[row.at] = end
     records = {row.digest for row in new if row.type == events.SOURCE_RECORD}
-    kept, is_past_start = [], False
+    wanted: list[_Row] = []
+    places, taken = [], 0
+    is_past_start = False  # a source that has lost its beginning has undone nothing
     for row in old:
         is_made_up = bool(_MADE_UP_KEY.fullmatch(row.id))
-        if row.key in reading.keys or (
-            is_made_up and (row.at in reading.times or row.digest in records)
-        ):
-            is_past_start = True  # a source that has lost its beginning has undone nothing
+        is_read = row.at in reading.times or row.digest in records
+        if row.key in reading.keys or (is_made_up and is_read):
+            end = max(taken, by_key.get(row.key) or by_time.get(row.at, 0))
+            wanted += new[taken:end]
+            taken, is_past_start = end, True
         else:
-            is_dropped = (
-                is_past_start
-                and reading.read_before is not None
-                and _is_imported(row, reading.read_before)
-            )
-            kept.append(row._replace(abandoned=row.abandoned or is_dropped))
-    return kept
+            is_dropped = is_past_start and reading.is_same_source and _is_imported(row, reading)
+            wanted.append(row._replace(abandoned=row.abandoned or is_dropped))
+        places.append(len(wanted))
+    return wanted + new[taken:], places
 
 
-def _is_imported(row: _Row, read_before: int) -> bool:
-    return bool(row.key) and row.at <= read_before and row.at % 1000 == 0
+def _is_imported(row: _Row, reading: Reading) -> bool:
+    """Agents give times in whole milliseconds, and a host's events get them in microseconds."""
+    return bool(row.key) and row.at in reading.read_before and row.at % 1000 == 0
 
 
-def _write_events(db: Database, new: Database, old: list[_Row], wanted: list[_Row]) -> None:
+def _write_events(
+    db: Database, new: Database, old: list[_Row], wanted: list[_Row], places: list[int]
+) -> None:
     pairs = zip(old, wanted, strict=False)
     same = sum(1 for _ in itertools.takewhile(lambda pair: _is_same(db, new, *pair), pairs))
     staying = {row.sequence for row in wanted[same:] if not row.is_new}
@@ -179,7 +201,8 @@ def _write_events(db: Database, new: Database, old: list[_Row], wanted: list[_Ro
     placed = list(zip(wanted, numbers, strict=True))
     spoken = (number for row, number in placed if row.is_new and row.type in events.CONVERSATION)
     events.set_imported_through(db, max(events.imported_through(db), *spoken, 0))
-    _renumber_marks(db, new, old, placed, same)
+    moved = [numbers[count - 1] if count else 0 for count in places]
+    _renumber_marks(db, new, [row.sequence for row in old], moved, placed, same)
 
 
 def _is_same(db: Database, new: Database, stored: _Row, row: _Row) -> bool:
@@ -194,18 +217,22 @@ def _is_same(db: Database, new: Database, stored: _Row, row: _Row) -> bool:
 
 
 def _renumber_marks(
-    db: Database, new: Database, old: list[_Row], placed: list[tuple[_Row, int]], same: int
+    db: Database,
+    new: Database,
+    stored: list[int],
+    moved: list[int],
+    placed: list[tuple[_Row, int]],
+    same: int,
 ) -> None:
-    """Make whatever names an event by its number name the same moment as before."""
-    stored = [row.sequence for row in old]
-    times = list(itertools.accumulate((row.at for row, _ in placed), max))
+    """Make whatever names an event by its number name the same moment as before.
+
+    `stored` has the old numbers, `moved` what each has become, and the first `same` are unchanged.
+    """
     read = [(row.sequence, number) for row, number in placed if row.is_new]
 
     def of_stored(mark: int) -> int:
-        if (count := bisect.bisect_right(stored, mark)) <= same:
-            return mark
-        place = bisect.bisect_right(times, old[count - 1].at)
-        return placed[place - 1][1] if place else 0
+        count = bisect.bisect_right(stored, mark)
+        return mark if count <= same else moved[count - 1]
 
     def of_read(mark: int) -> int:
         place = bisect.bisect_right(read, (mark, events.END))
@@ -215,8 +242,8 @@ def _renumber_marks(
         if row.type == events.COMPACTION:
             event = events.read(new, row.sequence) if row.is_new else events.read(db, number)
             if cutoff := events.cutoff_of(event):
-                moved = of_read(cutoff) if row.is_new else of_stored(cutoff)
-                events.set_payload(db, number, {**event.payload, events.CUTOFF: moved})
+                cutoff = of_read(cutoff) if row.is_new else of_stored(cutoff)
+                events.set_payload(db, number, {**event.payload, events.CUTOFF: cutoff})
     for table, key, column in (
         ("turns", "position", "began_after"),
         ("turns", "position", "ended_after"),
@@ -253,9 +280,19 @@ def _order_turns(
     )
 
 
-def _merge_edits(db: Database, new: Database, names: dict[str, str], removed: set[str]) -> None:
+def _calls_taken_back(db: Database, old: list[_Row], wanted: list[_Row]) -> set[str]:
+    """Those that the source has just dropped, as opencode does when it reverts their edits."""
+    live = {row.sequence for row in old if row.type == events.TOOL_CALL and not row.abandoned}
+    dropped = (row for row in wanted if row.abandoned and not row.is_new and row.sequence in live)
+    return {str(events.field(events.read(db, row.sequence), "id")) for row in dropped}
+
+
+def _merge_edits(
+    db: Database, new: Database, names: dict[str, str], removed: set[str], taken_back: set[str]
+) -> None:
     """The new reading's edits replace those of the same calls."""
-    file_edits.drop_calls(db, {edit.tool_call_id for edit in file_edits.list_matching(new)})
+    replaced = {edit.tool_call_id for edit in file_edits.list_matching(new)}
+    file_edits.drop_calls(db, replaced | taken_back)
     for item in dump.edits(new):
         if (turn := item.edit.turn_id) not in removed:
             edit = attrs.evolve(item.edit, turn_id=names.get(turn, turn))

@@ -73,14 +73,17 @@ def link(db: Database, sequence: int, strings: list[int]) -> None:
         db.run("INSERT INTO event_strings VALUES (?, ?, ?)", sequence, gap, content)
 
 
+def decompressed(data: bytes) -> bytes:
+    """The JSON text, with a gap for each long string."""
+    if data.startswith(_PRIMED):
+        return contents.unpack(_MAGIC + data[1:], _dictionary().as_digested_dict)
+    return contents.decompress(data, None) if data.startswith(_MAGIC) else data
+
+
 def unpack(db: Database, sequence: int, data: bytes) -> tuple[Any, int]:
     """The payload, and its size as JSON."""
     try:
-        if data.startswith(_PRIMED):
-            data = contents.unpack(_MAGIC + data[1:], _dictionary().as_digested_dict)
-        elif data.startswith(_MAGIC):
-            data = contents.decompress(data, None)
-        if _GAP in data:
+        if _GAP in (data := decompressed(data)):
             query = "SELECT content FROM event_strings WHERE event = ? ORDER BY gap"
             strings = [contents.read(db, content) for content in db.column(query, sequence)]
             pieces = zip(data.split(_GAP), [*strings, b""], strict=True)

@@ -6,6 +6,7 @@ the first hunk then say how, and give the exact texts that were replaced.
 
 import difflib
 import json
+import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -15,7 +16,7 @@ import attrs
 
 Indentation = Literal["exact", "tabs as spaces", "removed"]
 
-_HEADING = re.compile(r"@@(?: -(\d{1,9})\S* \+(\d{1,9}))?")
+_HEADING = re.compile(r"@@(?: -(\d{1,9})\S* \+(\d{1,9})|(.*))")
 _INDENTATION, _REPLACED = "# indentation: ", "# replaced: "
 _NO_NEWLINE = "\\ No newline at end of file"
 _BYTE_ORDER_MARK = "\ufeff"
@@ -32,6 +33,8 @@ class _Hunk(NamedTuple):
     old_start: int | None
     new_start: int | None
     lines: list[_Line]
+    under: str = ""
+    """In place of line numbers: the line, such as a function's first, whose block it lies in."""
 
     def side(self, sign: str) -> list[str]:
         """The lines before the change for `-`, and after it for `+`."""
@@ -53,8 +56,8 @@ class Patch:
         indentation, replaced = "exact", []
         for line in text.removesuffix("\n").split("\n"):
             if heading := _HEADING.match(line):
-                old, new = (None if start is None else int(start) for start in heading.groups())
-                hunks.append(_Hunk(old, new, []))
+                old, new = (int(start) if start else None for start in heading.group(1, 2))
+                hunks.append(_Hunk(old, new, [], (heading[3] or "").strip()))
             elif hunks and (sign := line[:1] or " ") in _OPPOSITE:
                 hunks[-1].lines.append(_Line(sign, line[1:]))
             elif hunks and hunks[-1].lines and line.startswith("\\"):
@@ -86,13 +89,15 @@ class Patch:
             starts = hunk.old_start or int(old > 0), hunk.new_start or int(new > 0)
             shown.append(f"@@ -{starts[0]},{old} +{starts[1]},{new} @@")
             for line in hunk.lines:
-                shown += [line.sign + line.text, *[_NO_NEWLINE] * line.is_unended]
+                shown.append(line.sign + line.text)
+                if line.is_unended:
+                    shown.append(_NO_NEWLINE)
         return "".join(f"{line}\n" for line in shown)
 
     def reversed(self) -> "Patch":
         hunks = [
-            _Hunk(new, old, [line._replace(sign=_OPPOSITE[line.sign]) for line in lines])
-            for old, new, lines in self.hunks
+            _Hunk(new, old, [line._replace(sign=_OPPOSITE[line.sign]) for line in lines], under)
+            for old, new, lines, under in self.hunks
         ]
         return Patch(hunks, self.indentation, [(new, old) for old, new in self.replaced])
 
@@ -101,7 +106,8 @@ class Patch:
         text = data.decode("utf-8", "surrogateescape")
         own = "".join(line.text for hunk in self.hunks for line in hunk.lines)
         # Agents record a file without its byte-order mark, and with LF for CRLF.
-        mark = "" if _BYTE_ORDER_MARK in own else text[: text.startswith(_BYTE_ORDER_MARK)]
+        has_mark = text.startswith(_BYTE_ORDER_MARK) and _BYTE_ORDER_MARK not in own
+        mark = _BYTE_ORDER_MARK if has_mark else ""
         ending = "\r\n" if has_crlf(data) and "\r" not in own else "\n"
         lines = text.removeprefix(mark).split(ending)
         shown = list(map(self._shown, lines))
@@ -119,7 +125,8 @@ class Patch:
             if hunk.is_unended("-") != hunk.is_unended("+"):
                 if lines[done:] != ([] if hunk.is_unended("-") else [""]):
                     return None
-                patched += [""] * hunk.is_unended("-")
+                if hunk.is_unended("-"):
+                    patched.append("")
                 done = len(lines)
         with suppress(UnicodeEncodeError):
             whole = mark + ending.join(patched + lines[done:])
@@ -133,19 +140,20 @@ class Patch:
         return line.lstrip() if self.indentation == "removed" else line
 
     def _place(self, shown: list[str], hunk: _Hunk) -> int | None:
-        """The line that the hunk names if it fits there, or else the only one where it fits."""
+        """The only line where the hunk fits. Its own line number is no proof, as lines move."""
         old, new = (list(map(self._shown, hunk.side(sign))) for sign in "-+")
         if not old:
             return 0 if shown == [""] else None
         places = [
             n for n, line in enumerate(shown) if line == old[0] and shown[n : n + len(old)] == old
         ]
-        if hunk.old_start is not None and hunk.old_start - 1 in places:
-            places = [hunk.old_start - 1]
-        elif all(line.sign != " " for line in hunk.lines):  # with no context it may be half a line
-            places *= "\n".join(shown).count("\n".join(old)) == 1
+        if hunk.under:
+            places = [place for place in places if _lies_under(hunk.under, shown, place)]
         if len(places) != 1:
             return None
+        is_bare = hunk.old_start is None and all(line.sign != " " for line in hunk.lines)
+        if is_bare and not hunk.under and "\n".join(shown).count("\n".join(old)) != 1:
+            return None  # the replaced text may have been part of another line
         start, extra = places[0], len(new) - len(old)
         around = (shown[n : n + len(new)] for n in (start, max(start - extra, 0)))
         is_applied = extra > 0 and new in around
@@ -166,8 +174,12 @@ class Patch:
                 return self._with_exact_texts(found, hunk)
         changed, rest = [], iter(found)
         for sign, text, _ in hunk.lines:
-            line = (indent + text if text.strip() else text) if sign == "+" else next(rest)
-            changed += [line] * (sign != "-")
+            if sign == "+":
+                changed.append(indent + text if text.strip() else text)
+            elif sign == " ":
+                changed.append(next(rest))
+            else:
+                next(rest)
         return changed
 
     def _with_exact_texts(self, found: list[str], hunk: _Hunk) -> list[str] | None:
@@ -178,12 +190,23 @@ class Patch:
         return fitting.pop().split("\n") if len(fitting) == 1 else None
 
 
+def _lies_under(heading: str, lines: list[str], place: int) -> bool:
+    """Whether that line comes before `place`, with only more deeply indented ones between."""
+    least = math.inf
+    for line in filter(str.strip, reversed(lines[:place])):
+        depth = len(line) - len(line.lstrip())
+        if line.strip() == heading:
+            return depth < least
+        least = min(least, depth)
+    return False
+
+
 def _ways(text: str, old: str, new: str) -> Iterator[str]:
     """Each way to put `new` for `old`. An agent that deletes a text takes its line break too."""
-    for gone, come in [
-        (old, new),
-        *[(f"{old}\n" * bool(old), f"{new}\n" * bool(new))] * (not old or not new),
-    ]:
+    pairs = [(old, new)]
+    if not (old and new):
+        pairs.append((old and f"{old}\n", new and f"{new}\n"))
+    for gone, come in pairs:
         if gone:
             yield text.replace(gone, come)
         for found in re.finditer(re.escape(gone) or r"(?m)^|$", text):

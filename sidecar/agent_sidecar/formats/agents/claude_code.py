@@ -102,6 +102,7 @@ class ClaudeCode(Reader):
     def read(self, record: Record) -> None:
         log, name, kind = self.log, string(record, "uuid"), string(record, "type") or ""
         if kind in _REPEATED:
+            log.pass_over(name, record.get("timestamp"))
             return
         log.begin(name, record.get("timestamp"))
         log.note_first(cwd=string(record, "cwd"))

@@ -20,6 +20,7 @@ from ..transcripts.reader import Origin, Reader
 
 _STOPS: dict[str, StopReason] = {"toolUse": "tool_use", "aborted": "aborted", "error": "error"}
 _KNOWN = re.compile(r"session\w*|message|label|custom\w*|context_edit|usage|\w+_(change|summary)")
+_ROLES = ("user", "assistant", "toolResult", "bashExecution", "system", "custom", "hookMessage")
 _NUMBERED_LINE = re.compile(r"([-+ ]) *(\d{1,9}) (.*)")
 
 
@@ -62,7 +63,8 @@ class Pi(Reader):
             self.last_entry = name
         self.entries += 1
         self._read(kind, record, part(record, "message"))
-        log.keep(record, is_known=bool(_KNOWN.fullmatch(kind)))
+        role = part(record, "message").get("role", "user")
+        log.keep(record, is_known=bool(_KNOWN.fullmatch(kind)) and role in _ROLES)
 
     def _follow(self, record: Record) -> None:
         parent = string(record, "parentId")

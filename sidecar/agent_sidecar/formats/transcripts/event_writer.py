@@ -29,6 +29,9 @@ class Progress:
     unknown_records: int = 0
     prompts: int = 0
     replies: int = 0
+    replies_to_unknown: int = 0
+    since_reply: Literal["nothing", "unknown", "other"] = "other"
+    """What has come since the model last finished a reply."""
     at: int | None = None
     first_time: int | None = None
     last_time: int | None = None
@@ -117,6 +120,11 @@ class EventWriter:
             self._last_spoken = self.last
             progress.prompts += role == "user"
             progress.replies += not (role == "user" or progress.is_inherited)
+        if type not in (events.SOURCE_RECORD, events.USAGE, "reasoning"):
+            is_reply = role == "assistant"
+            progress.replies_to_unknown += is_reply and progress.since_reply == "unknown"
+            has_ended = is_reply and payload.get("stopReason") == "stop"
+            progress.since_reply = "nothing" if has_ended else "other"
         if type == events.TOOL_CALL:
             self._calls[payload["id"]], progress.open_calls[payload["id"]] = payload, event_id
         elif type == events.TOOL_RESULT:
@@ -128,7 +136,14 @@ class EventWriter:
         """Store the record itself, unless it has given an event."""
         if not self.written:
             self.progress.unknown_records += not is_known
+            if not is_known and self.progress.since_reply == "nothing":
+                self.progress.since_reply = "unknown"
             self.add(events.SOURCE_RECORD, record)
+
+    def pass_over(self, key: str | None, time: Any) -> None:
+        """For a record that is not worth keeping, so that a merge drops an older copy of it."""
+        self.keys.update(filter(None, [key]))
+        self.times.update(filter(None, [microseconds(time)]))
 
     def copy(self, event: Event) -> None:
         self.add(event.type, event.payload, (event.id or "").rpartition("/")[2])

@@ -14,6 +14,7 @@ import attrs
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
 from ...history.message_text import message_text
+from ...sessions import undo
 from ...sessions.storage import Storage
 from ...store import bookmarks, events, merging, session_file, summary
 from ...store.bookmarks import Bookmark
@@ -27,6 +28,9 @@ from .event_writer import EventWriter, Progress, TitleRank, as_title
 from .inline import InlineSubagents
 from .reader import Origin, Reader
 from .transcript import Transcript
+
+_ENOUGH_RECORDS = 20
+"""Fewer new records than this say little of a format."""
 
 
 @attrs.define
@@ -86,11 +90,20 @@ class Update:
             if mark and not is_same_source and (is_stub or merging.has_nothing_new(db, new)):
                 bookmarks.write(db, attrs.evolve(mark, stamps=self._stamps(stamps)))
                 return reader
-            read_before = mark.progress["last_time"] if mark and is_same_source else None
-            reading = merging.Reading(new, log.keys, log.times, read_before)
+            before = self._times_read(db)
+            reading = merging.Reading(new, log.keys, log.times, before, is_same_source)
             self.file.added_events += merge(db, reader, reading, mark)
         self._mark(db, reader, stamps)
         return reader
+
+    def _times_read(self, db: Database) -> range:
+        """The first release kept no bookmark, but its rewinds saved what they removed."""
+        if mark := bookmarks.read(db, self.session):
+            first, last = mark.progress["first_time"], mark.progress["last_time"]
+            return range(first, last + 1) if first and last else range(0)
+        folder = self.file.storage.data_dir.folder(self.session)
+        saved = map(merging.times_imported, undo.saved_conversations(folder))
+        return max(saved, key=len, default=range(0))
 
     def _new_reader(
         self, db: Database, progress: Progress, cwd: str | None, **state: object
@@ -104,6 +117,7 @@ class Update:
 
     def _read(self, reader: Reader, place: object) -> Reader:
         reader.read_beside(self.file.path)
+        before = attrs.evolve(reader.log.progress)
         inline = None if self.origin.is_subagent else self.inline
         for record in self.transcript.records(place):
             if inline and (agent := reader.subagent_of(record)):
@@ -117,7 +131,7 @@ class Update:
         reader.log.finish()
         if inline:  # first, so that the parent's bookmark never passes what a kill has lost
             inline.store(reader, is_whole=place is None)
-        if drift := _drift(reader):
+        if drift := _drift(reader, before):
             self.file.warnings.append(f"{self.file.path}: {drift}")
         return reader
 
@@ -195,11 +209,16 @@ def _title_of_first_release(db: Database) -> str | None:
     return as_title(message_text(first)) if first else None
 
 
-def _drift(reader: Reader) -> str | None:
-    """Why the agent's format seems to have changed, if it does."""
+def _drift(reader: Reader, before: Progress) -> str | None:
+    """Why the agent's format seems to have changed, if it does, perhaps only since `before`."""
     progress = reader.log.progress
+    new = progress.records - before.records
     if progress.unknown_records * 2 > progress.records:
         problem = "most of its records are of unknown kinds"
+    elif (progress.unknown_records - before.unknown_records) * 2 > max(new, _ENOUGH_RECORDS):
+        problem = "most of its new records are of unknown kinds"
+    elif progress.replies_to_unknown > before.replies_to_unknown:
+        problem = "it has replies to records of unknown kinds, which may be prompts"
     elif progress.replies and not progress.prompts and not reader.origin.is_subagent:
         problem = "it has replies but no prompts"
     else:

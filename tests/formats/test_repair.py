@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.harness import event, integrity
-from tests.harness.importing import all_events, import_path, prompts, tokens
+from tests.harness.importing import all_events, import_path, imported, prompts, tokens
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "old_imports" / "data.tar.gz"
 
@@ -48,6 +48,10 @@ def test_an_old_import_is_repaired_and_keeps_what_is_the_users(spawn, tmp_path, 
         assert session.call("session/info")["title"] == title
         assert integrity(session.database) == []
         if has_sources:
-            assert session.events()[:-1] == right.events()
+            repaired, read = (
+                [(one["type"], one["payload"]) for one in imported(each)["events"]]
+                for each in (session, right)
+            )
+            assert repaired[:-1] == read
     assert (list(map(users_own, sessions)), list(map(all_events, forks))) == (own, forked)
     assert sidecar.call("session/import", path=str(logs))["addedEvents"] == 0

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .methods.file_edits import *
     from .methods.lifecycle import *
     from .methods.local_turns import *
+    from .methods.messages import *
     from .methods.opening import *
     from .methods.records import *
     from .methods.restore import *
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from .methods.transfer import *
     from .methods.turns import *
     from .methods.upkeep import *
+    from .methods.usage import *
     from .methods.worktrees import *
     from .names import *
     from .payloads import *

@@ -1,25 +1,10 @@
-"""The event log, and what is derived from it. [Events](events.md) explains their types."""
+"""The event log. [Events](events.md) explains their types."""
 
 import attrs
 
 from ..table import Count, Json, Read, SessionRef, Write
 
-__all__ = [
-    "AppendEvents",
-    "Appended",
-    "Event",
-    "EventPage",
-    "GetMessages",
-    "GetResumeContext",
-    "GetUsage",
-    "ListEvents",
-    "Messages",
-    "NewEvent",
-    "ResumeContext",
-    "SessionUsage",
-    "TurnUsage",
-    "Usage",
-]
+__all__ = ["AppendEvents", "Appended", "Event", "EventPage", "ListEvents", "NewEvent"]
 
 
 @attrs.frozen(kw_only=True)
@@ -94,90 +79,3 @@ class ListEvents(Read[EventPage]):
     after: int = 0
     limit: Count = 1000
     raw: bool = False
-
-
-@attrs.frozen(kw_only=True)
-class ResumeContext:
-    """`text` is the whole prompt, `lines` its event lines, and `selected` their numbers."""
-
-    text: str
-    lines: list[str]
-    selected: list[int]
-    warnings: list[str] = attrs.Factory(list)
-
-
-@attrs.frozen(kw_only=True)
-class GetResumeContext(Read[ResumeContext]):
-    """A short digest of the history, with secrets redacted, followed by `prompt`.
-
-    It holds at most 80 events of 500 bytes, and no tool output. With no history it is `prompt`.
-    """
-
-    method = "session/resumeContext"
-    surface = "core"
-
-    session: SessionRef
-    prompt: str = ""
-
-
-@attrs.frozen(kw_only=True)
-class Messages:
-    """`trimmed` says that older history was left out to fit the budget."""
-
-    events: list[Event]
-    trimmed: bool = False
-    warnings: list[str] = attrs.Factory(list)
-
-
-@attrs.frozen(kw_only=True)
-class GetMessages(Read[Messages]):
-    """The history in a form that a model API accepts. Nothing is redacted.
-
-    The newest compaction comes first, then messages and tool calls in order, as well-formed
-    Unicode. Each call has an id of its own and is followed by exactly one result: the real one,
-    however late it came, or else one with status `interrupted`. A message without a role and a
-    result without a call are left out.
-
-    `maxBytes` bounds `events` as compact JSON. The oldest go first, and a pair is never split.
-    """
-
-    method = "session/messages"
-    surface = "core"
-
-    session: SessionRef
-    max_bytes: Count | None = None
-
-
-@attrs.frozen(kw_only=True)
-class Usage:
-    """Sums over `provider_usage` events. `cost` is in the host's own unit."""
-
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cache_read_tokens: int = 0
-    cache_write_tokens: int = 0
-    cost: float = 0.0
-
-
-@attrs.frozen(kw_only=True)
-class TurnUsage:
-    turn_id: str
-    usage: Usage
-
-
-@attrs.frozen(kw_only=True)
-class SessionUsage:
-    """`total` includes the events that belong to no turn."""
-
-    total: Usage
-    turns: list[TurnUsage]
-
-
-@attrs.frozen(kw_only=True)
-class GetUsage(Read[SessionUsage]):
-    """Tokens and cost, by turn and in all. A compaction hides none, and a fork starts with none."""
-
-    method = "session/usage"
-    surface = "core"
-
-    session: SessionRef

@@ -6,7 +6,7 @@ A session has at most one owner: a live sidecar. Others may still read and write
 import attrs
 
 from ..table import Read, SessionRef, Write
-from .events import ResumeContext
+from .messages import ResumeContext
 from .sessions import SessionInfo, UnreadableSession
 
 __all__ = [

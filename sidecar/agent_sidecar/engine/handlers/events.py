@@ -2,7 +2,7 @@
 
 import agent_sidecar_protocol as wire
 
-from ...history import digest, event_log, messages, usage
+from ...history import event_log
 from ...store import events
 from ...store.database import Database
 from . import in_transaction
@@ -16,18 +16,3 @@ def append_events(db: Database, params: wire.AppendEvents) -> wire.Appended:
 @in_transaction(wire.ListEvents, slow=True)
 def list_events(db: Database, params: wire.ListEvents) -> wire.EventPage:
     return event_log.page(db, params.after, params.limit, raw=params.raw)
-
-
-@in_transaction(wire.GetResumeContext, slow=True)
-def get_resume_context(db: Database, params: wire.GetResumeContext) -> wire.ResumeContext:
-    return digest.of_session(db, params.session, params.prompt)
-
-
-@in_transaction(wire.GetMessages, slow=True)
-def get_messages(db: Database, params: wire.GetMessages) -> wire.Messages:
-    return messages.history(db, params.max_bytes)
-
-
-@in_transaction(wire.GetUsage, slow=True)
-def get_usage(db: Database, params: wire.GetUsage) -> wire.SessionUsage:
-    return usage.totals(db)

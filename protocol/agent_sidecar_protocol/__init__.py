@@ -12,6 +12,7 @@ from . import _index
 if TYPE_CHECKING:
     from .errors import *
     from .methods.attachments import *
+    from .methods.batch import *
     from .methods.changes import *
     from .methods.checkpoints import *
     from .methods.diffs import *

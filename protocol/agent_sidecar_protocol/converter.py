@@ -40,6 +40,23 @@ def from_wire(value: Any, cls: type[T]) -> T:
     return structured
 
 
+def unstructure_checked(value: Any) -> Any:
+    """The JSON form of what a host gave. Raises `TypeError` for a string in place of a list."""
+    plain = converter.unstructure(value)
+    cls: type = type(value)
+    if attrs.has(cls):
+        # Where a list is declared, the converter would make "abc" the ids "a", "b" and "c".
+        for name, key in _wire_names(cls):
+            if type(plain.get(key)) is list and isinstance(getattr(value, name), str):
+                raise TypeError(f"{name} is a string, where a list is expected")
+    return plain
+
+
+@functools.cache
+def _wire_names(cls: type) -> list[tuple[str, str]]:
+    return [(field.name, camel_case(field.name)) for field in attrs.fields(cls)]
+
+
 def _field_first(fault: str) -> str:
     problem, _, path = fault.partition(" @ ")
     field, bracket, key = path[:200].partition("['")

@@ -125,3 +125,12 @@ def test_a_users_file_beside_the_catalogue_is_left_alone(sidecar, data_dir):
     (data_dir / "catalogue-books.db").write_text("mine")
     assert sidecar.listed() == ["s"]
     assert (data_dir / "catalogue-books.db").read_text() == "mine"
+
+
+def test_a_prefix_keeps_the_ids_that_begin_with_it(sidecar):
+    for session in ("app/1", "App/2", "app_3", "my app/4", "app/\ud800"):
+        sidecar.open(session)
+    first = sidecar.call("session/list", prefix="app/", limit=1)
+    rest = sidecar.listed(prefix="app/", cursor=first["nextCursor"])
+    assert [first["sessions"][0]["session"], *rest] == ["app/\ud800", "app/1"]
+    assert sidecar.listed(prefix="app_") == ["app_3"]

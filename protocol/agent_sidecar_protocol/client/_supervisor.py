@@ -11,8 +11,9 @@ import cattrs
 
 from ..converter import converter
 from ..errors import ErrorKind, SidecarError
+from ..methods.batch import Batch
 from ..methods.lifecycle import Idle, WhenIdle, WriteFailed
-from ..table import Call, Hook, Message, Write
+from ..table import Call, Hook, Message, Write, call_named
 from ._connection import Connection, SidecarDied, resolve
 from ._handlers import Handlers
 from ._launcher import Launcher, Options
@@ -126,7 +127,7 @@ class Supervisor:
         if isinstance(outcome, Exception):
             return outcome
         try:
-            result = converter.structure(outcome, call.result_type)
+            result = _structured(call, outcome)
         except (cattrs.BaseValidationError, ValueError):
             return SidecarError(ErrorKind.INTERNAL, f"{call.method} gave a result of another type")
         self._renewable.record(call, result)
@@ -163,6 +164,15 @@ class Supervisor:
             )
             self._notified.failed(failure)
             self._handlers.announce(failure)
+
+
+def _structured(call: Call[Any], result: Any) -> Any:
+    if isinstance(call, Batch):
+        return [
+            converter.structure(one, call_named(batched.method).result_type)
+            for batched, one in zip(call.calls, result, strict=True)
+        ]
+    return converter.structure(result, call.result_type)
 
 
 def _pass_on_cancel(connection: Connection, request_id: int, future: Future[Any]) -> None:

@@ -2,9 +2,7 @@
 
 from typing import Any
 
-import attrs
-
-from ..converter import converter
+from ..converter import unstructure_checked
 from ..errors import ErrorKind, SidecarError
 from ..framing import frame
 from ..limits import MAX_FRAME_BYTES
@@ -13,7 +11,7 @@ from ..limits import MAX_FRAME_BYTES
 def encode(**members: Any) -> bytes:
     """A JSON-RPC message as a frame. What the sidecar could not read is refused here."""
     try:
-        message = {name: _unstructure(value) for name, value in members.items()}
+        message = {name: unstructure_checked(value) for name, value in members.items()}
         data = frame({"jsonrpc": "2.0", **message})
     except (AttributeError, RecursionError, TypeError, ValueError) as error:
         raise SidecarError(ErrorKind.INVALID_PARAMS, f"cannot be sent: {error}") from error
@@ -22,16 +20,6 @@ def encode(**members: Any) -> bytes:
         reason = f"the message takes {size:,} bytes, and the limit is {MAX_FRAME_BYTES:,}"
         raise SidecarError(ErrorKind.TOO_LARGE, reason)
     return data
-
-
-def _unstructure(value: Any) -> Any:
-    plain = converter.unstructure(value)
-    if attrs.has(type(value)):
-        # Where a list is declared, the converter would make "abc" the ids "a", "b" and "c".
-        for field, sent in zip(attrs.fields(type(value)), plain.values(), strict=True):
-            if type(sent) is list and isinstance(getattr(value, field.name), str):
-                raise TypeError(f"{field.name} is a string, where a list is expected")
-    return plain
 
 
 def decode_error(error: dict[str, Any]) -> SidecarError:

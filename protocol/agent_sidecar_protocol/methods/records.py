@@ -2,7 +2,7 @@
 
 import attrs
 
-from ..table import Json, Read, SessionRef, Write
+from ..table import Count, Json, Read, SessionRef, Write
 
 __all__ = [
     "GetDraft",
@@ -28,14 +28,22 @@ class ReviewedFile:
 
 @attrs.frozen(kw_only=True)
 class SetMetadata(Write[None]):
-    """Stores a string under a key. The last write wins."""
+    """Stores a string under a key, or with `delete: true` removes the key. The last write wins.
+
+    With `ifValue` the key must hold that string, and with `ifAbsent: true` nothing. Otherwise the
+    call is a `conflict`, and `data.value` is what the key holds. Keys that begin with
+    `agentSidecar.` are the sidecar's own, and cannot be deleted.
+    """
 
     method = "metadata/set"
     surface = "core"
 
     session: SessionRef
     key: str
-    value: str
+    value: str | None = None
+    delete: bool = False
+    if_value: str | None = None
+    if_absent: bool = False
 
 
 @attrs.frozen(kw_only=True)
@@ -51,13 +59,22 @@ class GetMetadata(Read[str | None]):
 
 @attrs.frozen(kw_only=True)
 class GetManyMetadata(Read[dict[str, str | None]]):
-    """Each of the keys with its value, or with null."""
+    """Each of the `keys` with its value or null, or else every key that begins with `prefix`.
+
+    An empty prefix lists all but the sidecar's own keys. A list is in the order of code points, or
+    `descending`. It holds only keys between `after` and `before`, and the first `limit` of them.
+    """
 
     method = "metadata/getMany"
     surface = "core"
 
     session: SessionRef
-    keys: list[str]
+    keys: list[str] | None = None
+    prefix: str | None = None
+    after: str | None = None
+    before: str | None = None
+    descending: bool = False
+    limit: Count | None = None
 
 
 @attrs.frozen(kw_only=True)

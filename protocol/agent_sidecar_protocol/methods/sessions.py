@@ -88,7 +88,8 @@ class SessionPage:
 class ListSessions(Read[SessionPage]):
     """The sessions of the data directory, or of one `cwd`, the last written first.
 
-    `hideEmpty` leaves out the imported sessions that have no conversation.
+    `hideEmpty` leaves out the imported sessions that have no conversation. `prefix` keeps only the
+    sessions whose id begins with it.
     """
 
     method = "session/list"
@@ -98,6 +99,7 @@ class ListSessions(Read[SessionPage]):
     limit: Count = 100
     cursor: str | None = None
     hide_empty: bool = False
+    prefix: str | None = None
 
 
 @attrs.frozen(kw_only=True)

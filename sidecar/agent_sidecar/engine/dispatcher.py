@@ -79,7 +79,7 @@ class Engine:
     def _job(self, request: RequestId | None, number: int, call: Call[Any], size: int) -> Job:
         handler = handler_for(type(call))
         session, others = handler.queues(call)
-        slow = handler.slow or size > _SMALL_CALL_BYTES
+        slow = size > _SMALL_CALL_BYTES or handler.is_slow(call)
         job = Job(request, number, call, handler, session, others, size + _JOB_OVERHEAD_BYTES, slow)
         if handler.ask_first and self._state.ask_will_delete:
             job.hook = partial(handler.ask_first, self._state, call)

@@ -30,7 +30,9 @@ def list_sessions(storage: Storage, request: ListSessions) -> SessionPage:
     limit = min(request.limit, MAX_PAGE_SIZE)
 
     def read(db: Database) -> SessionPage:
-        found = catalogue.page(db, request.cwd, after, limit + 1, hide_empty=request.hide_empty)
+        found = catalogue.page(
+            db, request.cwd, after, limit + 1, hide_empty=request.hide_empty, prefix=request.prefix
+        )
         problems = catalogue.problems(db) if after is None else {}
         return SessionPage(
             sessions=describe(storage, found[:limit]),

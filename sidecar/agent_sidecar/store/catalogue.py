@@ -186,11 +186,21 @@ def imports(db: Database) -> list[tuple[str, int | None, dict[str, str]]]:
 
 
 def page(
-    db: Database, cwd: str | None, after: Cursor | None, limit: int, *, hide_empty: bool = False
+    db: Database,
+    cwd: str | None,
+    after: Cursor | None,
+    limit: int,
+    *,
+    hide_empty: bool = False,
+    prefix: str | None = None,
 ) -> list[Entry]:
     condition, values = _in_cwd(cwd)
     if hide_empty:
         condition += " AND NOT is_empty"
+    if prefix:
+        start = prefix.encode("utf-8", "surrogatepass")
+        condition += " AND substr(CAST(id AS BLOB), 1, ?) = ?"
+        values += [len(start), start]
     if after is not None:
         condition += " AND (updated_at, folder) < (?, ?)"
         values += after

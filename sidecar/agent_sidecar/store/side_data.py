@@ -10,6 +10,18 @@ from agent_sidecar_protocol.framing import to_json
 
 from .database import Database
 
+OWN_PREFIX = "agentSidecar."
+"""Begins the metadata keys that the sidecar keeps for itself."""
+
+# The bounds are given as bytes. A key with a lone surrogate is a blob, which sorts after all text,
+# so the range is read once for each of the two types.
+_RANGE = """
+    SELECT key, value FROM metadata
+    WHERE key >= +CAST(?1 AS {type}) AND key < +CAST(?2 AS {type})
+      AND substr(CAST(key AS BLOB), 1, length(?3)) IS NOT ?3
+    ORDER BY key {order} LIMIT ?4
+"""
+
 
 def set_metadata(db: Database, key: str, value: str) -> None:
     db.run("INSERT INTO metadata VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2", key, value)
@@ -17,6 +29,36 @@ def set_metadata(db: Database, key: str, value: str) -> None:
 
 def metadata(db: Database, key: str) -> str | None:
     return db.string("SELECT value FROM metadata WHERE key = ?", key)
+
+
+def delete_metadata(db: Database, key: str) -> None:
+    db.run("DELETE FROM metadata WHERE key = ?", key)
+
+
+def list_metadata(
+    db: Database,
+    prefix: str,
+    after: str | None,
+    before: str | None,
+    limit: int | None,
+    *,
+    descending: bool,
+) -> dict[str, str]:
+    """The host's keys in a range, in order."""
+    low, high = _utf8(prefix), _utf8(prefix) + b"\xff"  # UTF-8 never holds this byte
+    if after is not None:
+        low = max(low, _utf8(after) + b"\0")
+    if before is not None:
+        high = min(high, _utf8(before))
+    rows = []
+    for type in ("TEXT", "BLOB"):
+        query = _RANGE.format(type=type, order="DESC" if descending else "ASC")
+        rows += db.rows(query, low, high, _utf8(OWN_PREFIX), limit or -1)
+    return dict(sorted(rows, reverse=descending)[:limit])
+
+
+def _utf8(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
 
 
 def set_draft(db: Database, chat: str, draft: Any) -> None:

@@ -52,16 +52,19 @@ def after_everything(params: Any) -> Queues:
 class Handler:
     function: Callable[[Any, Any], Any]
     transactional: bool
-    slow: bool
+    slow: bool | Callable[[Any], bool]
     queues: Callable[[Any], Queues] = _own_session
     ask_first: AskFirst | None = None
+
+    def is_slow(self, params: Any) -> bool:
+        return self.slow(params) if callable(self.slow) else self.slow
 
 
 _handlers: dict[type[Call[Any]], Handler] = {}
 
 
 def in_transaction(
-    call: type[C], *, slow: bool = False
+    call: type[C], *, slow: bool | Callable[[C], bool] = False
 ) -> Callable[[Callable[[Database, C], Any]], None]:
     """For a call that only touches its open session's database, and so can share a commit.
 

@@ -1,17 +1,36 @@
 """Handlers for metadata, drafts and review marks."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import agent_sidecar_protocol as wire
+from agent_sidecar_protocol import ErrorKind, SidecarError
 
 from ...store import side_data
 from ...store.database import Database
 from . import in_transaction
 
+_SHORT_LIST = 100
+
 
 @in_transaction(wire.SetMetadata)
 def set_metadata(db: Database, params: wire.SetMetadata) -> None:
-    side_data.set_metadata(db, params.key, params.value)
+    if params.value is None and not params.delete:
+        raise _invalid("params.value: required field missing")
+    if params.value is not None and params.delete:
+        raise _both("value", "delete")
+    if params.if_value is not None and params.if_absent:
+        raise _both("ifValue", "ifAbsent")
+    if params.delete and params.key.startswith(side_data.OWN_PREFIX):
+        raise _invalid(f"params.key: keys under {side_data.OWN_PREFIX!r} are the sidecar's own")
+    is_conditional = params.if_absent or params.if_value is not None
+    if is_conditional and (stored := side_data.metadata(db, params.key)) != params.if_value:
+        message = f"the key {params.key[:100]!r} does not hold what was expected"
+        raise SidecarError(ErrorKind.CONFLICT, message, value=stored)
+    if params.value is None:
+        side_data.delete_metadata(db, params.key)
+    else:
+        side_data.set_metadata(db, params.key, params.value)
 
 
 @in_transaction(wire.GetMetadata)
@@ -19,9 +38,21 @@ def get_metadata(db: Database, params: wire.GetMetadata) -> str | None:
     return side_data.metadata(db, params.key)
 
 
-@in_transaction(wire.GetManyMetadata)
-def get_many_metadata(db: Database, params: wire.GetManyMetadata) -> dict[str, str | None]:
-    return {key: side_data.metadata(db, key) for key in params.keys}
+def _is_long_list(params: wire.GetManyMetadata) -> bool:
+    return params.prefix is not None and (params.limit is None or params.limit > _SHORT_LIST)
+
+
+@in_transaction(wire.GetManyMetadata, slow=_is_long_list)
+def get_many_metadata(db: Database, params: wire.GetManyMetadata) -> Mapping[str, str | None]:
+    if params.keys is not None:
+        if params != wire.GetManyMetadata(session=params.session, keys=params.keys):
+            raise _both("keys", "a prefix with its options")
+        return {key: side_data.metadata(db, key) for key in params.keys}
+    if params.prefix is None:
+        raise _invalid("params.keys: required field missing, unless there is a prefix")
+    return side_data.list_metadata(
+        db, params.prefix, params.after, params.before, params.limit, descending=params.descending
+    )
 
 
 @in_transaction(wire.SetDraft)
@@ -52,3 +83,11 @@ def is_reviewed(db: Database, params: wire.IsReviewed) -> bool:
 @in_transaction(wire.ListReviewed)
 def list_reviewed(db: Database, params: wire.ListReviewed) -> list[wire.ReviewedFile]:
     return side_data.reviewed(db, params.uri)
+
+
+def _invalid(message: str) -> SidecarError:
+    return SidecarError(ErrorKind.INVALID_PARAMS, message)
+
+
+def _both(one: str, other: str) -> SidecarError:
+    return SidecarError(ErrorKind.CONFLICTING_OPTIONS, f"give {one} or {other}, not both")

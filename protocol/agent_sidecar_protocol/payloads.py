@@ -10,6 +10,7 @@ from .table import Json
 __all__ = [
     "CommandPayload",
     "CompactionPayload",
+    "DeltaPayload",
     "ExitPayload",
     "ForkPayload",
     "InitPayload",
@@ -30,7 +31,8 @@ StopReason = Literal["stop", "tool_use", "aborted", "error"]
 class MessagePayload(TypedDict):
     """A message.
 
-    `content` is text or a list of blocks. `stopReason` is `stop` where it is left out.
+    `content` is text or a list of blocks. `stopReason` is `stop` where it is left out. A `partial`
+    one is replaced by the next message that has its event id.
     """
 
     role: str
@@ -38,6 +40,14 @@ class MessagePayload(TypedDict):
     attachments: NotRequired[list[Json]]
     stopReason: NotRequired[StopReason]
     errorKind: NotRequired[str]
+    partial: NotRequired[bool]
+
+
+class DeltaPayload(TypedDict):
+    """More text for the partial message whose event id is `messageId`. The first one makes it."""
+
+    messageId: str
+    content: str
 
 
 class ReasoningPayload(TypedDict):
@@ -55,11 +65,15 @@ class ReasoningPayload(TypedDict):
 
 
 class ToolCallPayload(TypedDict):
-    """A call of a tool. `arguments` is an object, or a string that encodes one."""
+    """A call of a tool. `arguments` is an object, or a string that encodes one.
+
+    A `partial` one is replaced by the next call that has its event id.
+    """
 
     id: str
     name: str
     arguments: Json
+    partial: NotRequired[bool]
 
 
 class ToolResultPayload(TypedDict):
@@ -100,12 +114,17 @@ class ForkPayload(TypedDict):
 
 
 class JobPayload(TypedDict):
-    """A subagent's job, in its parent's log. Its stop has a `status`."""
+    """A subagent's job, in its parent's log. Its stop has a `status`.
+
+    `toolCallId` is the call that started it, and `output` its structured result.
+    """
 
     jobId: str
     status: NotRequired[str]
     summary: NotRequired[str]
     error: NotRequired[str]
+    output: NotRequired[Json]
+    toolCallId: NotRequired[str]
 
 
 class InitPayload(TypedDict):
@@ -126,9 +145,11 @@ class ExitPayload(TypedDict):
 
 
 class TurnEndPayload(TypedDict):
-    """How a turn ended."""
+    """How a turn ended. `output` is a subagent's structured result."""
 
     outcome: Literal["completed", "aborted", "failed"]
+    error: NotRequired[str]
+    output: NotRequired[Json]
 
 
 class RestoredPayload(TypedDict):
@@ -153,6 +174,7 @@ class NotePayload(TypedDict):
 
 PAYLOADS: dict[str, Any] = {
     "message": MessagePayload,
+    "message_delta": DeltaPayload,
     "reasoning": ReasoningPayload,
     "tool_call": ToolCallPayload,
     "tool_result": ToolResultPayload,

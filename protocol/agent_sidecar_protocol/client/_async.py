@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import os
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, Self, TypeVar, Unpack
@@ -9,6 +10,7 @@ from typing import Any, Self, TypeVar, Unpack
 from ..table import Call, Write
 from ._blocking import M, Sidecar
 from ._launcher import Options
+from ._recording.awaitable import AsyncSession
 from ._supervisor import CLOSE_SECONDS
 
 R = TypeVar("R")
@@ -50,6 +52,17 @@ class AsyncSidecar:
     async def start(self) -> None:
         """Start the process now. Otherwise `async with` or the first call does."""
         await asyncio.wrap_future(self._send(self._sidecar.start))
+
+    def session(
+        self,
+        id: str | None = None,
+        *,
+        workspace: str | os.PathLike[str] | None = None,
+        title: str | None = None,
+    ) -> AsyncSession:
+        """As `Sidecar.session`, for `async with`."""
+        self._loop = asyncio.get_running_loop()
+        return AsyncSession(self._sidecar.session(id, workspace=workspace, title=title))
 
     async def call(self, call: Call[R]) -> R:
         """Await the result. Cancelling the task cancels the call."""

@@ -1,11 +1,16 @@
 """The client for ordinary code."""
 
+import os
 from collections.abc import Callable
 from concurrent.futures import Future
+from pathlib import Path
 from typing import Any, Self, TypeVar, Unpack
 
+from ..names import session_id
 from ..table import Call, Hook, Notice, Write
 from ._launcher import Options
+from ._recording.log import Log, new_id
+from ._recording.sessions import Session
 from ._supervisor import CLOSE_SECONDS, Supervisor
 
 R = TypeVar("R")
@@ -43,6 +48,20 @@ class Sidecar:
     def start(self) -> None:
         """Start the process now. Otherwise `with` or the first call does."""
         self._supervisor.start()
+
+    def session(
+        self,
+        id: str | None = None,
+        *,
+        workspace: str | os.PathLike[str] | None = None,
+        title: str | None = None,
+    ) -> Session:
+        """A scope that creates or resumes a session, and owns it. The id is fresh by default.
+
+        With a `workspace`, each turn gets a private checkpoint at its start and at its end.
+        """
+        folder = None if workspace is None else Path(workspace).resolve(strict=True)
+        return Session(Log(self.call, new_id() if id is None else session_id(id), folder), title)
 
     def call(self, call: Call[R]) -> R:
         """Wait for the result. Raises `SidecarError`, or `SidecarDied`."""

@@ -2,7 +2,7 @@
 
 import attrs
 
-from ..table import Count, Json, Read, SessionRef, Write
+from ..table import Count, Json, Read, SessionRef, Write, omitted_if_none
 
 __all__ = ["AppendEvents", "Appended", "Event", "EventPage", "ListEvents", "NewEvent"]
 
@@ -19,9 +19,13 @@ class NewEvent:
 
 @attrs.frozen(kw_only=True)
 class Appended:
-    """The sequence number of each event, in the order given."""
+    """The sequence number of each event, in the order given.
+
+    Each of the `warnings` names a key that a stored event lacks, misspells or has a wrong value in.
+    """
 
     sequences: list[int]
+    warnings: list[str] | None = omitted_if_none()
 
 
 @attrs.frozen(kw_only=True)
@@ -29,7 +33,8 @@ class AppendEvents(Write[Appended]):
     """Appends events, all or none.
 
     Numbers count from 1 and are never used twice, so only a deletion leaves a gap. An event whose
-    `id` is already stored is not stored again, and gets the number that it has.
+    `id` is already stored is not stored again, and gets the number that it has. If the stored one
+    is `partial`, the new one takes its place.
     """
 
     method = "event/append"
@@ -57,7 +62,7 @@ class Event:
 
 @attrs.frozen(kw_only=True)
 class EventPage:
-    """`nextCursor` is the `after` of the next page, or null on the last."""
+    """`nextCursor` is the next page's `after`, or newest first its `before`. Null on the last."""
 
     events: list[Event]
     next_cursor: int | None = None
@@ -66,7 +71,7 @@ class EventPage:
 
 @attrs.frozen(kw_only=True)
 class ListEvents(Read[EventPage]):
-    """Events in order, from the one after sequence number `after`.
+    """The events numbered above `after` and below `before`, of some `types`, or of one turn.
 
     What the newest compaction covers and abandoned branches are left out, unless `raw` is set. A
     page ends early once it holds 8 MiB.
@@ -79,3 +84,7 @@ class ListEvents(Read[EventPage]):
     after: int = 0
     limit: Count = 1000
     raw: bool = False
+    types: list[str] | None = None
+    turn_id: str | None = None
+    before: int | None = None
+    newest_first: bool = False

@@ -169,7 +169,8 @@ class DeliverOutcome(Write[Delivered]):
     """Tells a child's parent how its run ended, as one `specialist_stop` event.
 
     Its status is `error` if the run was aborted, exited with another code than 0 or had an `error`,
-    and otherwise `ok`. Delivering the same run again adds nothing.
+    and otherwise `ok`. `output` is its structured result, which is passed on after a failure too.
+    Delivering the same run again adds nothing.
     """
 
     method = "restore/deliver"
@@ -180,3 +181,4 @@ class DeliverOutcome(Write[Delivered]):
     exit_code: int = 0
     error: str | None = None
     summary: str | None = None
+    output: Json = None

@@ -36,6 +36,8 @@ class PrepareRun(Write[PreparedRun]):
 
     - By default the session is new, with the id `newSession` or a fresh one. With `callingSession`
       it is that session's child, and records `agent`, `taskId` and `toolCallId`.
+    - With `callingSession`, `forkThread` names a session whose history the new child begins with,
+      and `resumeThread` one of the caller's children, which is given a further task.
     - `resume` names a session to go on with. A child is `notResumable`.
     - `resumeLatest` takes the last written session of `cwd`, or with `anyCwd` or no `cwd` the last
       written of all. If there is none: `nothingToResume`. `resume` wins over it.
@@ -64,6 +66,8 @@ class PrepareRun(Write[PreparedRun]):
     provider: str | None = None
     tag: str | None = None
     prompt: str = ""
+    fork_thread: str | None = None
+    resume_thread: str | None = None
 
 
 @attrs.frozen(kw_only=True)

@@ -2,9 +2,9 @@
 
 import attrs
 
-from ..table import Read, SessionRef
+from ..table import Read, SessionRef, omitted_if_none
 
-__all__ = ["GetUsage", "SessionUsage", "TurnUsage", "Usage"]
+__all__ = ["GetUsage", "ModelUsage", "SessionUsage", "TurnUsage", "Usage"]
 
 
 @attrs.frozen(kw_only=True)
@@ -25,18 +25,37 @@ class TurnUsage:
 
 
 @attrs.frozen(kw_only=True)
+class ModelUsage:
+    """`model` is the one that the events name, or else their session's."""
+
+    model: str | None
+    usage: Usage
+
+
+@attrs.frozen(kw_only=True)
 class SessionUsage:
-    """`total` includes the events that belong to no turn."""
+    """`total` includes what belongs to no turn, and what was spent in turns that were rewound.
+
+    `warnings` name the subagents that could not be counted.
+    """
 
     total: Usage
     turns: list[TurnUsage]
+    models: list[ModelUsage] | None = omitted_if_none()
+    warnings: list[str] | None = omitted_if_none()
 
 
 @attrs.frozen(kw_only=True)
 class GetUsage(Read[SessionUsage]):
-    """Tokens and cost, by turn and in all. A compaction hides none, and a fork starts with none."""
+    """Tokens and cost, by turn and in all. A compaction hides none, and a fork starts with none.
+
+    `byModel` adds `models`. With `subagents`, those at every depth count too, each in the turn
+    that started it.
+    """
 
     method = "session/usage"
     surface = "core"
 
     session: SessionRef
+    by_model: bool = False
+    subagents: bool = False

@@ -113,8 +113,10 @@ def interrupted_result(call: str, name: str) -> dict[str, Any]:
 
 
 def _stop_reason(db: Database, event: wire.Event) -> str | None:
-    """None unless the event is the assistant's last message."""
-    if event.sequence != events.last_message_by(db, "assistant"):
+    """None unless the event is the assistant's last message, and whole."""
+    if event.sequence != events.last_message_by(db, "assistant") or events.is_partial(
+        event.payload
+    ):
         return None
     reason = events.field(event, "stopReason")
     return reason if isinstance(reason, str) else "stop"

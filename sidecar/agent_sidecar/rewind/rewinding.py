@@ -12,7 +12,7 @@ from agent_sidecar_protocol.converter import converter
 from ..recovery import pending, settling
 from ..sessions import subagents, undo
 from ..sessions.storage import Storage
-from ..store import summary, turn_rewriting, turns, undo_file
+from ..store import spent, summary, turn_rewriting, turns, undo_file
 from ..store.database import Database
 from ..store.undo_file import About
 from ..support.task import Task
@@ -47,7 +47,8 @@ def rewind(storage: Storage, task: Task, request: Rewind) -> Rewound:
         )
         if request.conversation and not request.dry_run:
             subagents.take_back(storage, db, first)
-            turn_rewriting.take_back(db, first)
+            with spent.kept(db):
+                turn_rewriting.take_back(db, first)
         return result
 
 
@@ -86,7 +87,8 @@ def undo_rewind(storage: Storage, task: Task, request: UndoRewind) -> Rewound:
                 )
             result = _carry_out(storage, task, request, db, about, proposal, removed)
             if about.conversation and not request.dry_run:
-                undo_file.restore_conversation(db, saved)
+                with spent.kept(db):
+                    undo_file.restore_conversation(db, saved)
             return result
 
 

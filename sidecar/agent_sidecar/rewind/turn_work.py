@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from agent_sidecar_protocol import DiffSource, Event
 
+from ..history.turn_state import RESTORED
 from ..sessions import subagents
 from ..sessions.storage import Storage
 from ..store import checkpoints, contents, events, file_edits, turns
@@ -66,6 +67,7 @@ class TurnWork:
             self.edits.__getitem__ if source != "checkpoints" else lambda _: [],
             use_checkpoints=source != "edits",
             thorough=thorough,
+            restored_at=[at for _, at in events.times(self._db, RESTORED)],
         )
 
     def gaps(self, steps: Steps | None, outcome: str) -> list[str]:

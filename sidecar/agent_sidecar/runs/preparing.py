@@ -1,6 +1,9 @@
 """Preparing a run: a new session, a resumed one or a fork, open and owned, with its digest."""
 
+from collections.abc import Callable
 from typing import NamedTuple
+
+import attrs
 
 from agent_sidecar_protocol import ErrorKind, PreparedRun, PrepareRun, ResumeContext, SidecarError
 from agent_sidecar_protocol.converter import camel_case, converter
@@ -11,7 +14,7 @@ from ..history import digest
 from ..sessions import cataloguing, copies, family, listing, opening, ownership
 from ..sessions.data_dir import already_exists
 from ..sessions.storage import Storage
-from ..store import catalogue, children, summary
+from ..store import catalogue, checkpoints, children, file_edits, summary
 from ..store.database import Database
 from ..store.summary import Summary
 from ..support.task import Task
@@ -24,6 +27,8 @@ class Ids(NamedTuple):
     resume: str | None
     fork: str | None
     calling_session: str | None
+    fork_thread: str | None
+    resume_thread: str | None
 
 
 def ids_in(request: PrepareRun) -> Ids:
@@ -43,9 +48,16 @@ def ids_in(request: PrepareRun) -> Ids:
         raise SidecarError(
             ErrorKind.CONFLICTING_OPTIONS,
             "give only one of fork, callingSession and resume or resumeLatest;"
-            " a resumed session keeps its id",
+            " a resumed session keeps its id, and a child takes forkThread or resumeThread",
         )
-    if request.through_turn_id is not None and not ids.fork:
+    threads = bool(ids.fork_thread) + bool(ids.resume_thread)
+    if threads > bool(ids.calling_session) or (ids.resume_thread and ids.new_session):
+        raise SidecarError(
+            ErrorKind.CONFLICTING_OPTIONS,
+            "give callingSession with one of forkThread and resumeThread;"
+            " a resumed thread keeps its id",
+        )
+    if request.through_turn_id is not None and not (ids.fork or ids.fork_thread):
         raise SidecarError(ErrorKind.CONFLICTING_OPTIONS, "throughTurnId goes with fork")
     return ids
 
@@ -63,10 +75,26 @@ def resume(storage: Storage, session: str, prompt: str) -> PreparedRun:
         opening.take_up(storage, session)
         with storage.sessions.transaction(session, write=True) as db:
             if summary.read(db).kind == "child":
-                message = f"session {session!r} is a child: restore its parent instead"
+                message = f"session {session!r} is a child: restore its parent, or use resumeThread"
                 raise SidecarError(ErrorKind.NOT_RESUMABLE, message)
             ownership.take(storage, db, session)
             context = digest.of_session(db, session, prompt)
+        return _opened(storage, session, context, created=False)
+
+
+def resume_thread(storage: Storage, session: str, ids: Ids, request: PrepareRun) -> PreparedRun:
+    with storage.sessions.borrowed(session):
+        opening.take_up(storage, session)
+        with storage.sessions.transaction(session, write=True) as db:
+            found = summary.read(db)
+            if found.kind != "child" or found.parent != ids.calling_session:
+                message = f"session {session!r} is no child of {ids.calling_session!r}"
+                raise SidecarError(ErrorKind.NOT_RESUMABLE, message)
+            ownership.take(storage, db, session)
+            summary.update(db, agent=request.agent, task_id=request.task_id)
+            # The earlier call has had its answer, so it is forgotten even if no other is named.
+            summary.write(db, attrs.evolve(summary.read(db), tool_call_id=request.tool_call_id))
+            context = digest.of_session(db, session, request.prompt)
         return _opened(storage, session, context, created=False)
 
 
@@ -86,18 +114,31 @@ def start(storage: Storage, task: Task, session: str, ids: Ids, request: Prepare
         tool_call_id=calling and request.tool_call_id,
     )
     context = ResumeContext(text=well_formed(request.prompt), lines=[], selected=[])
-    if ids.fork:
 
-        def take_digest(db: Database) -> None:
+    def create(described: Summary) -> None:
+        if not (source := ids.fork or ids.fork_thread):
+            return _create(storage, described)
+
+        def on_cut(db: Database) -> None:
             nonlocal context
-            context = digest.resume_context(db, session, ids.fork, request.prompt)
+            context = digest.resume_context(db, session, source, request.prompt)
+            if calling:
+                _forget_files(db)
 
-        copies.fork(storage, task, ids.fork, wanted, request.through_turn_id, {}, take_digest)
-    elif calling:
-        _create_child(storage, calling, wanted)
+        copies.fork(storage, task, source, described, request.through_turn_id, {}, on_cut)
+        return None
+
+    if calling:
+        _create_child(storage, calling, wanted, create)
     else:
-        _create(storage, wanted)
+        create(wanted)
     return _opened(storage, session, context, created=True)
+
+
+def _forget_files(db: Database) -> None:
+    """A child's edits count as its parent's work, so it must not inherit those of its thread."""
+    checkpoints.forget_with_refs_on_turns(db)
+    file_edits.drop_calls(db, {edit.tool_call_id for edit in file_edits.list_matching(db)})
 
 
 def _create(storage: Storage, wanted: Summary) -> None:
@@ -106,7 +147,9 @@ def _create(storage: Storage, wanted: Summary) -> None:
         raise already_exists(wanted.id)
 
 
-def _create_child(storage: Storage, parent_id: str, wanted: Summary) -> None:
+def _create_child(
+    storage: Storage, parent_id: str, wanted: Summary, create: Callable[[Summary], None]
+) -> None:
     """The child comes first: after a crash in between, its own record of its parent is enough."""
     with storage.sessions.borrowed(parent_id):
         with storage.data_dir.reading(parent_id) as (_, parent):
@@ -114,7 +157,7 @@ def _create_child(storage: Storage, parent_id: str, wanted: Summary) -> None:
         if storage.data_dir.exists(wanted.id):
             raise already_exists(wanted.id)
         family.refuse_cycle(storage, parent_id, wanted.id)
-        _create(storage, child)
+        create(child)
         with storage.sessions.transaction(parent_id, write=True) as db:
             children.add_started_now(db, wanted.id)
 

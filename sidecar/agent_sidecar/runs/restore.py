@@ -109,10 +109,19 @@ def deliver(storage: Storage, outcome: DeliverOutcome) -> Delivered:
         stop["error"] = outcome.error
     if outcome.summary:
         stop["summary"] = outcome.summary
+    if outcome.output is not None:
+        stop["output"] = outcome.output
     with storage.sessions.writing(child.parent) as db:
         if children.rewound(db).get(child.id, -1) >= prompt:
             message = f"the turn that gave session {child.id!r} its task has been rewound"
             raise SidecarError(ErrorKind.CONFLICT, message)
+        # A further task that was given without `resumeThread` leaves the first call's id behind.
+        stops = (
+            one for one in events.every(db, events.JOB_STOP) if events.field(one, "jobId") == job
+        )
+        answered = (events.field(one, "toolCallId") for one in stops)
+        if child.tool_call_id and child.tool_call_id not in answered:
+            stop["toolCallId"] = child.tool_call_id
         run_id = f"delivered:{child.id}:{child.created_at}:{run}"
         sequence = events.add(db, events.JOB_STOP, stop, id=run_id)
     return Delivered(parent=child.parent, job_id=job, sequence=sequence)

@@ -97,7 +97,10 @@ def _record_origin(db: Database, source: str, wanted: Summary, source_events: in
     )
     events.add(db, "session_fork", origin)
     parent = attrs.evolve(summary.read(db), id=source)
-    summary.write(db, family.descendant(parent, wanted, "fork"))
+    # A subagent's parent is the session that called it, whichever thread it begins with.
+    summary.write(
+        db, wanted if wanted.kind == "child" else family.descendant(parent, wanted, "fork")
+    )
     children.forget_all(db)
     bookmarks.forget(db)
 

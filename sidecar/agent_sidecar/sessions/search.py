@@ -120,7 +120,7 @@ def _documents(db: Database, session: Summary) -> Iterator[Document]:
 
 def _text(db: Database, document: Document) -> str:
     is_message = document.kind == "message"
-    return payload_text(events.payload_of(db, int(document.key))) if is_message else document.key
+    return payload_text(events.read(db, int(document.key)).payload) if is_message else document.key
 
 
 def _read(db: Database, document: Document) -> tuple[str, Event | None]:

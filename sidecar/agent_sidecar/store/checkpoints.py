@@ -113,3 +113,8 @@ def rename_refs_on_turns(db: Database, renamed: Mapping[str, str]) -> None:
 
 def delete_all(db: Database) -> None:
     db.run("DELETE FROM checkpoints")
+
+
+def forget_with_refs_on_turns(db: Database) -> None:
+    delete_all(db)
+    db.run("UPDATE turns SET checkpoint_ref = NULL")

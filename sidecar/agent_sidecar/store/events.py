@@ -16,7 +16,7 @@ MESSAGE, TOOL_CALL, TOOL_RESULT = "message", "tool_call", "tool_result"
 COMPACTION, RESET, USAGE = "session_compaction", "reset_boundary", "provider_usage"
 TOMBSTONE, TURN_END = "tombstone", "turn_end"
 JOB_START, JOB_STOP = "specialist_start", "specialist_stop"
-SOURCE_RECORD = "source_record"
+SOURCE_RECORD, DELTA = "source_record", "message_delta"
 CONVERSATION = (MESSAGE, TOOL_CALL, TOOL_RESULT)
 CUTOFF = "compactedThroughSequence"
 END = 2**63 - 1
@@ -52,6 +52,9 @@ _FIRST_FROM_TURN = """
     )
 """
 _SCAN_STEP = 256
+
+Sized = Generator[tuple[wire.Event, int], None, None]
+"""Events, each with the size of its payload. Close it if it is not read to its end."""
 
 
 def append(db: Database, new: Iterable[wire.NewEvent], at: int | None = None) -> list[int]:
@@ -115,13 +118,52 @@ def payload_of(db: Database, sequence: int) -> Any:
     return payloads.unpack(db, sequence, data)[0]
 
 
-def forward(db: Database, after: int) -> Generator[tuple[wire.Event, int], None, None]:
-    """Each later event with the size of its payload. Close it if it is not read to its end."""
-    rows = db.run(f"{_SELECT} WHERE sequence > ? ORDER BY sequence", after)
+def forward(db: Database, after: int, *, as_stored: bool = False) -> Sized:
+    """Each later event. `as_stored` keeps the text of deltas out of their partial message."""
+    return _selected(db, "sequence > ? ORDER BY sequence", [after], as_stored)
+
+
+def matching(
+    db: Database, span: range, type: str | None, turn: int | None, *, newest_first: bool
+) -> Sized:
+    """The events with these numbers: all, or those of a type, of a turn's position, or both."""
+    conditions = {
+        "sequence >= ?": span.start,
+        "sequence < ?": span.stop,
+        "turn = ?": turn,
+        "type = ?" if turn is None else "+type = ?": type,  # a turn's index is the narrower
+    }
+    given = {condition: value for condition, value in conditions.items() if value is not None}
+    order = "DESC" if newest_first else "ASC"
+    return _selected(db, f"{' AND '.join(given)} ORDER BY sequence {order}", given.values(), False)
+
+
+def _selected(db: Database, condition: str, values: Iterable[Any], as_stored: bool) -> Sized:
+    rows = db.run(f"{_SELECT} WHERE {condition}", *values)
     try:
-        yield from (_event(db, row) for row in rows)
+        yield from (_event(db, row, as_stored) for row in rows)
     finally:
         rows.close(force=True)
+
+
+def deltas_of(db: Database, message_id: str, after: int) -> dict[int, str]:
+    """The text of each delta of a message, by its number and in order."""
+    query = "SELECT sequence, payload FROM events WHERE type = ? AND sequence > ? ORDER BY 1"
+    rows: list[Row] = db.run(query, DELTA, after).fetchall()
+    found = ((n, payloads.unpack(db, n, data)[0]) for n, data in rows)
+    return {n: delta["content"] for n, delta in found if message_of(delta) == message_id}
+
+
+def message_of(delta: Any) -> str | None:
+    """The id of the message that a delta's payload extends. None if it is malformed."""
+    match delta:
+        case {"messageId": str(message_id), "content": str()} if message_id:
+            return message_id
+    return None
+
+
+def is_partial(payload: Any) -> bool:
+    return isinstance(payload, dict) and payload.get("partial") is True
 
 
 def newest(
@@ -332,9 +374,12 @@ def role_of(type: str, payload: Any) -> str | None:
     return role if role in ("user", "assistant") else None
 
 
-def _event(db: Database, row: Row) -> tuple[wire.Event, int]:
+def _event(db: Database, row: Row, as_stored: bool = False) -> tuple[wire.Event, int]:
     sequence, type, turn_id, event_id, at, abandoned, data = row
     payload, size = payloads.unpack(db, sequence, data)
+    is_open = type == MESSAGE and event_id and is_partial(payload) and not as_stored
+    if is_open and (more := "".join(deltas_of(db, text(event_id), sequence).values())):
+        payload["content"], size = _followed_by(payload.get("content"), more), size + len(more)
     event = wire.Event(
         sequence=sequence,
         type=text(type),
@@ -345,3 +390,9 @@ def _event(db: Database, row: Row) -> tuple[wire.Event, int]:
         abandoned=bool(abandoned),
     )
     return event, size
+
+
+def _followed_by(content: Any, more: str) -> Any:
+    if isinstance(content, list):
+        return [*content, {"type": "text", "text": more}]
+    return content + more if isinstance(content, str) else more

@@ -139,7 +139,8 @@ def _removed_by_user(db: Database, old: list[_Row], new: list[_Row], reading: Re
     """The turns that were imported before, and of which nothing is left."""
     if len(old) == events.last_sequence(db):  # no number is missing, so no event was removed
         return set()
-    traces = {trace for row in old for trace in (row.key, row.at)}
+    left = (row for row in old if row.type != events.USAGE)  # usage outlives a rewind
+    traces = {trace for row in left for trace in (row.key, row.at)}
     present = {row.turn for row in new if row.key in traces or row.at in traces}
     earlier = (turn for turn, at in _beginnings(new).items() if at in reading.read_before)
     return {turn for turn in earlier if turn not in present}

@@ -47,7 +47,8 @@ class Steps:
     """The file changes of each turn, from checkpoints or edits.
 
     `edits_of` gives a turn's stored edits in order. `thorough` is for a rewind, which also takes
-    the doubtful steps and those of ignored files.
+    the doubtful steps and those of ignored files. `restored_at` has the times at which a turn was
+    taken up again after a kill.
     """
 
     def __init__(
@@ -60,6 +61,7 @@ class Steps:
         *,
         use_checkpoints: bool,
         thorough: bool,
+        restored_at: Sequence[int],
     ) -> None:
         self.by_path: defaultdict[str, list[Step]] = defaultdict(list)
         self.folder_bits: dict[str, int] = {}
@@ -77,7 +79,7 @@ class Steps:
         self._left_out: dict[str, LeftOut] = {}
         self._vanished: dict[str, str] = {}
         self._objects, self._workspace, self._edits_of = objects, workspace, edits_of
-        self._wanted, self._thorough = wanted, thorough
+        self._wanted, self._thorough, self._restored_at = wanted, thorough, restored_at
         self._notes_of = cache(lambda commit: notes.read(objects.read_object(commit)))
         for old, new, between in self._intervals(turns) if use_checkpoints else ():
             self._add_interval(old, new, between)
@@ -147,7 +149,11 @@ class Steps:
         self.covered |= dict.fromkeys(ours, (old, new, changes))
         self._left_out |= {one.path: one for one in (*old.row.left_out, *new.row.left_out)}
         was_cut_short = old.row.at == "start" and old.row.turn != new.row.turn
-        is_closed = new.row.at == "end" and not was_cut_short
+        # The user may have worked between a kill and its restore.
+        was_paused = old.row.is_private and any(
+            old.row.created_at < at < new.row.created_at for at in self._restored_at
+        )
+        is_closed = new.row.at == "end" and not was_cut_short and not was_paused
         is_certain = ours == between and (is_closed or not self._thorough)
         has_start = is_certain or (ours == between and old.row.at == "start")
         if not has_start:

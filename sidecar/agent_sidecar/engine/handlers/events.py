@@ -2,17 +2,18 @@
 
 import agent_sidecar_protocol as wire
 
-from ...history import event_log
-from ...store import events
+from ...history import event_log, payload_checks
+from ...store import streams
 from ...store.database import Database
 from . import in_transaction
 
 
 @in_transaction(wire.AppendEvents)
 def append_events(db: Database, params: wire.AppendEvents) -> wire.Appended:
-    return wire.Appended(sequences=events.append(db, params.events))
+    warnings = payload_checks.warnings(params.events)
+    return wire.Appended(sequences=streams.append(db, params.events), warnings=warnings or None)
 
 
 @in_transaction(wire.ListEvents, slow=True)
 def list_events(db: Database, params: wire.ListEvents) -> wire.EventPage:
-    return event_log.page(db, params.after, params.limit, raw=params.raw)
+    return event_log.page(db, params)

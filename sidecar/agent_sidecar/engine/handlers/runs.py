@@ -20,6 +20,8 @@ def _sessions_named(request: wire.PrepareRun) -> Queues:
 @on_worker(wire.PrepareRun, queues=_sessions_named)
 def prepare_run(context: Context, params: wire.PrepareRun) -> wire.PreparedRun:
     storage, ids = context.storage, preparing.ids_in(params)
+    if ids.resume_thread:
+        return preparing.resume_thread(storage, context.protect(ids.resume_thread), ids, params)
     if ids.resume or params.resume_latest:
         session = ids.resume or preparing.latest(storage, params)
         return preparing.resume(storage, context.protect(session), params.prompt)

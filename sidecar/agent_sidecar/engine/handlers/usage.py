@@ -2,11 +2,15 @@
 
 import agent_sidecar_protocol as wire
 
-from ...history import usage
-from ...store.database import Database
-from . import in_transaction
+from ...sessions import spending
+from ..context import Context
+from . import Queues, after_everything, on_worker
 
 
-@in_transaction(wire.GetUsage, slow=True)
-def get_usage(db: Database, params: wire.GetUsage) -> wire.SessionUsage:
-    return usage.totals(db)
+def _queues(params: wire.GetUsage) -> Queues:
+    return after_everything(params) if params.subagents else (params.session, ())
+
+
+@on_worker(wire.GetUsage, queues=_queues)
+def get_usage(context: Context, params: wire.GetUsage) -> wire.SessionUsage:
+    return spending.of_session(context.storage, params)

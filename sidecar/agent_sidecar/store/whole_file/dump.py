@@ -45,7 +45,7 @@ Item: TypeAlias = Turn | TurnData | DatedEdit | LocalTurn | Metadata | Draft | R
 def items(db: Database) -> Iterator[Item]:
     """Turns come before what belongs to them."""
     yield from items_but_events(db)
-    with closing(events.forward(db, 0)) as log:
+    with closing(events.forward(db, 0, as_stored=True)) as log:
         yield from (event for event, _ in log)
 
 

@@ -28,6 +28,7 @@ TOPICS = {
     "turns": "Turns",
     "local_turns": "Local turns",
     "records": "Metadata, drafts and review marks",
+    "batch": "Several calls as one",
     "attachments": "Attachments",
     "transfer": "Import and export",
     "snapshots": "Snapshots",

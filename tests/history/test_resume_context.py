@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.harness import event
 from tests.harness.events import call, compaction, message, result, typed
 
 
@@ -18,6 +19,9 @@ def test_every_recorded_case_gives_the_same_digest(shared_sidecar, shared_data):
     for case in map(json.loads, recorded):
         session = shared_sidecar.open()
         got = digest(session, *(typed(one["type"], one["payload"]) for one in case["events"]))
+        if case["name"] == "compaction_falls_off_at_80":  # here it stays, and the oldest line goes
+            assert got["lines"][0].startswith("- #85 session_compaction: ")
+            case["selected"][0], case["lines"][0] = 85, got["lines"][0]
         assert (got["selected"], got["lines"]) == (case["selected"], case["lines"]), case["name"]
         session.call("session/close")
 
@@ -44,6 +48,11 @@ def test_a_reset_discards_all_before_it_compactions_included(session):
     old = [message("user"), compaction(1), typed("reset_boundary"), call("a")]
     assert digest(session, *old, typed("reset_boundary"), call("b"))["selected"] == [6]
     assert digest(session, message("user"), compaction(1))["selected"] == [6, 7, 8]
+
+
+def test_a_summary_stays_however_much_follows_it(session):
+    got = digest(session, message("user"), compaction(1), *[message("user")] * 100, call("a"))
+    assert got["selected"] == [2, *range(24, 103)]
 
 
 def test_a_fork_names_its_parent_and_keeps_live_messages(session):
@@ -82,6 +91,14 @@ RENDERED = {
         "use accessToken=[REDACTED] user",
     ),
     "secret in an error": (typed("error", "postgres://u:pw@db"), "postgres://u:[REDACTED]@db"),
+    "a subagent's failure": (
+        event("specialist_stop", jobId="j", status="error", error="token=x", summary="Migrated"),
+        "status: error; job: j; error: token=[REDACTED]; summary: Migrated",
+    ),
+    "a failure with a long summary and no error": (
+        event("specialist_stop", jobId="j", status="error", summary="x" * 600),
+        "status: error; job: j; summary: ".ljust(500, "x"),
+    ),
     "secret in a summary": (compaction(0, "Cookie: a=1\nnext"), "Cookie: [REDACTED] next"),
     "secret in an unknown type": (typed("note", {"clientSecret": [1], "n": 2}), "[REDACTED] 2"),
     "secret in a result's name": (result("a", name="token=x"), "token=[REDACTED] ok"),

@@ -1,11 +1,15 @@
 """The history, as a model is to be given it."""
 
+from typing import Literal, TypeAlias
+
 import attrs
 
-from ..table import Count, Read, SessionRef
+from ..table import Count, Json, Read, SessionRef, omitted_if_none
 from .events import Event
 
-__all__ = ["GetMessages", "GetResumeContext", "Messages", "ResumeContext"]
+__all__ = ["GetMessages", "GetResumeContext", "MessageFormat", "Messages", "ResumeContext"]
+
+MessageFormat: TypeAlias = Literal["anthropic", "openai-chat", "openai-responses"]
 
 
 @attrs.frozen(kw_only=True)
@@ -34,11 +38,17 @@ class GetResumeContext(Read[ResumeContext]):
 
 @attrs.frozen(kw_only=True)
 class Messages:
-    """`trimmed` says that older history was left out to fit the budget."""
+    """`trimmed` says that something was clipped or left out to fit the budget.
+
+    With a `format`, `messages` is ready to send, and `events` are those that it was made from.
+    `system` comes only for `anthropic`, and is empty where there is no system prompt.
+    """
 
     events: list[Event]
     trimmed: bool = False
     warnings: list[str] = attrs.Factory(list)
+    messages: list[Json] | None = omitted_if_none()
+    system: str | None = omitted_if_none()
 
 
 @attrs.frozen(kw_only=True)
@@ -47,10 +57,13 @@ class GetMessages(Read[Messages]):
 
     The newest compaction comes first, then messages and tool calls in order, as well-formed
     Unicode. Each call has an id of its own and is followed by exactly one result: the real one,
-    however late it came, or else one with status `interrupted`. A message without a role and a
-    result without a call are left out.
+    however late it came, or the report of the subagent that it waited for, or else one with status
+    `interrupted`. That status is `running` while another live process runs the call's turn. A
+    message without a role and a result without a call are left out.
 
-    `maxBytes` bounds `events` as compact JSON. The oldest go first, and a pair is never split.
+    `maxBytes` bounds `events` as compact JSON, or with a `format`, `messages` and `system`. Where
+    not all fits, long values are clipped and the oldest steps go. The system prompt, the task and
+    the summary stay. [History](history.md) has the rules.
     """
 
     method = "session/messages"
@@ -58,3 +71,4 @@ class GetMessages(Read[Messages]):
 
     session: SessionRef
     max_bytes: Count | None = None
+    format: MessageFormat | None = None

@@ -45,11 +45,11 @@ def resume_context(
 
 
 def _select(db: Database, live: LiveRange) -> list[int]:
-    conversation = events.newest(db, _CONVERSATION, MAX_EVENTS + 1, live.after)
+    conversation = events.newest(db, _CONVERSATION, MAX_EVENTS, live.after)
     if live.compaction:
         first = live.compaction.sequence
-        conversation = [first, *(sequence for sequence in conversation if sequence != first)]
-    conversation = conversation[-MAX_EVENTS:]
+        others = [sequence for sequence in conversation if sequence != first]
+        conversation = [first, *others[1 - MAX_EVENTS :]]
     # Tool work that an answer has followed is summed up by that answer.
     unanswered = events.newest(
         db,

@@ -9,8 +9,9 @@ from typing import Any
 
 from agent_sidecar_protocol.framing import well_formed
 
-from ..store.events import WHITE_SPACE
+from ..store.events import JOB_STOP, WHITE_SPACE
 from ..support.redaction import redact, redact_text
+from .job_reports import has_failed
 
 _MAX_BYTES = 500
 
@@ -27,15 +28,26 @@ _ESCAPES = {ord(character): f"\\u{ord(character):04x}" for character in "<>&\u20
 
 
 def line(sequence: int, type: str, payload: Any) -> str:
+    shown: Any
     if type == "tool_call":
         shown = _call(payload)
     elif type == "tool_result":
         shown = redact(_result(payload))
+    elif type == JOB_STOP and has_failed(payload):
+        shown = _failure(redact(payload))
     else:
         shown = redact(payload)
     text = _collapse(_flatten(shown)) or _compact(shown)
     label = _collapse(_CONTROL.sub(" ", redact_text(type)))
     return f"- #{sequence} {_cut(label)}: {_cut(text)}"
+
+
+def _failure(stop: dict[str, Any]) -> str:
+    """The summary comes last, since it may read as a success and the line may be cut."""
+    status = stop.get("status") if has_failed({"status": stop.get("status")}) else "error"
+    labelled = {"status": status, "job": stop.get("jobId")}
+    labelled |= {key: stop.get(key) for key in ("error", "summary")}
+    return "; ".join(f"{key}: {_flatten(value)}" for key, value in labelled.items() if value)
 
 
 def _result(payload: Any) -> dict[str, str]:

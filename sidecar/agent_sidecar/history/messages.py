@@ -1,123 +1,186 @@
-"""The history in a form that a model API accepts."""
+"""The history that a model is given: which steps fit a budget, and the answer made of them."""
 
-import hashlib
 import json
-import math
-import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import attrs
 
-from agent_sidecar_protocol import Event, Messages
+from agent_sidecar_protocol import Event, MessageFormat, Messages
 from agent_sidecar_protocol.converter import converter
 from agent_sidecar_protocol.framing import to_json, well_formed
 
 from ..store import events
 from ..store.database import Database
-from .event_log import since_reset
-from .turn_state import INTERRUPTED, call_id, interrupted_result, tool_name
+from . import apis, clipping, conversation, job_reports
+from .job_reports import CallOfChild
+from .steps import Step, Steps, View, wording
 
-_MAX_ID_LENGTH = 40  # OpenAI's chat API has the lowest limit
-_TYPES = (events.MESSAGE, events.TOOL_CALL, events.TOOL_RESULT)
-
-
-def history(db: Database, max_bytes: int | None) -> Messages:
-    live = since_reset(db)
-    room = math.inf if max_bytes is None else max_bytes - len("[")
-    opening: list[Event] = []
-    trimmed = False
-    if live.compaction:  # it stands for all that came before, so it is the last to go
-        compaction, size = _clean([live.compaction])
-        if size <= room:
-            opening, room = compaction, room - size
-        else:
-            trimmed = True
-    kept: list[list[Event]] = []
-    for unit, size in map(_clean, _units_backward(db, live.after)):
-        if size > room:
-            trimmed = True
-            break
-        kept.append(unit)
-        room -= size
-    rest = [event for unit in reversed(kept) for event in unit]
-    return Messages(events=opening + rest, trimmed=trimmed, warnings=live.warnings)
+_MIN_CLIP_BYTES = 128
+_NEWEST_SHARE, _OLDER_SHARE = 2, 10
+"""Where not all fits, a value of the newest step is cut to half the budget, others to a tenth."""
 
 
-def _units_backward(db: Database, cutoff: int) -> Iterator[list[Event]]:
-    """Each message alone, and each call with its result. A result without a call is left out."""
-    results: dict[str, Event] = {}
-    used_ids: set[str] = set()
-    for event in events.backward(db, _TYPES, events.last_of(db, events.RESET)):
-        if event.sequence <= cutoff:
-            # No summary can tell of a result that came after it, so that one's call comes back.
-            if not results:
-                return
-            if event.type == events.TOOL_RESULT and _is_real(event):
-                results.pop(call_id(event), None)
-            if event.type != events.TOOL_CALL or call_id(event) not in results:
-                continue
-        if event.type == events.MESSAGE:
-            if isinstance(events.field(event, "role"), str) and (said := _without_blanks(event)):
-                yield [said]
-        elif event.type == events.TOOL_RESULT:
-            # The first real result wins, and one that says "interrupted" only where none came.
-            if (call := call_id(event)) not in results or _is_real(event):
-                results[call] = event
-        elif isinstance(event.payload, dict):
-            call = call_id(event)
-            result = results.pop(call, None) or _made_up_result(event)
-            unique = call and _acceptable(call)
-            while not unique or unique in used_ids:
-                unique = _acceptable(f"{unique}_{event.sequence}")
-            used_ids.add(unique)
-            yield [_with(event, id=unique), _with(result, toolCallId=unique)]
+def history(
+    db: Database,
+    max_bytes: int | None = None,
+    format: MessageFormat | None = None,
+    *,
+    is_watcher: bool = False,
+    call_of_child: CallOfChild = lambda child: None,
+) -> Messages:
+    api = apis.APIS[format] if format else None
+    view = View(
+        for_api=api is not None,
+        signer=api.signer if api else None,
+        is_watcher=is_watcher,
+        call_of_child=call_of_child,
+    )
+    steps, shape = Steps(db, view), _Shape(api)
+    warnings, unread = steps.live.warnings, iter(steps)
+    if max_bytes is None:
+        return shape.answer(unread, warnings)
+    # Steps can take less room together than apart, so only the whole answer can say that all fit.
+    read, is_all = _take(unread, shape, 3 * max_bytes)
+    if is_all and (shape.size(whole := shape.answer(read, warnings)) <= max_bytes or not read):
+        return whole
+    budget = _Budget(shape, max_bytes)
+    if not budget.fill(steps.essential(), chain(read, unread)):
+        warnings = [*warnings, "maxBytes is too small for the system prompt, task and summary"]
+    return attrs.evolve(shape.answer(budget.kept, warnings), trimmed=True)
 
 
-def _without_blanks(message: Event) -> Event | None:
-    """The message less its blank text, which model APIs refuse. None if nothing else is left."""
-    content, attachments = (events.field(message, key) for key in ("content", "attachments"))
-    if isinstance(content, list):
-        content = [block for block in content if not _is_blank(block)]
-    if content and not _is_blank(content):
-        return _with(message, content=content)
-    if isinstance(attachments, list) and attachments:
-        rest = {key: value for key, value in message.payload.items() if key != "attachments"}
-        return attrs.evolve(message, payload={**rest, "content": attachments})
-    return None
+def entries(db: Database, format: MessageFormat) -> list[conversation.Entry]:
+    """The whole history in no API's shape, with the reasoning that this API takes back."""
+    steps = Steps(db, View(for_api=True, signer=apis.APIS[format].signer))
+    return apis.opened_by_user(conversation.entries(_in_order(steps)))
 
 
-def _is_blank(block: Any) -> bool:
-    text = block.get("text") if isinstance(block, dict) else block
-    return isinstance(text, str) and not text.strip()
+@attrs.frozen
+class _Shape:
+    """What the answer is made of, and so what a budget counts."""
+
+    api: apis.Api | None
+
+    def answer(self, steps: Iterable[Step], warnings: list[str]) -> Messages:
+        ordered = _in_order(steps)
+        answer = Messages(events=[event for step in ordered for event in step], warnings=warnings)
+        if self.api is None:
+            return answer
+        request = self.api.render(apis.opened_by_user(conversation.entries(ordered)))
+        return attrs.evolve(answer, messages=request.messages, system=request.system)
+
+    def size(self, answer: Messages) -> int:
+        if self.api is None:
+            return _size(answer.events)
+        return _request_size(apis.Request(answer.messages or [], answer.system))
+
+    def cost(self, step: Step) -> int:
+        """The most that a step adds to the size."""
+        shown = _shown(step, {})
+        if self.api is None:
+            return _size(shown) - len("[")
+        return _request_size(self.api.render(conversation.entries([shown])))
 
 
-def _acceptable(call: str) -> str:
-    """A call's id as every model API takes it. Different ids stay different."""
-    plain = re.sub(r"[^A-Za-z0-9_-]", "_", call)
-    if plain == call and len(call) <= _MAX_ID_LENGTH:
-        return call
-    digest = hashlib.sha256(ascii(call).encode()).hexdigest()[:10]
-    return f"{plain[: _MAX_ID_LENGTH - 11]}_{digest}"
+class _Budget:
+    """Chooses what to keep of a history that does not fit whole."""
+
+    def __init__(self, shape: _Shape, max_bytes: int) -> None:
+        self._shape, self._max_bytes = shape, max_bytes
+        self._room = max_bytes - (shape.cost(_gap(1)) if shape.api else len("["))
+        self.kept: list[Step] = []
+
+    def fill(self, essential: list[Step], newest_first: Iterator[Step]) -> bool:
+        """False if something essential had to go."""
+        places = {step.place for step in essential}
+        said = {wording(step) for step in essential if conversation.is_system(step.events[0])}
+        others = (
+            step
+            for step in newest_first
+            if step.place not in places
+            and not (conversation.is_system(step.events[0]) and wording(step) in said)
+        )
+        newest = next(others, None)
+        # The model cannot go on without the step that it has just taken, so room is left for it.
+        least = self._shape.cost(_clipped(newest, _MIN_CLIP_BYTES)) if newest else 0
+        is_complete = self._keep(essential, self._max_bytes, spare=least) or self._keep(
+            essential, self._max_bytes
+        )
+        if not is_complete:
+            for step in essential:
+                self._keep([step], _MIN_CLIP_BYTES)
+        share, oldest = _NEWEST_SHARE, events.END
+        for step in chain([newest] if newest else [], others):
+            if not self._keep([step], self._max_bytes // share):
+                if self._shape.api and self.kept:
+                    self.kept.insert(0, _gap(min(step.place, oldest)))
+                break
+            oldest = min(step.place, oldest)
+            if any(map(conversation.is_by_model, step.events)):
+                share = _OLDER_SHARE
+        return is_complete
+
+    def _keep(self, steps: list[Step], limit: int, spare: int = 0) -> bool:
+        """Clip the steps to `limit`, and further until they fit. False if they never do."""
+        while True:
+            clipped = [_clipped(step, max(limit, _MIN_CLIP_BYTES)) for step in steps]
+            if (cost := sum(map(self._shape.cost, clipped))) <= self._room - spare:
+                self.kept += clipped
+                self._room -= cost
+                return True
+            if limit <= _MIN_CLIP_BYTES:
+                return False
+            limit = min(limit, cost) // 2
 
 
-def _is_real(result: Event) -> bool:
-    return bool(events.field(result, "status") != INTERRUPTED)
+def _take(steps: Iterator[Step], shape: _Shape, room: int) -> tuple[list[Step], bool]:
+    """Steps until they overflow the room, and whether those are all."""
+    taken = []
+    for step in steps:
+        taken.append(step)
+        if (room := room - shape.cost(step)) < 0:
+            return taken, False
+    return taken, True
 
 
-def _made_up_result(call: Event) -> Event:
-    payload = interrupted_result(call_id(call), tool_name(call))
-    return attrs.evolve(call, sequence=0, type=events.TOOL_RESULT, payload=payload, id=None)
+def _clipped(step: Step, limit: int) -> Step:
+    return attrs.evolve(step, events=[clipping.clip(event, limit) for event in step.events])
 
 
-def _with(event: Event, **fields: Any) -> Event:
-    payload = event.payload if isinstance(event.payload, dict) else {}
-    return attrs.evolve(event, payload={**payload, **fields})
+def _gap(place: int) -> Step:
+    note = Event(sequence=0, type=conversation.CONTEXT, payload={"content": apis.LEFT_OUT}, at=0)
+    return Step([note], place=place)
 
 
-def _clean(unit: list[Event]) -> tuple[list[Event], int]:
-    """The events as well-formed Unicode, and what they add to the size of a JSON array."""
-    text = to_json(converter.unstructure(unit, list[Event]))
-    if (mended := well_formed(text)) != text:
-        unit = converter.structure(json.loads(mended), list[Event])
-    return unit, len(mended.encode()) - len("[")
+def _in_order(steps: Iterable[Step]) -> list[list[Event]]:
+    ordered = sorted(steps, key=lambda step: step.place)
+    told = {stop: fields for step in ordered for stop, fields in step.told.items()}
+    return [_well_formed(shown) for step in ordered if (shown := _shown(step, told))]
+
+
+def _shown(step: Step, told: job_reports.Told) -> list[Event]:
+    """A subagent's report is a message, less what a result that was kept has told of it."""
+    if (first := step.events[0]).type != events.JOB_STOP:
+        return step.events
+    message = job_reports.as_message(first, told.get(first.sequence, ()))
+    return [message] if message else []
+
+
+def _well_formed(step: list[Event]) -> list[Event]:
+    text = to_json([[event.payload, event.id, event.turn_id] for event in step])
+    if (mended := well_formed(text)) == text:
+        return step
+    return [
+        attrs.evolve(event, payload=payload, id=id, turn_id=turn)
+        for event, (payload, id, turn) in zip(step, json.loads(mended), strict=True)
+    ]
+
+
+def _size(step: list[Event]) -> int:
+    return clipping.size(converter.unstructure(step, list[Event]))
+
+
+def _request_size(request: apis.Request) -> int:
+    system = 0 if request.system is None else clipping.size(request.system)
+    return clipping.size(request.messages) + system

@@ -1,10 +1,16 @@
 """Handlers for the history that a model is given."""
 
+from functools import partial
+
 import agent_sidecar_protocol as wire
 
-from ...history import digest, messages
+from ...history import digest
+from ...sessions.storage import Storage
+from ...store import summary
 from ...store.database import Database
-from . import in_transaction
+from ...store.failures import as_sidecar_errors
+from ..context import Context
+from . import in_transaction, on_worker
 
 
 @in_transaction(wire.GetResumeContext, slow=True)
@@ -12,6 +18,24 @@ def get_resume_context(db: Database, params: wire.GetResumeContext) -> wire.Resu
     return digest.of_session(db, params.session, params.prompt)
 
 
-@in_transaction(wire.GetMessages, slow=True)
-def get_messages(db: Database, params: wire.GetMessages) -> wire.Messages:
-    return messages.history(db, params.max_bytes)
+@on_worker(wire.GetMessages)
+def get_messages(context: Context, params: wire.GetMessages) -> wire.Messages:
+    from ...history import messages
+
+    storage = context.storage
+    with storage.sessions.transaction(params.session, write=False) as db:
+        return messages.history(
+            db,
+            params.max_bytes,
+            params.format,
+            is_watcher=storage.data_dir.presence.is_other_live_process(summary.read(db).owner),
+            call_of_child=partial(_call_of_child, storage),
+        )
+
+
+def _call_of_child(storage: Storage, child: str) -> str | None:
+    try:
+        with as_sidecar_errors(), storage.data_dir.reading(child) as (_, about):
+            return about.tool_call_id
+    except wire.SidecarError:
+        return None

@@ -128,12 +128,12 @@ def test_an_absolute_path_is_corrupt(saved, tmp_path):
     assert not outside.exists()
 
 
-@pytest.mark.parametrize("version", [3, None])
+@pytest.mark.parametrize("version", [4, None])
 def test_another_version_is_refused_before_its_fields_are_read(saved, tmp_path, version):
     archive = Archive(saved[1])
     archive.manifest = {"version": version} if version else {}
     error = assert_refused(saved, tmp_path, pack(archive.members()), "newerFormat", "version")
-    assert (error["found"], error["expected"]) == (version, 2)
+    assert (error["found"], error["expected"]) == (version, 3)
 
 
 def test_the_size_limit_counts_every_use_of_a_blob(session, saved, tmp_path):

@@ -71,7 +71,7 @@ def test_the_file_is_a_private_tar_of_a_manifest_and_blobs(session, tmp_path):
     archive = Archive(path)
     blobs = sorted(f"blobs/{sha256(content)}" for content in archive.blobs.values())
     assert archive.names == ["manifest.json", "manifest.sha256", *blobs]
-    assert archive.manifest["version"] == 2
+    assert archive.manifest["version"] == 3
     assert sha256(b"same") in archive.blobs
     assert sys.platform == "win32" or stat.S_IMODE(path.stat().st_mode) == 0o600
 
@@ -118,6 +118,16 @@ def test_a_link_travels_as_a_link_and_is_never_followed(session, tmp_path):
         "a": b"a",
         "way-out": Link("../outside"),
     }
+
+
+def test_a_tracked_link_comes_back_with_the_workspace(session, tmp_path):
+    project = Project(session, tmp_path / "work")
+    git(project.folder, "init")
+    tracked = project.turn("t", {"AGENTS.md": b"rules", "CLAUDE.md": Link("AGENTS.md")})
+    git(project.folder, "add", ".")
+    _, landed = load(session.sidecar, export(session, tmp_path))
+    assert read_files(Path(landed["workspace"])) == tracked
+    assert Path(landed["workspace"], "CLAUDE.md").is_symlink()
 
 
 def test_a_missing_mount_is_named_and_does_not_pass_for_an_empty_one(session, tmp_path):
@@ -194,8 +204,9 @@ def test_a_copy_has_the_live_secrets_and_files_of_its_own(session, tmp_path):
     assert session.attempt("snapshot/copy", newSession=copy.id) == Refused("alreadyExists")
 
 
-@pytest.mark.parametrize(("version", "links"), [(1, {}), (2, {"link": Link("deep/a")})])
-def test_a_snapshot_of_each_version_still_loads(shared_sidecar, version, links):
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_a_snapshot_of_each_version_still_loads(shared_sidecar, version):
+    links = {"link": Link("deep/a")} if version > 1 else {}
     source = Path(__file__).parents[1] / "fixtures" / "snapshots" / f"v{version}.tar"
     loaded, landed = load(shared_sidecar, source, overrides={"/fixture/env/API_KEY": "again"})
     assert set(landed["sessions"]) == {"fixture", "fixture-child"}
@@ -205,4 +216,6 @@ def test_a_snapshot_of_each_version_still_loads(shared_sidecar, version, links):
     environment = loaded.call("environment/get")
     assert environment["env"] == {"LANG": "C", "API_KEY": "again"}
     assert environment["restrictions"] == {"/data": "read"}
+    tools = {"search": {"command": "search-server"}} if version > 2 else None
+    assert environment.get("tools") == tools
     assert read_files(Path(landed["folders"]["/data"])) == {"deep/a": b"captured\n"} | links

@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias
 
 import attrs
 
-from ..table import Count, Json, Path, Read, SessionRef, Write
+from ..table import Count, Json, Path, Read, SessionRef, Write, omitted_if_none
 
 __all__ = [
     "CheckoutSnapshot",
@@ -43,9 +43,15 @@ class Mount:
 
 @attrs.frozen(kw_only=True)
 class FinishedJob:
+    """`startedAt` is in milliseconds since 1970. Without `stderr`, `output` has both streams."""
+
     status: str
     exit_code: int | None = None
     output: bytes = b""
+    stderr: bytes | None = omitted_if_none()
+    command: str | None = omitted_if_none()
+    cwd: str | None = omitted_if_none()
+    started_at: int | None = omitted_if_none()
 
 
 @attrs.frozen(kw_only=True)
@@ -53,7 +59,11 @@ class Environment:
     """What a host declares of a session. The sidecar stores restrictions; the host enforces them.
 
     `mounts` and `restrictions` are by prefix, such as `/data`, and `jobs` by id. `envTemplate` is
-    for sessions made later, and `profiles` holds the host's other settings.
+    for sessions made later, `tools` has the settings of each installed tool or MCP server by its
+    name, and `profiles` holds the host's other settings.
+
+    `secrets` marks values that a snapshot must redact whatever they look like. Each is a JSON
+    pointer into this object, such as `/env/PIN` or `/mounts/~1db/config/dsn`.
     """
 
     mounts: dict[str, Mount] = attrs.Factory(dict)
@@ -62,6 +72,8 @@ class Environment:
     restrictions: dict[str, Mode] = attrs.Factory(dict)
     profiles: Json = None
     jobs: dict[str, FinishedJob] = attrs.Factory(dict)
+    tools: dict[str, Json] | None = omitted_if_none()
+    secrets: list[str] | None = omitted_if_none()
 
 
 @attrs.frozen(kw_only=True)
@@ -100,6 +112,9 @@ class ExportSnapshot(Write[Exported]):
 
     `target` is an absolute path or an object-store URL, and is whole or as it was. Credentials in
     environments are redacted; **events, metadata and files are not**.
+
+    With `gatherFingerprints`, each referenced folder also gets the fingerprints, as of now, of the
+    files in it that a tool call's arguments name.
     """
 
     method = "snapshot/export"
@@ -108,6 +123,7 @@ class ExportSnapshot(Write[Exported]):
     session: SessionRef
     target: str
     overwrite: bool = False
+    gather_fingerprints: bool = False
     work_done_token: int | str | None = None
 
 
@@ -172,8 +188,8 @@ class CheckoutSnapshot(_Gates, Write[Landed]):
 
     It passes the same checks as `snapshot/import`, and first saves the present state. Secrets that
     the live sessions have need no overrides, and each mode becomes the lower of the live and the
-    saved one. Live profiles stay, and live mounts keep their place and settings. A session that
-    another process has open or owns is `busy`.
+    saved one. Live profiles and tools stay, and live mounts keep their place and settings. A
+    session that another process has open or owns is `busy`.
     """
 
     method = "snapshot/checkout"

@@ -16,14 +16,14 @@ _PIECE_BYTES = 1024 * 1024
 class Blobs:
     def __init__(self, folder: Path, task: Task) -> None:
         files.make_folder(folder, durable=False)
-        self._folder, self._task = folder, task
+        self._folder, self.task = folder, task
         self._message, self._start, self._share, self._total, self._done = "", 0.0, 0.0, 1, 0
 
     def begin(self, message: str, start: float, end: float, total_bytes: int) -> None:
         """From now on, the bytes that pass move the progress from `start` to `end`."""
         self._message, self._start, self._share = message, start, end - start
         self._total, self._done = max(total_bytes, 1), 0
-        self._task.step(message, start)
+        self.task.step(message, start)
 
     def path(self, blob: Blob) -> Path:
         return self._folder / blob.sha256
@@ -46,7 +46,7 @@ class Blobs:
             target.write(piece)
             size += len(piece)
             self._done += len(piece)
-            self._task.step(
+            self.task.step(
                 self._message, self._start + self._share * min(self._done / self._total, 1)
             )
         return Blob(digest.hexdigest(), size)

@@ -27,7 +27,6 @@ from ..store.database import Database
 from ..store.summary import Summary
 from ..store.undo_file import About
 from ..support import files, layout
-from ..support.redaction import redact
 from ..support.task import Task
 from ..support.wording import listed
 from ..workspace import replacing
@@ -35,7 +34,7 @@ from ..workspace.edits import relative_to
 from ..workspace.plan import Plan
 from ..workspace.repository import workspace_lock
 from ..workspace.steps import Step
-from . import archive, checkout_files, gates, loading, saving
+from . import archive, checkout_files, gates, loading, saving, secrets
 from .blobs import Blobs
 from .manifest import WORKSPACE, Manifest
 from .staging import Staging
@@ -212,15 +211,23 @@ def _fit_to_live(
     for saved in manifest.sessions:  # parents come first
         wanted, now = environments[saved.id], live.get(saved.id)
         parent = environments.get(staging.parents[saved.id] or "")
+        marks = (now and now.secrets) or []
         if now is None and parent and manifest.session in live:
-            wanted = gates.under(wanted, parent)
+            wanted, marks = gates.under(wanted, parent), parent.secrets or []
         mounts, unmatched = _matched(wanted, now, places)
-        environments[saved.id] = attrs.evolve(wanted, mounts=mounts)
+        environments[saved.id] = secrets.marked(attrs.evolve(wanted, mounts=mounts), marks)
         skipped |= unmatched
-        if wanted.profiles != saved.environment.profiles:
+        # A difference in secrets alone is expected.
+        new, old = (
+            secrets.redacted(secrets.marked(one, marks))
+            for one in (environments[saved.id], saved.environment)
+        )
+        if new.profiles != old.profiles:
             warnings.append(f"session {saved.id!r} has the live profiles, not the saved ones")
-        for prefix in sorted(mounts.keys() & saved.environment.mounts.keys() - unmatched):
-            if now and _place(mounts[prefix]) != _place(saved.environment.mounts[prefix]):
+        if (new.tools or {}) != (old.tools or {}):
+            warnings.append(f"session {saved.id!r} does not have the tools that were saved")
+        for prefix in sorted(mounts.keys() & old.mounts.keys() - unmatched):
+            if now and _place(new.mounts[prefix]) != _place(old.mounts[prefix]):
                 warnings.append(
                     f"mount {prefix} does not have the place and settings that were saved"
                 )
@@ -228,7 +235,7 @@ def _fit_to_live(
 
 
 def _place(mount: Mount) -> tuple[object, ...]:
-    return mount.kind, mount.path, redact(mount.config)
+    return mount.kind, mount.path, mount.config
 
 
 def _matched(

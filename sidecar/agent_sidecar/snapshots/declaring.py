@@ -10,6 +10,7 @@ from agent_sidecar_protocol import Environment, ErrorKind, FinishedJob, SidecarE
 from agent_sidecar_protocol.names import is_absolute_path
 
 from ..workspace.states import is_inside
+from . import secrets
 
 T = TypeVar("T")
 
@@ -23,11 +24,17 @@ def normalised(environment: Environment) -> Environment:
             raise _invalid("mounts", "a folder, and whatever is captured, needs an absolute path")
         if not all(map(is_inside, mount.fingerprints)):
             raise _invalid("mounts", "a fingerprint's path must lie inside its mount")
-    return attrs.evolve(
+    plain = attrs.evolve(
         environment,
         mounts=by_plain_prefix(environment.mounts, "mounts"),
         restrictions=by_plain_prefix(environment.restrictions, "restrictions"),
     )
+    # A misspelt mark would let its secret out.
+    if stray := {*(plain.secrets or ())}.difference(secrets.marked(plain).secrets or ()):
+        places = "a variable, or a value in a mount's config, a tool or the profiles"
+        index = min(map((plain.secrets or []).index, stray))
+        raise _invalid(f"secrets[{index}]", f"expected a JSON pointer to {places}")
+    return plain
 
 
 def running_jobs(environment: Environment) -> dict[str, FinishedJob]:

@@ -28,7 +28,14 @@ def export(storage: Storage, task: Task, request: ExportSnapshot) -> Exported:
         with places.writing(
             storage.data_dir.presence, request.target, task, scratch, overwrite=request.overwrite
         ) as draft:
-            manifest = saving.save(storage, request.session, blobs, warnings, redact=True)
+            manifest = saving.save(
+                storage,
+                request.session,
+                blobs,
+                warnings,
+                redact=True,
+                gather=request.gather_fingerprints,
+            )
             archive.write(draft, manifest, blobs)
     redacted = [
         where

@@ -1,11 +1,9 @@
 """What a sound snapshot must still pass on this machine. Each gate names every offender."""
 
-import copy
 import fnmatch
-import hashlib
 import itertools
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, get_args
 
@@ -17,14 +15,12 @@ from agent_sidecar_protocol import (
     ErrorKind,
     ImportSnapshot,
     Mode,
-    Mount,
     SidecarError,
 )
-from agent_sidecar_protocol.converter import converter, from_wire
+from agent_sidecar_protocol.converter import from_wire
 from agent_sidecar_protocol.names import is_absolute_path
 
-from ..support import files
-from . import secrets
+from . import fingerprints, secrets
 from .declaring import by_plain_prefix, running_jobs
 from .manifest import Manifest
 
@@ -36,38 +32,30 @@ def environments(
 ) -> dict[str, Environment]:
     """The saved ones with their secrets put back, no wider than the request's or the live ones.
 
-    A live mount keeps its place and settings, unless an override gives others.
+    A live mount keeps its place and settings, unless an override gives others. So do live tools.
     """
     unused, missing, invalid, filled = dict(request.overrides), [], [], {}
     for session in manifest.sessions:
-        fields = copy.deepcopy(converter.unstructure(session.environment))
-        present = live.get(session.id, Environment())
+        fields = secrets.as_json(session.environment)
+        present = secrets.as_json(live.get(session.id, Environment()))
+        known = {where: holder[key] for where, (holder, key) in secrets.values(session.id, present)}
         given = {
             where: unused.pop(where)
             for where in secrets.gaps(session.id, fields).keys() & unused.keys()
         }
+        if session.id in live:
+            fields |= {key: present.get(key) for key in ("tools", "profiles")}
         for prefix, mount in fields["mounts"].items():
-            if (twin := present.mounts.get(prefix)) is not None:
-                mount |= {
-                    "kind": twin.kind,
-                    "path": twin.path,
-                    "config": copy.deepcopy(twin.config),
-                }
+            if (twin := present["mounts"].get(prefix)) is not None:
+                mount |= {key: twin[key] for key in ("kind", "path", "config")}
             where = secrets.location(session.id, "mounts", prefix)
             if isinstance(override := unused.get(where), dict):
                 del unused[where]
                 if override.get("mode", mount["mode"]) not in _up_to(mount["mode"]):
                     invalid.append(where)
                 mount |= {key: value for key, value in override.items() if key != "content"}
-            elif (
-                mount["kind"] not in ("folder", *request.mount_kinds)
-                and prefix not in present.mounts
-            ):
+            elif twin is None and mount["kind"] not in ("folder", *request.mount_kinds):
                 missing.append(where)
-        known = {
-            where: holder[key]
-            for where, (holder, key) in secrets.values(session.id, converter.unstructure(present))
-        }
         for where, (holder, key) in secrets.gaps(session.id, fields).items():
             holder[key] = known.get(where, holder[key])
         for where, (holder, key) in list(secrets.values(session.id, fields)):
@@ -90,9 +78,9 @@ def environments(
         for session, fields in filled.items()
     }
     forbidden = [
-        secrets.location(session, part, name)
+        secrets.location(session) + where + secrets.location(name)
         for session, one in found.items()
-        for part, names in (("env", one.env), ("envTemplate", one.env_template))
+        for where, names in _variables(one, with_tools=session not in live)
         for name in names
         if any(
             fnmatch.fnmatchcase(name.upper(), pattern.upper()) for pattern in request.forbidden_env
@@ -157,7 +145,8 @@ def check_drift(found: Iterable[Environment], request: Request, warnings: list[s
         elif mount.content == "referenced":
             for name, expected in mount.fingerprints.items():
                 path = f"{prefix.rstrip('/')}/{name}"
-                actual = _hash(mount, name) if _is_local(mount) else request.hashes.get(path)
+                is_local = fingerprints.is_local(mount)
+                actual = fingerprints.of_file(mount, name) if is_local else request.hashes.get(path)
                 if actual != expected.lower():
                     drift[path] = {"path": path, "expected": expected, "actual": actual}
     if request.drift == "off":
@@ -173,6 +162,14 @@ def check_drift(found: Iterable[Environment], request: Request, warnings: list[s
 def refuse(kind: ErrorKind, problem: str, field: str, offenders: Collection[str]) -> None:
     if named := sorted(set(offenders)):
         raise SidecarError(kind, f"{problem}: {', '.join(named)}", **{field: named})
+
+
+def _variables(one: Environment, *, with_tools: bool) -> Iterator[tuple[str, Iterable[str]]]:
+    """Each set of variables by its location. An MCP server's settings have theirs under `env`."""
+    yield from (("/env", one.env), ("/envTemplate", one.env_template))
+    for name, tool in (one.tools or {}).items():
+        if with_tools and isinstance(tool, dict) and isinstance(tool.get("env"), dict):
+            yield secrets.location("tools", name, "env"), tool["env"]
 
 
 def _checked(fields: dict[str, Any]) -> Environment:
@@ -191,14 +188,16 @@ def _narrowed(
     jobs = {name: job for name, job in saved.jobs.items() if name not in running_jobs(saved)}
     found = _within(attrs.evolve(saved, jobs=jobs), asked, asked)
     if live is None:
-        return found
+        return secrets.marked(found)
     return attrs.evolve(under(found, live), jobs=jobs | running_jobs(live))
 
 
 def under(saved: Environment, live: Environment) -> Environment:
     """With no more rights than `live` gives. Profiles cannot be compared, so the live ones hold."""
     modes = {prefix: mount.mode for prefix, mount in live.mounts.items()}
-    return attrs.evolve(_within(saved, live.restrictions, modes), profiles=live.profiles)
+    tools = saved.tools and {k: v for k, v in saved.tools.items() if k in (live.tools or ())}
+    within = _within(saved, live.restrictions, modes)
+    return attrs.evolve(within, profiles=live.profiles, tools=tools)
 
 
 def _within(
@@ -220,14 +219,3 @@ def _up_to(mode: Mode) -> tuple[Mode, ...]:
 
 def _lowest(*modes: Mode) -> Mode:
     return min(modes, key=get_args(Mode).index)
-
-
-def _is_local(mount: Mount) -> bool:
-    return mount.kind == "folder" and mount.path is not None
-
-
-def _hash(mount: Mount, name: str) -> str | None:
-    if not files.is_regular_file(path := Path(mount.path or "", name)):
-        return None
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()

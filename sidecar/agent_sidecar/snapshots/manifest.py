@@ -15,7 +15,7 @@ from agent_sidecar_protocol.table import SessionRef
 
 from ..workspace.states import is_inside
 
-VERSION = 2
+VERSION = 3
 _MAX_PATH_LENGTH, _MAX_PATH_DEPTH = 4096, 512
 _NO_FILE_NAME = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
 WORKSPACE = ""

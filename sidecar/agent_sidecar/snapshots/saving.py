@@ -11,16 +11,22 @@ from .. import __version__
 from ..sessions import cataloguing, family
 from ..sessions.storage import Storage
 from ..store import checkpoints, environment, session_file, summary
-from ..support import clock, files
-from ..support.layout import ATTACHMENTS, DATABASE, UNDO
-from . import bundles, folders, secrets
+from ..support import clock, files, redaction
+from ..support.layout import ATTACHMENT_LINKS, ATTACHMENTS, DATABASE, UNDO
+from . import bundles, fingerprints, folders, secrets
 from .blobs import Blobs
 from .declaring import running_jobs
 from .manifest import VERSION, WORKSPACE, Manifest, SavedFolder, SavedSession, Tree
 
 
 def save(
-    storage: Storage, session: str, blobs: Blobs, warnings: list[str], *, redact: bool
+    storage: Storage,
+    session: str,
+    blobs: Blobs,
+    warnings: list[str],
+    *,
+    redact: bool,
+    gather: bool = False,
 ) -> Manifest:
     with storage.sessions.borrowed(session):
         members = _members(storage, session)
@@ -28,7 +34,9 @@ def save(
         ids = [member for member, is_readable in members.items() if is_readable]
         places = _captured_places(storage, ids)
         blobs.begin("saving sessions", 0, 0.1, 0)
-        sessions = [_save_session(storage, member, blobs, warnings, redact) for member in ids]
+        sessions = [
+            _save_session(storage, member, blobs, warnings, redact, gather) for member in ids
+        ]
         saved = {}
         for prefix, place in places.items():
             if prefix == WORKSPACE and not place.is_dir():
@@ -85,7 +93,7 @@ def _captured_places(storage: Storage, ids: list[str]) -> dict[str, Path]:
 
 
 def _save_session(
-    storage: Storage, session: str, blobs: Blobs, warnings: list[str], redact: bool
+    storage: Storage, session: str, blobs: Blobs, warnings: list[str], redact: bool, gather: bool
 ) -> SavedSession:
     with storage.sessions.borrowed(session), storage.data_dir.presence.scratch() as scratch:
         with (
@@ -94,6 +102,8 @@ def _save_session(
         ):
             # The manifest has the environment, so the copy holds no credential at all.
             declared, about = environment.read(db), summary.read(db)
+            if gather:
+                declared = fingerprints.gathered(db, declared, blobs.task, warnings)
             environment.write(db, Environment())
             summary.set_owner(db, None)
             bundle = bundles.save(storage, db, blobs, warnings)
@@ -109,11 +119,17 @@ def _save_session(
     declared = attrs.evolve(
         declared, jobs={k: v for k, v in declared.jobs.items() if k not in running}
     )
-    declared = secrets.redacted(declared) if redact else declared
+    if redact:
+        declared = secrets.redacted(declared)
+        if redaction.redact(declared.profiles) != declared.profiles:
+            warnings.append(
+                f"the profiles of {session!r} seem to hold a credential, which is saved as it is:"
+                " mark it in the environment's secrets"
+            )
     return SavedSession(session, declared, database, attachments, about.title, about.cwd, bundle)
 
 
 def _hosts_files(folder: Path) -> str:
     ours = (DATABASE, "session.vscode")
-    names = (name for name in files.names_in(folder) if name not in (ATTACHMENTS, UNDO))
+    names = set(files.names_in(folder)) - {ATTACHMENTS, ATTACHMENT_LINKS, UNDO}
     return ", ".join(sorted(name for name in names if not name.startswith(ours)))

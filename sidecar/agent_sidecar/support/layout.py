@@ -14,6 +14,7 @@ Share = Literal["sessions", "trash", "checkpoints", "catalogue"]
 
 DATABASE = "session.db"
 ATTACHMENTS = "attachments"
+ATTACHMENT_LINKS = "attachment-links"
 UNDO = "undo"
 UNDO_MARKER = ".pending"
 ADOPTED = "session.vscode{}.db"
@@ -146,6 +147,7 @@ def _in_session(name: str, holds: str) -> Place:
 IN_A_SESSION = (
     _in_session(DATABASE, "The session itself"),
     _in_session(ATTACHMENTS, "Its attachments, as plain files"),
+    _in_session(ATTACHMENT_LINKS, "Second names for those that lost their ending there"),
     _in_session(UNDO, "What its rewinds replaced. One may hold a file's only copy."),
     _in_session(ADOPTED.format("*"), "VS Code's own file, if the session was adopted"),
 )

@@ -16,7 +16,19 @@ from .._text import one_line
 @click.argument("session")
 @click.argument("target", type=_values.path_or_url)
 @click.option("--overwrite", is_flag=True, help="Replace what is at TARGET.")
-def _export(sidecar: Calls, out: Output, session: str, target: str, overwrite: bool) -> None:
+@click.option(
+    "--gather-fingerprints",
+    is_flag=True,
+    help="Fingerprint the files of referenced folders that tool calls name.",
+)
+def _export(
+    sidecar: Calls,
+    out: Output,
+    session: str,
+    target: str,
+    overwrite: bool,
+    gather_fingerprints: bool,
+) -> None:
     """Save a session with its children and its files.
 
     TARGET is a path or an object-store URL. Credentials in the session's environment are
@@ -25,7 +37,10 @@ def _export(sidecar: Calls, out: Output, session: str, target: str, overwrite: b
     Example: agent-sidecar snapshot export 3f2a work.snapshot
     """
     session = find_session(sidecar, session)
-    saved = sidecar.call(wire.ExportSnapshot(session=session, target=target, overwrite=overwrite))
+    request = wire.ExportSnapshot(
+        session=session, target=target, overwrite=overwrite, gather_fingerprints=gather_fingerprints
+    )
+    saved = sidecar.call(request)
 
     def draw() -> None:
         out.say(one_line(f"Saved {count(len(saved.sessions), 'session')} to {target}"))

@@ -4,7 +4,13 @@ import attrs
 
 from ..table import Read, SessionRef, Write
 
-__all__ = ["DeleteAttachment", "ListAttachments", "PutAttachment", "ReadAttachment"]
+__all__ = [
+    "DeleteAttachment",
+    "GetAttachmentPath",
+    "ListAttachments",
+    "PutAttachment",
+    "ReadAttachment",
+]
 
 
 @attrs.frozen(kw_only=True)
@@ -24,6 +30,20 @@ class ReadAttachment(Read[bytes | None]):
     """An attachment's bytes."""
 
     method = "attachment/read"
+    surface = "core"
+
+    session: SessionRef
+    name: str
+
+
+@attrs.frozen(kw_only=True)
+class GetAttachmentPath(Read[str | None]):
+    """A path to hand to an agent or a tool, with the name's own ending, such as `.JPG`.
+
+    It follows later puts of that name. After a checkout, ask again. An unknown name gives null.
+    """
+
+    method = "attachment/path"
     surface = "core"
 
     session: SessionRef

@@ -29,7 +29,7 @@ from ..sessions.data_dir import SWAPPING
 from ..sessions.storage import Storage
 from ..store.failures import as_sidecar_errors
 from ..support import files
-from ..support.layout import ATTACHMENTS, DATABASE
+from ..support.layout import ATTACHMENT_LINKS, ATTACHMENTS, DATABASE
 from ..workspace import replacing
 from ..workspace.plan import MissingWorkspace
 from . import pending
@@ -38,7 +38,7 @@ logger = logging.getLogger(__name__)
 
 _PLAN, _LANDED = "landing.json", "landed"
 # All else in a session's folder stays where it is: a host's own files, and saved states.
-_REPLACED = (DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm", ATTACHMENTS)
+_REPLACED = (DATABASE, f"{DATABASE}-wal", f"{DATABASE}-shm", ATTACHMENTS, ATTACHMENT_LINKS)
 
 _Rename = tuple[Path, Path]
 

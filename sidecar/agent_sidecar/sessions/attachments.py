@@ -1,9 +1,12 @@
 """Attachments are plain files, so that a host can hand their paths to an agent.
 
 A name that cannot be its own file name is recorded in the database before the file is written.
+Such a file has lost its ending, so a host that asks for its path gets a hard link that has it.
 """
 
 import os
+import re
+import shutil
 from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
 
@@ -12,8 +15,10 @@ from agent_sidecar_protocol.limits import MAX_NAME_LENGTH
 
 from ..store import side_data, summary
 from ..support import files
-from ..support.layout import ATTACHMENTS
+from ..support.layout import ATTACHMENT_LINKS, ATTACHMENTS
 from .storage import Storage
+
+_ENDING = re.compile(r"(\.[A-Za-z0-9_+-]{1,16}){0,2}\Z")
 
 
 def put(storage: Storage, session: str, name: str, content: bytes) -> None:
@@ -31,6 +36,15 @@ def put(storage: Storage, session: str, name: str, content: bytes) -> None:
             if path.name == disk_name(name) != name:
                 side_data.name_attachment(db, path.name, name)
         files.move(draft, path)
+    if (link := _link(storage, session, name, path)) and link.exists():
+        _point(storage, link, path)
+
+
+def usable_path(storage: Storage, session: str, name: str) -> Path | None:
+    if (path := _find(storage, session, name)) and (link := _link(storage, session, name, path)):
+        _point(storage, link, path)
+        return link
+    return path
 
 
 def read(storage: Storage, session: str, name: str) -> bytes | None:
@@ -43,6 +57,9 @@ def delete(storage: Storage, session: str, name: str) -> None:
     if path := _find(storage, session, name):
         with storage.sessions.transaction(session, write=True) as db:
             summary.touch(db)
+        if (link := _link(storage, session, name, path)) and link.exists():
+            link.unlink(missing_ok=True)
+            files.sync(link.parent)
         path.unlink(missing_ok=True)
         files.sync(path.parent)
 
@@ -68,6 +85,28 @@ def _find(storage: Storage, session: str, name: str) -> Path | None:
     if not PureWindowsPath(name).anchor and os.path.lexists(folder / name):
         return by_name(storage, session).get(name)
     return None
+
+
+def _link(storage: Storage, session: str, name: str, path: Path) -> Path | None:
+    """Where its second name belongs, if it needs one."""
+    if (ending := _ENDING.search(name)) is None or path.name.endswith(ending[0]):
+        return None
+    return storage.data_dir.folder(session) / ATTACHMENT_LINKS / f"{path.name}{ending[0]}"
+
+
+def _point(storage: Storage, link: Path, path: Path) -> None:
+    """It looks again afterwards, since another process may be replacing the file."""
+    while not (link.exists() and link.samefile(path)):
+        with storage.data_dir.presence.scratch() as scratch:
+            draft = scratch / "attachment"
+            try:
+                os.link(path, draft)
+            except OSError:  # a file system without hard links
+                shutil.copy(path, draft)
+                files.sync(draft)
+                files.move(draft, link)
+                return
+            files.move(draft, link)
 
 
 def _folder(storage: Storage, session: str) -> Path:

@@ -55,11 +55,15 @@ def files_under(folder: Path) -> Iterator[Path]:
 
 
 def size_under(place: Path) -> int:
-    """The bytes in a file, or in all the files of a folder."""
-    total = 0
+    """The bytes in a file, or in all the files of a folder. Hard links to one file count once."""
+    total, linked = 0, set()
     for path in [place] if is_regular_file(place) else files_under(place):
         with suppress(FileNotFoundError):  # such as a log, which goes with its last connection
-            total += path.stat().st_size
+            status = path.stat()
+            if (identity := (status.st_dev, status.st_ino)) not in linked:
+                total += status.st_size
+            if status.st_nlink > 1:
+                linked.add(identity)
     return total
 
 

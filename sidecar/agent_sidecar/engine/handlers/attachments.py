@@ -17,6 +17,12 @@ def read_attachment(context: Context, params: wire.ReadAttachment) -> bytes | No
     return attachments.read(context.storage, params.session, params.name)
 
 
+@on_worker(wire.GetAttachmentPath)
+def get_attachment_path(context: Context, params: wire.GetAttachmentPath) -> str | None:
+    path = attachments.usable_path(context.storage, params.session, params.name)
+    return None if path is None else str(path)
+
+
 @on_worker(wire.ListAttachments)
 def list_attachments(context: Context, params: wire.ListAttachments) -> list[str]:
     return sorted(attachments.by_name(context.storage, params.session))

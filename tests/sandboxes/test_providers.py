@@ -249,3 +249,29 @@ def test_bubblewrap_says_why_it_cannot_run(spawn, tmp_path):
     assert missing == broken == Refused("notSupported")
     assert "PATH" in missing.message
     assert "no namespaces" in broken.message
+
+
+@every
+def test_force_forgives_a_missing_path_and_nothing_else(box):
+    assert box("remove", "absent") == NO_FILE
+    assert [box("remove", path, force=True) for path in ("absent", "no/such", "binary")] == [
+        None
+    ] * 3
+    assert [box("remove", path, force=True) for path in ("a", "../outside")] == [INVALID] * 2
+    assert (box("stat", "binary"), box.tree()["a/b/c.txt"]) == (NO_FILE, b"deep")
+
+
+@pytest.mark.parametrize("provider", ["memory", "local"])
+def test_inline_files_go_over_what_a_new_sandbox_has(host, provider, box):
+    given = {"options": {"files": {"a/b/c.txt": "é", "new/d": ""}}}
+    written, before = {"a/b/c.txt": "é".encode(), "new/d": b""}, box.tree()
+    assert Box(host, host.call("sandbox/create", provider=provider, **given)).tree() == written
+    restored = host.call("sandbox/restore", provider=provider, snapshot=box("snapshot"), **given)
+    for made in (restored, box("fork", **given)):
+        assert Box(host, made).tree() == before | written
+    assert box.tree() == before
+
+    listed = host.call("sandbox/list")
+    for bad in ({"image": "x"}, 1, {"files": {"a": 1}}, {"files": {"../a": ""}}):
+        assert box("fork", options=bad) == INVALID
+    assert (host.call("sandbox/list"), host.call("sandbox/actions")) == (listed, [])

@@ -4,7 +4,7 @@ from typing import Literal
 
 import attrs
 
-from ..table import Count, Hook
+from ..table import Count, Hook, Json, omitted_if_none
 from .sandbox_work import CommandResult, RunCommand, SandboxEntry
 from .sandboxes import SandboxCapability
 
@@ -22,7 +22,10 @@ class HostProvider:
 
 @attrs.frozen(kw_only=True)
 class Provided:
-    """The one field that the operation gives, if any."""
+    """The one field that the operation gives, if any.
+
+    `create`, `fork`, `restore` and `resume` may add `providerState`, which is kept for the host.
+    """
 
     sandbox: str | None = None
     snapshot: str | None = None
@@ -31,15 +34,16 @@ class Provided:
     entries: list[SandboxEntry] | None = None
     target: str | None = None
     result: CommandResult | None = None
+    provider_state: Json = omitted_if_none()
 
 
 @attrs.frozen(kw_only=True)
 class ProvideSandbox(Hook[Provided | None]):
     """Asks a host's own provider to do one thing. Only the fields that it needs are set.
 
-    `create`, `fork` and `restore` put `label` on a new `sandbox`, and `find` gives the one with
-    that label, if any. An error with one of the sidecar's codes, or one of its kinds as
-    `data.kind`, reaches the caller as such.
+    `create`, `fork` and `restore` put `label` on a new `sandbox`, made with the caller's `options`,
+    and `find` gives the one with that label, if any. An error with one of the sidecar's codes, or
+    one of its kinds as `data.kind`, reaches the caller as such.
     """
 
     method = "sandbox/provide"
@@ -77,3 +81,4 @@ class ProvideSandbox(Hook[Provided | None]):
     content: bytes | None = None
     recursive: bool | None = None
     run: RunCommand | None = None
+    options: Json = omitted_if_none()

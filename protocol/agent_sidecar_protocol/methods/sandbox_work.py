@@ -94,12 +94,16 @@ class MakeSandboxFolder(_OnPath, Write[None]):
 
 @attrs.frozen(kw_only=True)
 class RemoveSandboxFile(_OnPath, Write[None]):
-    """Removes a file, a link or an empty folder; with `recursive`, any folder."""
+    """Removes a file, a link or an empty folder; with `recursive`, any folder.
+
+    With `force`, a missing path is no error.
+    """
 
     method = "sandbox/remove"
     surface = "sandbox"
 
     recursive: bool = False
+    force: bool = False
 
 
 @attrs.frozen(kw_only=True)

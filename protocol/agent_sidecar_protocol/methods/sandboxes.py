@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 import attrs
 
-from ..table import Count, Path, Read, SessionRef, Write
+from ..table import Count, Json, Path, Read, SessionRef, Write, omitted_if_none
 
 __all__ = [
     "CreateSandbox",
@@ -30,6 +30,7 @@ __all__ = [
     "SandboxList",
     "SandboxMode",
     "SandboxPolicy",
+    "SandboxSnapshot",
     "SnapshotSandbox",
     "StartSandbox",
 ]
@@ -41,7 +42,10 @@ SandboxPolicy: TypeAlias = Literal["destroy", "pause", "keep", "pause-until-pare
 
 @attrs.frozen(kw_only=True)
 class Sandbox:
-    """`folder` is where its files lie on this machine, if they do. `source` is what it forked."""
+    """`folder` is where its files lie on this machine, if they do. `source` is what it forked.
+
+    `providerState` is what its provider reported, such as a URL. `sandbox/list` leaves it out.
+    """
 
     provider: str
     sandbox: str
@@ -52,6 +56,17 @@ class Sandbox:
     folder: str | None = None
     ttl_seconds: int | None = None
     expires_at: int | None = None
+    provider_state: Json = omitted_if_none()
+
+
+@attrs.frozen(kw_only=True)
+class SandboxSnapshot:
+    """`snapshot` is the id for `sandbox/restore`, and `sandbox` is what it was taken of."""
+
+    provider: str
+    snapshot: str
+    sandbox: str
+    created_at: int
 
 
 @attrs.frozen(kw_only=True)
@@ -84,6 +99,8 @@ class StartSandbox(Write[Sandbox]):
     `new` makes one, empty or with the files of `folder`. `continue` takes over `source`, `fork`
     copies it, and `inherit` uses it without owning it. The policy is `policy`, else a subagent's
     `defaultPolicy`, else `destroy`. If the provider fails, the run is ended.
+
+    With `new` and `fork`, `options` go to the provider. They are never stored.
     """
 
     method = "sandbox/start"
@@ -97,6 +114,7 @@ class StartSandbox(Write[Sandbox]):
     policy: SandboxPolicy | None = None
     default_policy: SandboxPolicy | None = None
     ttl_seconds: Count | None = None
+    options: Json = omitted_if_none()
 
 
 @attrs.frozen(kw_only=True)
@@ -126,16 +144,21 @@ class SandboxList:
     sandboxes: list[Sandbox]
     bindings: list[SandboxBinding]
     orphans: list[SandboxBinding]
+    snapshots: list[SandboxSnapshot] | None = omitted_if_none()
 
 
 @attrs.frozen(kw_only=True)
 class ListSandboxes(Read[SandboxList]):
-    """The sandboxes that are not destroyed and the open runs, oldest first: all, or a session's."""
+    """The sandboxes that are not destroyed and the open runs, oldest first: all, or a session's.
+
+    With `snapshots`, also the snapshots: all, or those of any sandbox that the session has had.
+    """
 
     method = "sandbox/list"
     surface = "sandbox"
 
     session: SessionRef | None = None
+    snapshots: bool = False
 
 
 @attrs.frozen(kw_only=True)
@@ -148,12 +171,16 @@ class ListSandboxActions(Read[list[SandboxAction]]):
 
 @attrs.frozen(kw_only=True)
 class RetrySandboxAction(Write[SandboxAction]):
-    """Tries again an action that failed, or whose process died. One that is done stays so."""
+    """Tries again an action that failed, or whose process died. One that is done stays so.
+
+    To make a sandbox that was given `options`, give them again.
+    """
 
     method = "sandbox/retry"
     surface = "sandbox"
 
     action: str
+    options: Json = omitted_if_none()
 
 
 @attrs.frozen(kw_only=True)
@@ -173,6 +200,7 @@ class CreateSandbox(Write[Sandbox]):
 
     provider: str
     folder: Path | None = None
+    options: Json = omitted_if_none()
 
 
 @attrs.frozen(kw_only=True)
@@ -184,6 +212,7 @@ class RestoreSandbox(Write[Sandbox]):
 
     provider: str
     snapshot: str
+    options: Json = omitted_if_none()
 
 
 @attrs.frozen(kw_only=True)
@@ -233,10 +262,15 @@ class ForkSandbox(_OnSandbox, Write[Sandbox]):
     method = "sandbox/fork"
     surface = "sandbox"
 
+    options: Json = omitted_if_none()
+
 
 @attrs.frozen(kw_only=True)
 class SnapshotSandbox(_OnSandbox, Write[str]):
-    """Saves a sandbox's files with its provider, and gives an id for `sandbox/restore`."""
+    """Saves a sandbox's files with its provider, and gives an id for `sandbox/restore`.
+
+    `sandbox/list` can name each snapshot's provider and sandbox.
+    """
 
     method = "sandbox/snapshot"
     surface = "sandbox"

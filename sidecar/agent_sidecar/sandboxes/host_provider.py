@@ -11,6 +11,7 @@ from agent_sidecar_protocol import ErrorKind, Provided, SidecarError
 from agent_sidecar_protocol.converter import from_wire
 
 from ..support.task import Task
+from .provider import Made
 
 T = TypeVar("T")
 
@@ -28,20 +29,22 @@ class HostedProvider:
         self._declared = declared
         self._ask = ask
 
-    def create(self, label: str, folder: Path | None) -> str:
-        return _given(self.ask("create", label=label, folder=folder and str(folder)).sandbox)
+    def create(self, label: str, folder: Path | None, options: Any) -> Made:
+        return _made(
+            self.ask("create", label=label, folder=folder and str(folder), options=options)
+        )
 
     def find(self, label: str) -> str | None:
         return self.ask("find", label=label).sandbox
 
-    def fork(self, sandbox: str, label: str) -> str:
-        return _given(self.ask("fork", sandbox=sandbox, label=label).sandbox)
+    def fork(self, sandbox: str, label: str, options: Any) -> Made:
+        return _made(self.ask("fork", sandbox=sandbox, label=label, options=options))
 
     def pause(self, sandbox: str, ttl_seconds: int | None) -> None:
         self.ask("pause", sandbox=sandbox, ttl_seconds=ttl_seconds)
 
-    def resume(self, sandbox: str) -> None:
-        self.ask("resume", sandbox=sandbox)
+    def resume(self, sandbox: str) -> Any:
+        return self.ask("resume", sandbox=sandbox).provider_state
 
     def destroy(self, sandbox: str) -> None:
         self.ask("destroy", sandbox=sandbox)
@@ -49,8 +52,8 @@ class HostedProvider:
     def snapshot(self, sandbox: str) -> str:
         return _given(self.ask("snapshot", sandbox=sandbox).snapshot)
 
-    def restore(self, snapshot: str, label: str) -> str:
-        return _given(self.ask("restore", snapshot=snapshot, label=label).sandbox)
+    def restore(self, snapshot: str, label: str, options: Any) -> Made:
+        return _made(self.ask("restore", snapshot=snapshot, label=label, options=options))
 
     def folder(self, sandbox: str) -> None:
         return None
@@ -133,6 +136,10 @@ class _HostedFiles:
 
     def _ask(self, operation: str, path: str, **fields: Any) -> Provided:
         return self._provider.ask(operation, sandbox=self._sandbox, path=path, **fields)
+
+
+def _made(answer: Provided) -> Made:
+    return Made(_given(answer.sandbox), answer.provider_state)
 
 
 def _given(value: T | None) -> T:

@@ -4,12 +4,13 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import agent_sidecar_protocol as wire
 from agent_sidecar_protocol import ErrorKind, SandboxCapability, SidecarError
 
 from ..store.failures import explain
-from ..store.sandboxes import Action, Box, Run, SandboxFile
+from ..store.sandboxes import Action, Box, Run, SandboxFile, Snapshot
 from ..support import clock, layout
 from ..support.presence import Presence
 from . import views
@@ -40,6 +41,8 @@ class Sandboxes:
             raise _invalid("source: every mode but new needs one, and new takes none")
         if request.folder is not None and request.mode != "new":
             raise _invalid("folder: it goes with the mode new")
+        if request.options is not None and request.mode not in ("new", "fork"):
+            raise _invalid("options: they go with the modes new and fork")
         if policy == "pause-until-parent-close" and parent is None:
             raise _invalid(f"policy: {policy} is for subagents")
         _require_folder(request.folder)
@@ -50,7 +53,7 @@ class Sandboxes:
             if policy.startswith("pause") and request.mode != "inherit":
                 self._provider(request.provider, "pause")
             box = ledger.start(request, policy, source, parent)
-        if error := self._perform_all(ledger.queued):
+        if error := self._perform_all(ledger.queued, options=request.options):
             self.end(request.session, after=error)
             raise error
         return self._view(box)
@@ -66,20 +69,20 @@ class Sandboxes:
             return views.ended(records, run)
 
     def create(
-        self, provider: str, *, folder: str | None = None, snapshot: str | None = None
+        self, provider: str, options: Any, *, folder: str | None = None, snapshot: str | None = None
     ) -> wire.Sandbox:
         _require_folder(folder)
         self._provider(provider, None if snapshot is None else "snapshot")
         with self._ledger(write=True) as ledger:
-            box = ledger.make(provider, folder=folder, snapshot=snapshot)
-        return self._complete(ledger, box)
+            box = ledger.make(provider, options, folder=folder, snapshot=snapshot)
+        return self._complete(ledger, box, options)
 
-    def fork(self, provider: str, sandbox: str) -> wire.Sandbox:
+    def fork(self, provider: str, sandbox: str, options: Any) -> wire.Sandbox:
         with self._ledger(write=True) as ledger:
             source = ledger.alive(provider, sandbox)
             self._provider(provider, "fork")
-            box = ledger.make(provider, source=source)
-        return self._complete(ledger, box)
+            box = ledger.make(provider, options, source=source)
+        return self._complete(ledger, box, options)
 
     def pause(self, provider: str, sandbox: str, ttl_seconds: int | None) -> wire.Sandbox:
         with self._ledger(write=True) as ledger:
@@ -105,8 +108,19 @@ class Sandboxes:
 
     def snapshot(self, provider: str, sandbox: str) -> str:
         with self._ledger(write=False) as ledger:
-            ledger.refuse_pending(ledger.alive(provider, sandbox))
-        return self._provider(provider, "snapshot").snapshot(sandbox)
+            ledger.refuse_pending(box := ledger.alive(provider, sandbox))
+        snapshot = self._provider(provider, "snapshot").snapshot(sandbox)
+        with self._ledger(write=True) as ledger:
+            ledger.add_snapshot(box, snapshot)
+        return snapshot
+
+    def snapshots(self, session: str | None) -> list[wire.SandboxSnapshot]:
+        with self._file.transaction(write=False) as records:
+            rows = records.all(Snapshot, is_gone=False)
+            if session is not None:
+                boxes = {run.box for run in records.all(Run, session=session)}
+                rows = [row for row in rows if row.box in boxes]
+            return [views.snapshot(records, row) for row in rows]
 
     def running(
         self, provider: str, sandbox: str, needs: SandboxCapability | None = None
@@ -130,7 +144,7 @@ class Sandboxes:
             runs = [run for run in records.all(Run, is_open=True) if session in (None, run.session)]
             boxes = records.all(Box, state="running") + records.all(Box, state="paused")
             sandboxes = [
-                views.sandbox(records, box)
+                views.sandbox(records, box, with_state=False)
                 for box in sorted(boxes, key=lambda box: box.key)
                 if box.id is not None and (session is None or any(r.box == box.key for r in runs))
             ]
@@ -145,13 +159,13 @@ class Sandboxes:
             rows += records.all(Action, status="failed", is_superseded=False)
             return [views.action(records, row) for row in sorted(rows, key=lambda row: row.key)]
 
-    def retry(self, action_id: str) -> wire.SandboxAction:
+    def retry(self, action_id: str, options: Any) -> wire.SandboxAction:
         with self._ledger(write=True) as ledger:
             if (action := ledger.records.latest(Action, id=action_id)) is None:
                 raise SidecarError(ErrorKind.ACTION_NOT_FOUND, f"there is no action {action_id!r}")
             if action.status != "done":
-                ledger.retry(action)
-        self._perform_all(ledger.queued, is_retry=True)
+                ledger.retry(action, options)
+        self._perform_all(ledger.queued, is_retry=True, options=options)
         return self._outcomes([action])[0]
 
     def expire(self) -> list[wire.SandboxAction]:
@@ -184,8 +198,8 @@ class Sandboxes:
             raise SidecarError(ErrorKind.NOT_SUPPORTED, message, operation=needs)
         return provider
 
-    def _complete(self, ledger: Ledger, box: Box) -> wire.Sandbox:
-        if error := self._perform_all(ledger.queued):
+    def _complete(self, ledger: Ledger, box: Box, options: Any = None) -> wire.Sandbox:
+        if error := self._perform_all(ledger.queued, options=options):
             raise error
         return self._view(box)
 
@@ -198,24 +212,30 @@ class Sandboxes:
             return [views.action(records, records.get(Action, row.key)) for row in actions]
 
     def _perform_all(
-        self, actions: list[Action], after: SidecarError | None = None, *, is_retry: bool = False
+        self,
+        actions: list[Action],
+        after: SidecarError | None = None,
+        *,
+        is_retry: bool = False,
+        options: Any = None,
     ) -> SidecarError | None:
         """Do each, and all that they set free, whatever fails. Gives the first failure."""
-        errors = [self._perform(action, after, is_retry) for action in actions]
+        errors = [self._perform(action, after, is_retry, options) for action in actions]
         return next(filter(None, errors), None)
 
     def _perform(
-        self, action: Action, after: SidecarError | None, is_retry: bool
+        self, action: Action, after: SidecarError | None, is_retry: bool, options: Any
     ) -> SidecarError | None:
         with self._file.transaction(write=False) as records:
             box = records.get(Box, action.box)
             source = None if box.source is None else records.get(Box, box.source).id
-        made = folder = error = None
+        made = folder = state = error = None
         try:
             if isinstance(after, Unanswered) and box.id is None:
                 raise after  # it may yet be made, so finding nothing now would prove nothing
             provider = self._provider(box.provider)
-            if made := _ask(provider, action, box, source, is_retry):
+            made, state = _ask(provider, action, box, source, is_retry, options)
+            if made:
                 folder = provider.folder(made)
         except Exception as raised:
             error = explain(raised) or SidecarError(ErrorKind.PROVIDER_FAILED, repr(raised))
@@ -225,33 +245,35 @@ class Sandboxes:
             if error:
                 ledger.fail(action, error)
             else:
-                ledger.succeed(action, made, None if folder is None else str(folder))
+                ledger.succeed(action, made, None if folder is None else str(folder), state)
         self._perform_all(ledger.queued, error)
         return error
 
 
 def _ask(
-    provider: Provider, action: Action, box: Box, source: str | None, is_retry: bool
-) -> str | None:
-    """Gives the id of a sandbox that it made."""
+    provider: Provider, action: Action, box: Box, source: str | None, is_retry: bool, options: Any
+) -> tuple[str | None, Any]:
+    """Gives the id of a sandbox that it made, and the state that it reported."""
     if box.id is None:
         # No one has used what an earlier try left, and it may be half made.
         if (is_retry or action.verb == "destroy") and (remains := provider.find(box.label)):
             _destroy(provider, remains)
         if action.verb == "destroy":
-            return None
+            return None, None
         if source is not None:
-            return provider.fork(source, box.label)
+            return provider.fork(source, box.label, options)
         if box.from_snapshot is not None:
-            return provider.restore(box.from_snapshot, box.label)
-        return provider.create(box.label, Path(box.from_folder) if box.from_folder else None)
+            return provider.restore(box.from_snapshot, box.label, options)
+        return provider.create(
+            box.label, Path(box.from_folder) if box.from_folder else None, options
+        )
     if action.verb == "pause":
         provider.pause(box.id, box.ttl_seconds)
     elif action.verb == "resume":
-        provider.resume(box.id)
+        return None, provider.resume(box.id)
     else:
         _destroy(provider, box.id)
-    return None
+    return None, None
 
 
 def _destroy(provider: Provider, sandbox: str) -> None:

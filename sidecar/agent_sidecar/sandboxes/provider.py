@@ -2,7 +2,7 @@
 
 from collections.abc import Set
 from pathlib import Path
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
 from agent_sidecar_protocol import CommandResult, RunCommand, SandboxCapability, SandboxEntry
 
@@ -27,6 +27,12 @@ class Files(Protocol):
     def read_link(self, path: str) -> str: ...
 
 
+class Made(NamedTuple):
+    sandbox: str
+    state: Any = None
+    """JSON that the provider wants the host to have."""
+
+
 class Provider(Protocol):
     """A maker of sandboxes.
 
@@ -34,20 +40,23 @@ class Provider(Protocol):
 
     A sandbox that is gone is `sandboxNotFound`, whatever is asked. A `label` is 32 hex digits and
     may serve as the id. It is used again only after what `find` gave for it was destroyed.
+    `options` are the caller's JSON, or None.
     """
 
     @property
     def capabilities(self) -> Set[SandboxCapability]: ...
 
-    def create(self, label: str, folder: Path | None) -> str:
-        """The id of a new sandbox, empty or with the files of `folder`."""
+    def create(self, label: str, folder: Path | None, options: Any) -> Made:
+        """A new sandbox, empty or with the files of `folder`."""
 
     def find(self, label: str) -> str | None:
         """The sandbox with this label, even one left half made, so that it can be destroyed."""
 
-    def fork(self, sandbox: str, label: str) -> str: ...
+    def fork(self, sandbox: str, label: str, options: Any) -> Made: ...
     def pause(self, sandbox: str, ttl_seconds: int | None) -> None: ...
-    def resume(self, sandbox: str) -> None: ...
+
+    def resume(self, sandbox: str) -> Any:
+        """Its new state, or None to keep the last one."""
 
     def destroy(self, sandbox: str) -> None:
         """A command may still be running in it."""
@@ -55,7 +64,7 @@ class Provider(Protocol):
     def snapshot(self, sandbox: str) -> str:
         """An id for `restore`, which outlives the sandbox."""
 
-    def restore(self, snapshot: str, label: str) -> str:
+    def restore(self, snapshot: str, label: str, options: Any) -> Made:
         """`snapshot` is the caller's text, and an unknown one is `sandboxNotFound`."""
 
     def folder(self, sandbox: str) -> Path | None:

@@ -3,12 +3,13 @@
 A `Ledger` lasts one transaction and calls no provider. It leaves the actions to do in `queued`.
 """
 
+import json
 import uuid
-from typing import Literal
+from typing import Any, Literal
 
 from agent_sidecar_protocol import ErrorKind, SandboxPolicy, SidecarError, StartSandbox
 
-from ..store.sandboxes import Action, Box, Records, Run, Verb
+from ..store.sandboxes import Action, Box, Records, Run, Snapshot, Verb
 from ..support import clock
 from ..support.presence import Presence
 
@@ -58,12 +59,14 @@ class Ledger:
     def make(
         self,
         provider: str,
+        options: Any,
         *,
         source: Box | None = None,
         folder: str | None = None,
         snapshot: str | None = None,
     ) -> Box:
         box = Box(provider=provider, label=_new_id(), from_folder=folder, from_snapshot=snapshot)
+        box.has_options = options is not None
         if source:
             self.refuse_pending(source)
             box.source = source.key
@@ -74,7 +77,7 @@ class Ledger:
         self, request: StartSandbox, policy: SandboxPolicy, source: Box | None, parent: str | None
     ) -> Box:
         if source is None or request.mode == "fork":
-            box = self.make(request.provider, source=source, folder=request.folder)
+            box = self.make(request.provider, request.options, source=source, folder=request.folder)
         elif request.mode == "inherit":
             self.require_running(box := source)
         else:
@@ -115,7 +118,7 @@ class Ledger:
         action = Action(id=action_id, verb=verb, box=box.key, process=process, ending=ending)
         self.queued.append(self.records.save(action))
 
-    def retry(self, action: Action) -> None:
+    def retry(self, action: Action, options: Any) -> None:
         box = self.records.get(Box, action.box)
         if action.is_superseded:
             raise SidecarError(ErrorKind.CONFLICT, "the sandbox has moved on since this action")
@@ -124,13 +127,24 @@ class Ledger:
             self.refuse_in_use(box)
         else:
             self.refuse_pending(box)
+        if action.verb in ("create", "fork") and box.has_options and options is None:
+            message = "params.options: this sandbox's options were not stored, so give them again"
+            raise SidecarError(ErrorKind.INVALID_PARAMS, message)
+        if options is not None:
+            if action.verb not in ("create", "fork"):
+                message = f"params.options: a {action.verb} takes none"
+                raise SidecarError(ErrorKind.INVALID_PARAMS, message)
+            box.has_options = True
+            self.records.save(box)
         action.status, action.error, action.process = "pending", None, self._presence.token
         self.queued.append(self.records.save(action))
 
-    def succeed(self, action: Action, sandbox: str | None, folder: str | None) -> None:
-        """`sandbox` and `folder` are those of one that was just made."""
+    def succeed(self, action: Action, sandbox: str | None, folder: str | None, state: Any) -> None:
+        """`sandbox` and `folder` are those of one that was just made. `state` is the provider's."""
         box = self.records.get(Box, action.box)
         box.expires_at = None
+        if state is not None:
+            box.provider_state = json.dumps(state)
         match action.verb:
             case "create" | "fork":
                 box.id, box.folder = sandbox, folder
@@ -152,10 +166,22 @@ class Ledger:
             elif box.id is not None:
                 _finish(box)
                 action.is_superseded = True
+            elif action.verb == "create" and box.from_snapshot is not None:
+                self._forget_snapshot(box.provider, box.from_snapshot)
         if action.verb in ("create", "fork"):
             box.duty = "destroy"  # it may be half made
         action.status, action.error = "failed", error.message
         self._close(action, box)
+
+    def add_snapshot(self, box: Box, snapshot: str) -> None:
+        self._forget_snapshot(box.provider, snapshot)  # a provider may use an id again
+        self.records.save(Snapshot(id=snapshot, box=box.key, created_at=clock.now()))
+
+    def _forget_snapshot(self, provider: str, snapshot: str) -> None:
+        for row in self.records.all(Snapshot, id=snapshot, is_gone=False):
+            if self.records.get(Box, row.box).provider == provider:
+                row.is_gone = True
+                self.records.save(row)
 
     def _close(self, action: Action, box: Box) -> None:
         self.records.save(action)
@@ -225,7 +251,7 @@ def _start_clock(box: Box) -> None:
 
 def _finish(box: Box) -> Box:
     box.state = "destroyed"
-    box.folder = box.duty = box.held_by = box.expires_at = None
+    box.folder = box.duty = box.held_by = box.expires_at = box.provider_state = None
     return box
 
 

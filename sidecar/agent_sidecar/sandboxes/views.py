@@ -1,12 +1,14 @@
 """The records as a host sees them."""
 
-from agent_sidecar_protocol import EndedRun, Sandbox, SandboxAction, SandboxBinding
+import json
 
-from ..store.sandboxes import Action, Box, Records, Run
+from agent_sidecar_protocol import EndedRun, Sandbox, SandboxAction, SandboxBinding, SandboxSnapshot
+
+from ..store.sandboxes import Action, Box, Records, Run, Snapshot
 from ..support import clock
 
 
-def sandbox(records: Records, box: Box) -> Sandbox:
+def sandbox(records: Records, box: Box, *, with_state: bool = True) -> Sandbox:
     assert box.id is not None
     runs = records.all(Run, box=box.key, is_open=True)
     return Sandbox(
@@ -19,6 +21,18 @@ def sandbox(records: Records, box: Box) -> Sandbox:
         folder=box.folder,
         ttl_seconds=box.ttl_seconds,
         expires_at=box.expires_at and clock.milliseconds(box.expires_at),
+        provider_state=json.loads(box.provider_state or "null") if with_state else None,
+    )
+
+
+def snapshot(records: Records, row: Snapshot) -> SandboxSnapshot:
+    box = records.get(Box, row.box)
+    assert box.id is not None
+    return SandboxSnapshot(
+        provider=box.provider,
+        snapshot=row.id,
+        sandbox=box.id,
+        created_at=clock.milliseconds(row.created_at),
     )
 
 

@@ -42,6 +42,15 @@ _MIGRATIONS = [
     CREATE INDEX action_by_box ON action (box);
     CREATE INDEX action_by_status ON action (status);
     """,
+    """
+    ALTER TABLE box ADD has_options INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE box ADD provider_state TEXT;
+    CREATE TABLE snapshot (
+        key INTEGER PRIMARY KEY, id TEXT NOT NULL, box INTEGER NOT NULL REFERENCES box,
+        created_at INTEGER NOT NULL, is_gone INTEGER NOT NULL
+    );
+    CREATE INDEX snapshot_by_id ON snapshot (id);
+    """,
 ]
 
 Verb = Literal["create", "resume", "fork", "pause", "destroy"]
@@ -75,6 +84,18 @@ class Box(Row):
     """What becomes an action once nothing uses the sandbox."""
     held_by: int | None = None
     """The run whose end destroys it."""
+    has_options: bool = False
+    """The options themselves may hold credentials, and are never stored."""
+    provider_state: str | None = None
+    """JSON, until it is destroyed."""
+
+
+@attrs.define(kw_only=True)
+class Snapshot(Row):
+    id: str
+    box: int
+    created_at: int
+    is_gone: bool = False
 
 
 @attrs.define(kw_only=True)
@@ -174,7 +195,7 @@ class SandboxFile:
                 db.script("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON")
                 self._migrate(db)
                 db.use_write_ahead_log()
-                db.script("PRAGMA foreign_keys = ON")
+                db.script("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")
             except BaseException:
                 db.close()
                 raise

@@ -54,7 +54,11 @@ def make_folder(context: Context, params: wire.MakeSandboxFolder) -> None:
 
 @on_worker(wire.RemoveSandboxFile, queues=of_sandbox)
 def remove(context: Context, params: wire.RemoveSandboxFile) -> None:
-    _files(context, params).remove(params.path, params.recursive)
+    try:
+        _files(context, params).remove(params.path, params.recursive)
+    except wire.SidecarError as error:
+        if not (params.force and error.kind is wire.ErrorKind.FILE_NOT_FOUND):
+            raise
 
 
 @on_worker(wire.CopySandboxFile, queues=of_sandbox)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import attrs
+
 import agent_sidecar_protocol as wire
 
 from ...runs import sandboxing
@@ -42,7 +44,10 @@ def end(context: Context, params: wire.EndSandbox) -> wire.EndedRun:
 
 @on_worker(wire.ListSandboxes, queues=_alone)
 def list_sandboxes(context: Context, params: wire.ListSandboxes) -> wire.SandboxList:
-    return sandboxing.survey(context.storage, context.state.sandboxes, params.session)
+    found = sandboxing.survey(context.storage, context.state.sandboxes, params.session)
+    if params.snapshots:
+        return attrs.evolve(found, snapshots=context.state.sandboxes.snapshots(params.session))
+    return found
 
 
 @on_worker(wire.ListSandboxActions, queues=_alone)
@@ -52,7 +57,7 @@ def list_actions(context: Context, _: wire.ListSandboxActions) -> list[wire.Sand
 
 @on_worker(wire.RetrySandboxAction, queues=_alone)
 def retry(context: Context, params: wire.RetrySandboxAction) -> wire.SandboxAction:
-    return context.state.sandboxes.retry(params.action)
+    return context.state.sandboxes.retry(params.action, params.options)
 
 
 @on_worker(wire.ExpireSandboxes, queues=_alone)
@@ -62,12 +67,12 @@ def expire(context: Context, _: wire.ExpireSandboxes) -> list[wire.SandboxAction
 
 @on_worker(wire.CreateSandbox, queues=_alone)
 def create(context: Context, params: wire.CreateSandbox) -> wire.Sandbox:
-    return context.state.sandboxes.create(params.provider, folder=params.folder)
+    return context.state.sandboxes.create(params.provider, params.options, folder=params.folder)
 
 
 @on_worker(wire.RestoreSandbox, queues=_alone)
 def restore(context: Context, params: wire.RestoreSandbox) -> wire.Sandbox:
-    return context.state.sandboxes.create(params.provider, snapshot=params.snapshot)
+    return context.state.sandboxes.create(params.provider, params.options, snapshot=params.snapshot)
 
 
 @on_worker(wire.GetSandbox, queues=_alone)
@@ -92,7 +97,7 @@ def resume(context: Context, params: wire.ResumeSandbox) -> wire.Sandbox:
 
 @on_worker(wire.ForkSandbox, queues=of_sandbox)
 def fork(context: Context, params: wire.ForkSandbox) -> wire.Sandbox:
-    return context.state.sandboxes.fork(params.provider, params.sandbox)
+    return context.state.sandboxes.fork(params.provider, params.sandbox, params.options)
 
 
 @on_worker(wire.SnapshotSandbox, queues=of_sandbox)

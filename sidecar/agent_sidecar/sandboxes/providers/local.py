@@ -13,6 +13,7 @@ import uuid
 from collections.abc import Iterator, Set
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from agent_sidecar_protocol import (
     CommandResult,
@@ -24,9 +25,11 @@ from agent_sidecar_protocol import (
 
 from ...support import files, layout, locks
 from ...support.task import Task
+from ..provider import Made
 from . import commands, trees, worktree
 from .confined import ConfinedFiles
 from .folder import DiskFolder
+from .options import apply_options
 
 # A host started from a git hook has these, and they would aim commands at the user's checkout.
 _GIT_LOCATIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
@@ -52,11 +55,12 @@ class Slot:
         return self
 
     @contextmanager
-    def filling(self) -> Iterator[DiskFolder]:
+    def filling(self, options: Any = None) -> Iterator[DiskFolder]:
         files.make_folder(self.folder)
         try:
             with DiskFolder.open(self.folder) as folder:
                 yield folder
+                apply_options(options, folder)
             files.create_file(self._whole)
             files.sync(self.folder.parent)
         except BaseException:
@@ -111,27 +115,27 @@ class LocalProvider:
         self._root = root
         self._home = layout.SANDBOXES.at(root) / name
 
-    def create(self, label: str, folder: Path | None) -> str:
+    def create(self, label: str, folder: Path | None, options: Any) -> Made:
         source = folder and trees.starting_folder(folder, self._root)
         slot = self._new_slot(label)
-        with slot.filling() as made:
+        with slot.filling(options) as made:
             if source and (checkout := worktree.Checkout.at(source)):
                 slot.become_worktree(checkout)
                 trees.copy_in(source, made, self._root, checkout.unignored())
             elif source:
                 trees.copy_in(source, made, self._root)
-        return label
+        return Made(label)
 
     def find(self, label: str) -> str | None:
         return label if Slot(self._home, label).has_traces() else None
 
-    def fork(self, sandbox: str, label: str) -> str:
+    def fork(self, sandbox: str, label: str, options: Any) -> Made:
         source, slot = self._slot(sandbox), self._new_slot(label)
-        with slot.filling() as made:
+        with slot.filling(options) as made:
             if (registration := source.registration()) and registration.exists():
                 slot.become_worktree(worktree.Checkout(registration, source.folder))
             source.copy_to(made)
-        return label
+        return Made(label)
 
     def pause(self, sandbox: str, ttl_seconds: int | None) -> None:
         self._slot(sandbox)
@@ -149,11 +153,11 @@ class LocalProvider:
             source.copy_to(made)
         return snapshot
 
-    def restore(self, snapshot: str, label: str) -> str:
+    def restore(self, snapshot: str, label: str, options: Any) -> Made:
         source = Slot(self._home / "snapshots", snapshot).whole()
-        with self._new_slot(label).filling() as made:
+        with self._new_slot(label).filling(options) as made:
             source.copy_to(made)
-        return label
+        return Made(label)
 
     def folder(self, sandbox: str) -> Path:
         return self._slot(sandbox).folder

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Set
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from copy import deepcopy
 from pathlib import Path
-from typing import IO, Self, final
+from typing import IO, Any, Self, final
 
 from agent_sidecar_protocol import (
     CommandResult,
@@ -19,8 +19,10 @@ from agent_sidecar_protocol import (
 )
 
 from ...support.task import Task
+from ..provider import Made
 from . import trees
 from .confined import ConfinedFiles
+from .options import apply_options
 
 
 @final
@@ -92,20 +94,18 @@ class MemoryProvider:
         self._sandboxes: dict[str, _MemoryFolder] = {}
         self._snapshots: dict[str, _MemoryFolder] = {}
 
-    def create(self, label: str, folder: Path | None) -> str:
+    def create(self, label: str, folder: Path | None, options: Any) -> Made:
         made = _MemoryFolder()
         if folder is not None:
             trees.copy_in(trees.starting_folder(folder, self._root), made, self._root)
-        self._sandboxes[label] = made
-        return label
+        return self._add(label, made, options)
 
     def find(self, label: str) -> str | None:
         return label if label in self._sandboxes else None
 
-    def fork(self, sandbox: str, label: str) -> str:
+    def fork(self, sandbox: str, label: str, options: Any) -> Made:
         with self._open(sandbox) as source:
-            self._sandboxes[label] = deepcopy(source)
-        return label
+            return self._add(label, deepcopy(source), options)
 
     def pause(self, sandbox: str, ttl_seconds: int | None) -> None:
         _get(self._sandboxes, sandbox)
@@ -123,9 +123,8 @@ class MemoryProvider:
             self._snapshots[snapshot] = deepcopy(source)
         return snapshot
 
-    def restore(self, snapshot: str, label: str) -> str:
-        self._sandboxes[label] = deepcopy(_get(self._snapshots, snapshot))
-        return label
+    def restore(self, snapshot: str, label: str, options: Any) -> Made:
+        return self._add(label, deepcopy(_get(self._snapshots, snapshot)), options)
 
     def folder(self, sandbox: str) -> None:
         _get(self._sandboxes, sandbox)
@@ -135,6 +134,11 @@ class MemoryProvider:
 
     def run(self, request: RunCommand, task: Task) -> CommandResult:
         raise SidecarError(ErrorKind.NOT_SUPPORTED, "a sandbox in memory cannot run commands")
+
+    def _add(self, label: str, made: _MemoryFolder, options: Any) -> Made:
+        apply_options(options, made)
+        self._sandboxes[label] = made
+        return Made(label)
 
     @contextmanager
     def _open(self, sandbox: str) -> Iterator[_MemoryFolder]:

@@ -37,6 +37,41 @@ test("a transcript shows turns, messages and tools, whatever the payloads", () =
   ]);
 });
 
+test("a transcript shows each local turn after its anchor", () => {
+  const shell = JSON.stringify({
+    message: { text: "!ls" },
+    responseParts: [{ content: "Ran it" }, { toolCall: { content: [{ text: "a.py" }, null] } }],
+  });
+  const local = (
+    [
+      ["lost", "gone", "lost"],
+      ["chained", "shell", "chained"],
+      ["shell", "one", shell],
+      ["byEvent", "event", "by event"],
+      ["early", null, "early"],
+      ["loop", "loop", "loop"],
+    ] as const
+  ).map(([turnId, anchorTurnId, payload], seq) => ({ turnId, anchorTurnId, payload, seq, chatUri: "c" }));
+  const turns = [{ turnId: "one" }, { turnId: "silent", eventId: "event" }, { turnId: "three" }];
+  const events = ["one", "three"].map((turnId, sequence) => {
+    return { type: "session_fork", payload: null, turnId, sequence, at: 0 };
+  });
+  const text = renderTranscript("Title", turns, events, local).replace(/─+/g, "─");
+  assert.deepEqual(text.replaceAll("─ Local turn ─\n    ", "> ").split("\n\n"), [
+    "Title",
+    "> early",
+    "─ Turn 1 ─",
+    "(Forked here)",
+    "> !ls\n    Ran it\n    a.py",
+    "> chained",
+    "> by event",
+    "─ Turn 3 ─",
+    "(Forked here)",
+    "> lost",
+    "> loop\n",
+  ]);
+});
+
 test("a preview names conflicts however many files change", () => {
   const text = describeRewind({
     changes: Array.from({ length: 15 }, (_, index) => ({ path: `f${index}`, kind: "delete" })),

@@ -8,9 +8,10 @@ from contextlib import closing
 from agent_sidecar_protocol import Event
 from agent_sidecar_protocol.framing import well_formed
 
+from ..history.local_entries import LocalEntry, among, placed
 from ..history.message_text import message_text
 from ..history.turn_state import tool_name
-from ..store import events, file_edits, summary, turns
+from ..store import events, file_edits, local_turns, summary, turns
 from ..store.database import Database
 from .format import Format
 
@@ -25,16 +26,20 @@ def _blocks(db: Database) -> Generator[str, None, None]:
     yield f"# {_inline(about.title or about.id)}"
     facts = {"Session": about.id, "Folder": about.cwd, "Model": about.model}
     yield "\n".join(f"- {name}: {_inline(value)}" for name, value in facts.items() if value)
-    numbers = {turn: number for number, turn in enumerate(turns.ids(db).values(), 1)}
+    real = turns.list_all(db)
+    numbers = {turn.turn_id: number for number, turn in enumerate(real, 1)}
     current = None
     with closing(events.forward(db, 0)) as log:
-        for event, _ in log:
-            if event.abandoned or not (shown := _shown(event)):
-                continue
-            if event.turn_id is not None and event.turn_id != current:
-                current = event.turn_id
-                yield f"## Turn {numbers[current]}"
-            yield from shown
+        live = (event for event, _ in log if not event.abandoned)
+        for item in among(live, real, placed(real, local_turns.list_all(db))):
+            if isinstance(item, LocalEntry):
+                current = None
+                yield from ("## Local turn", _fenced(item.text))
+            elif shown := _shown(item):
+                if item.turn_id is not None and item.turn_id != current:
+                    current = item.turn_id
+                    yield f"## Turn {numbers[current]}"
+                yield from shown
     if edits := file_edits.list_matching(db):
         yield "## Edited files"
         yield "\n".join(

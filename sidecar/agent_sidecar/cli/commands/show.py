@@ -1,13 +1,14 @@
 """`agent-sidecar show`: one session's facts, turns and family, or its conversation."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import click
 
 import agent_sidecar_protocol as wire
 
+from ...history.local_entries import LocalEntry, among, placed
 from ...history.message_text import message_text
 from .. import _family
 from .._command import Calls, command
@@ -18,6 +19,8 @@ from .listing import draw_sessions
 
 _LONGEST_PROMPT = 500
 _CONVERSATION = ("message", "tool_call")
+
+_Row = tuple[str, str, str | None]
 
 
 @command()
@@ -31,15 +34,19 @@ def show(sidecar: Calls, out: Output, session: str, messages: bool, turn: str | 
     """
     session = open_session(sidecar, session)
     turn = find_optional_turn(sidecar, session, turn)
+    real = sidecar.call(wire.ListTurns(session=session))
+    local = placed(real, sidecar.call(wire.ListLocalTurns(session=session))) if turn is None else []
+    extra = {"localTurns": [entry.record for entry in local]} if local else {}
     if messages or turn is not None:
         events = [one for one in _conversation(sidecar, session) if turn in (None, one.turn_id)]
-        out.result({"events": events}, lambda: _draw_conversation(out, events))
+        items = list(among(events, real, local))
+        out.result({"events": events} | extra, lambda: _draw_conversation(out, items))
         return
     family = sidecar.call(wire.GetSessionTree(session=session)).sessions
-    turns = _turns(sidecar, session)
+    turns = _turns(sidecar, session, [one.turn_id for one in real])
     usage = sidecar.call(wire.GetUsage(session=session)).total
     value = {"info": family[0], "turns": turns, "usage": usage, "descendants": family[1:]}
-    out.result(value, lambda: _draw(out, family, turns, usage))
+    out.result(value | extra, lambda: _draw(out, family, _rows(turns, local), usage))
 
 
 def _conversation(sidecar: Calls, session: str) -> Iterator[wire.Event]:
@@ -56,7 +63,7 @@ def _field(event: wire.Event, name: str) -> str:
     return value if isinstance(value, str) else ""
 
 
-def _turns(sidecar: Calls, session: str) -> list[dict[str, Any]]:
+def _turns(sidecar: Calls, session: str, ids: list[str]) -> list[dict[str, Any]]:
     prompts: dict[str | None, str] = {}
     for event in _conversation(sidecar, session):
         if _field(event, "role") == "user" and not prompts.get(event.turn_id):
@@ -64,13 +71,18 @@ def _turns(sidecar: Calls, session: str) -> list[dict[str, Any]]:
     files = defaultdict(set)
     for edit in sidecar.call(wire.ListFileEdits(session=session)):
         files[edit.turn_id].add(edit.file_path)
-    ids = [turn.turn_id for turn in sidecar.call(wire.ListTurns(session=session))]
     return [{"turnId": id, "prompt": prompts.get(id), "files": sorted(files[id])} for id in ids]
 
 
-def _draw(
-    out: Output, family: list[wire.SessionInfo], turns: list[dict[str, Any]], usage: wire.Usage
-) -> None:
+def _rows(turns: list[dict[str, Any]], local: Iterable[LocalEntry]) -> list[_Row]:
+    short = short_ids(turn["turnId"] for turn in turns)
+    rows = [(short[t["turnId"]], str(len(t["files"]) or ""), t["prompt"]) for t in turns]
+    for earlier, entry in enumerate(local):
+        rows.insert(entry.after + earlier, ("(local)", "", entry.prompt.strip()[:_LONGEST_PROMPT]))
+    return rows
+
+
+def _draw(out: Output, family: list[wire.SessionInfo], rows: list[_Row], usage: wire.Usage) -> None:
     info = family[0]
     tokens = f"{usage.input_tokens:,} in, {usage.output_tokens:,} out"
     facts = {
@@ -88,23 +100,25 @@ def _draw(
     for name, fact in facts.items():
         if fact:
             out.say(f"{name:<8} {one_line(str(fact))}")
-    out.say("" if turns else "\nNo turns.")
-    short = short_ids(turn["turnId"] for turn in turns)
-    rows = ((short[t["turnId"]], str(len(t["files"]) or ""), t["prompt"]) for t in turns)
+    out.say("" if rows else "\nNo turns.")
     out.screen.table(("Turn", "Files", "Prompt"), rows, cut=("Prompt",))
     if len(family) > 1:
         out.say()
         draw_sessions(out, family)
 
 
-def _draw_conversation(out: Output, events: list[wire.Event]) -> None:
-    for event in events:
-        if event.type == "tool_call":
-            out.say(f"→ {one_line(_field(event, 'name'))}", "dim")
-        elif text := message_text(event).strip():
-            role = one_line(_field(event, "role")) or "message"
-            out.say(f"{role}  {when(event.at)}", "bold cyan" if role == "user" else "bold green")
+def _draw_conversation(out: Output, items: list[wire.Event | LocalEntry]) -> None:
+    for item in items:
+        if isinstance(item, LocalEntry):
+            out.say("local turn", "bold yellow")
+            out.screen.prose(item.text.strip())
+            out.say()
+        elif item.type == "tool_call":
+            out.say(f"→ {one_line(_field(item, 'name'))}", "dim")
+        elif text := message_text(item).strip():
+            role = one_line(_field(item, "role")) or "message"
+            out.say(f"{role}  {when(item.at)}", "bold cyan" if role == "user" else "bold green")
             out.screen.prose(text)
             out.say()
-    if not events:
+    if not items:
         out.say("No messages.")

@@ -8,26 +8,93 @@ const TOOL_LINE_WIDTH = 400;
 
 type Fields = Record<string, unknown>;
 
+/** A local turn, with the number of real turns before it. */
+interface Placed {
+  after: number;
+  payload: string;
+}
+
 /** The text of a user's message, and "" for any other event. */
 export function promptOf({ type, payload }: wire.Event): string {
   const { role, content } = fieldsOf(payload);
   return type === "message" && role === "user" ? textOf(content).trim() : "";
 }
 
-export function renderTranscript(title: string, turns: wire.Turn[], events: wire.Event[]): string {
+export function renderTranscript(
+  title: string,
+  turns: wire.Turn[],
+  events: wire.Event[],
+  localTurns: wire.LocalTurn[] = [],
+): string {
   const unseen = new Map(turns.map(({ turnId }, index) => [turnId, index + 1]));
+  const waiting = placed(turns, localTurns);
   const blocks = [title];
+  const addLocalTurnsBefore = (turn: number) => {
+    const due = waiting.splice(0, waiting.filter(({ after }) => after < turn).length);
+    for (const { payload } of due) blocks.push(section(rule("Local turn"), localText(payload)));
+  };
+  addLocalTurnsBefore(1);
   for (const event of events) {
     const block = renderEvent(event);
     if (!block) continue;
-    if (typeof event.turnId === "string" && unseen.has(event.turnId)) {
-      blocks.push(`── Turn ${unseen.get(event.turnId)} `.padEnd(60, "─"));
-      unseen.delete(event.turnId);
+    const turn = typeof event.turnId === "string" && unseen.get(event.turnId);
+    if (turn) {
+      addLocalTurnsBefore(turn);
+      blocks.push(rule(`Turn ${turn}`));
+      unseen.delete(event.turnId as string);
     }
     blocks.push(block);
   }
+  addLocalTurnsBefore(Infinity);
   if (blocks.length === 1) blocks.push("This session has recorded no messages.");
   return `${blocks.join("\n\n")}\n`;
+}
+
+/** Each follows its anchor. One with no anchor is first, and one whose anchor is gone last. */
+function placed(turns: wire.Turn[], records: wire.LocalTurn[]): Placed[] {
+  const real = new Set(turns.map(({ turnId }) => turnId));
+  const left = new Set(records);
+  const found: Placed[] = [];
+  const addFollowers = (anchor: string | null, after: number) => {
+    for (const record of left) {
+      if ((record.anchorTurnId ?? null) !== anchor) continue;
+      left.delete(record);
+      found.push({ after, payload: record.payload });
+      if (!real.has(record.turnId)) addFollowers(record.turnId, after);
+    }
+  };
+  addFollowers(null, 0);
+  turns.forEach(({ turnId, eventId }, index) => {
+    addFollowers(turnId, index + 1);
+    // VS Code may know a turn by its event's id.
+    if (eventId && !real.has(eventId)) addFollowers(eventId, index + 1);
+  });
+  for (const { anchorTurnId } of left) addFollowers(anchorTurnId ?? null, turns.length);
+  return found;
+}
+
+/** The prompt and the answer of a turn in VS Code's shape. Any other payload is shown whole. */
+function localText(payload: string): string {
+  const { message, responseParts } = fieldsOf(parsed(payload));
+  const prompt = fieldsOf(message).text;
+  if (typeof prompt !== "string") return abridged(payload);
+  const texts = listOf(responseParts).flatMap(({ content, toolCall }) => [
+    content,
+    ...listOf(fieldsOf(toolCall).content).map(({ text }) => text),
+  ]);
+  return `${prompt}\n${abridged(texts.filter((text) => typeof text === "string").join("\n"))}`;
+}
+
+function parsed(json: string): unknown {
+  try {
+    return JSON.parse(json);
+  } catch {
+    return undefined;
+  }
+}
+
+function rule(heading: string): string {
+  return `── ${heading} `.padEnd(60, "─");
 }
 
 function renderEvent({ type, payload, abandoned }: wire.Event): string | undefined {
@@ -99,6 +166,10 @@ function blockText(block: unknown): string {
 
 function capitalized(word: string): string {
   return word.charAt(0).toUpperCase() + word.slice(1);
+}
+
+function listOf(value: unknown): Fields[] {
+  return Array.isArray(value) ? value.map(fieldsOf) : [];
 }
 
 function fieldsOf(value: unknown): Fields {

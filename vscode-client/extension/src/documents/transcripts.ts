@@ -43,8 +43,9 @@ function read(sidecar: Sidecar, session: string): Promise<string> {
   return withSession(sidecar, session, async () => {
     const info = await sidecar.call("session/info", { session });
     const turns = await sidecar.call("turn/list", { session });
+    const localTurns = await sidecar.call("localTurn/list", { session });
     const events: wire.Event[] = [];
     for await (const event of eventsOf(sidecar, session)) events.push(event);
-    return renderTranscript(info?.title ?? session, turns, events);
+    return renderTranscript(info?.title ?? session, turns, events, localTurns);
   });
 }

@@ -16,6 +16,7 @@ TOPICS = {
     "opening": "Opening and closing",
     "runs": "Runs",
     "events": "Events",
+    "event_deletion": "Deleting events",
     "checkpoints": "Checkpoints",
     "file_edits": "File edits",
     "diffs": "Diffs",

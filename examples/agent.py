@@ -82,12 +82,12 @@ def model(agent: str | None, messages: list[Any]) -> Iterator[str | Wish]:
 
 
 def this_turn(messages: list[Any]) -> tuple[dict[str, str], str | None]:
-    """What each tool answered since the last finished answer, and the tool that was cut off."""
+    """What each tool answered since the last prompt, and the tool that was cut off."""
     names: dict[str, str] = {}
     answers: dict[str, str] = {}
     cut_off = None
     for message in messages:
-        if message["role"] == "assistant" and str(message.get("content")).endswith("Done."):
+        if message["role"] == "user" and not message["content"].startswith("["):  # not a note
             answers = {}
         names |= {call["id"]: call["function"]["name"] for call in message.get("tool_calls", [])}
         if message["role"] == "tool":

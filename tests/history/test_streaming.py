@@ -49,7 +49,7 @@ def test_after_a_kill_the_answer_is_an_aborted_message_and_its_turn_is_unfinishe
     assert len(second.call("session/search", query="Hello")["hits"]) == 1
     assert said(session.fork())[1] == PARTIAL
 
-    session.call("session/export", path=str(tmp_path / "s.jsonl"), format="jsonl")
+    session.call("session/export", targetPath=str(tmp_path / "s.jsonl"), format="jsonl")
     elsewhere = spawn(tmp_path / "elsewhere").initialize()
     elsewhere.call("session/import", path=str(tmp_path / "s.jsonl"))
     assert said(elsewhere.open("s", create=False))[1] == PARTIAL

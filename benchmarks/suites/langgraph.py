@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict
 
+import psutil
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
@@ -41,9 +42,13 @@ def run(folder: Path) -> Iterator[Figure]:
         ours, theirs = SidecarSaver(sidecar), SqliteSaver(connection)
         for saver in ours, theirs:
             _chat(saver, STEPS_PER_PROMPT)  # loads their code
-        for steps, rounds in (20, 9), (200, 5), (600, 1):
+        for steps, rounds in (20, 9), (200, 5), (600, 3):
             chats = (partial(_chat, saver, steps) for saver in (ours, theirs))
             yield _against(f"an agent's {steps} steps", medians(*chats, rounds=rounds), at_most=1)
+        chats = (partial(_processor_seconds, sidecar, saver) for saver in (ours, theirs))
+        yield _against(
+            "processor time for 200 steps, the sidecar's included", medians(*chats, rounds=5)
+        )
         chats = partial(_async_ours, ours), partial(_async_theirs, folder / "theirs")
         yield _against("an async agent's 200 steps", medians(*chats, rounds=5), at_most=1)
         counts = (partial(_count, saver, 200) for saver in (ours, theirs))
@@ -146,6 +151,15 @@ def _chat(saver: Any, steps: int, thread: Any = None) -> float:
     taken = seconds(lambda: [graph.invoke(one, thread, durability="sync") for one in prompts])
     assert len(graph.get_state(thread).values["messages"]) == steps
     return taken
+
+
+def _processor_seconds(sidecar: Sidecar, saver: Any) -> float:
+    def used() -> float:
+        return time.process_time() + sum(psutil.Process(sidecar.pid).cpu_times()[:2])
+
+    before = used()
+    _chat(saver, 200)
+    return used() - before
 
 
 async def _async_chat(saver: Any) -> float:

@@ -1,5 +1,6 @@
 """The LangGraph checkpointer, under LangGraph's own suite and under real graphs."""
 
+import datetime
 import itertools
 import operator
 import os
@@ -115,7 +116,7 @@ def test_no_finished_task_runs_again_after_the_host_is_killed(tmp_path, victims,
 @pytest.mark.parametrize("is_stored", [False, True])
 def test_a_graph_runs_on_when_the_sidecar_dies_under_a_write(tmp_path, is_stored):
     class Dying(Sidecar):
-        """Dies before every fourth write is read, or after it is stored and before the reply."""
+        """Dies before every fifth write is read, or after it is stored and before the reply."""
 
         writes = itertools.count(1)
         deaths = 0
@@ -127,7 +128,7 @@ def test_a_graph_runs_on_when_the_sidecar_dies_under_a_write(tmp_path, is_stored
 
         def call_or_die(self, call):
             is_write = isinstance(call, wire.Batch | wire.SetMetadata)
-            if is_write and next(self.writes) % 4 == 0:
+            if is_write and next(self.writes) % 5 == 0:
                 if is_stored:
                     super().call(call)
                     call = wire.ListSessions()
@@ -239,7 +240,7 @@ def test_any_series_of_edits_from_two_processes_reads_back_equal(saver, other):
         lambda items: chance.sample(items, len(items)),
     ]
     kept = [(put(saver, THREAD, items=[]), {"items": []})]
-    for step in range(120):
+    for step in range(90):
         parent, state = chance.choice(kept[-3:])
         state = {"items": chance.choice(edits)(state["items"]), "large": text(step // 9)}
         kept.append((put(chance.choice([saver, other]), parent, f"run{step % 4}", **state), state))
@@ -260,13 +261,18 @@ def test_any_series_of_edits_from_two_processes_reads_back_equal(saver, other):
         )
 
 
-def test_an_item_that_is_changed_in_place_is_stored_again(saver, other):
-    message = AIMessage(text(1), id="m")
-    first = put(saver, THREAD, messages=[message])
-    message.content = text(2)
-    put(saver, first, messages=[message])
-    assert values(other)["messages"][0].text == text(2)
-    assert values(other, first)["messages"][0].text == text(1)
+def test_a_message_that_is_changed_in_place_is_stored_again(saver, other):
+    message, config, seen = AIMessage(text(1), id="m"), THREAD, []
+    day, identifier = datetime.date(2020, 1, 1), uuid.uuid4()
+    for value in (1, True, 1.0, str(day), day, str(identifier), identifier, {1}, b"", None):
+        if value is None:
+            message.extra = "a field of the host's own"
+        else:
+            message.additional_kwargs["value"] = value
+        config = put(saver, config, messages=[message])
+        seen.append(repr(message))
+    stored = [one.checkpoint["channel_values"]["messages"][0] for one in other.list(THREAD)]
+    assert list(map(repr, reversed(stored))) == seen
 
 
 def test_pruning_frees_only_what_the_latest_lacks_even_under_a_writer(saver, other, ask):

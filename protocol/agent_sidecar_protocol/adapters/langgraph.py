@@ -59,10 +59,10 @@ class SidecarSaver(BaseCheckpointSaver[int]):
         while found := reading.find(thread, namespace, get_checkpoint_id(config)):
             record = thread.codec.unpack(found.record, Record)
             kept = self._recent.get(thread, namespace)
-            is_at_hand = kept and kept.record == found.record
-            values = kept.values if kept and is_at_hand else Fetcher(thread).values(found, record)
+            is_at_hand = kept.record == found.record
+            values = kept.values if is_at_hand else Fetcher(thread).values(found, record)
             if values is not None:
-                self._recent.set(thread, namespace, Kept(found.record, values))
+                self._recent.set(thread, namespace, Kept(found.record, values, kept.memo))
                 return _tuple(thread, found, record, values)
         return None
 
@@ -90,8 +90,10 @@ class SidecarSaver(BaseCheckpointSaver[int]):
     ) -> RunnableConfig:
         thread, namespace = self._place(config)
         key, parent = Key(namespace, checkpoint["id"]), get_checkpoint_id(config)
-        draft = Draft(thread, key, parent, checkpoint, get_checkpoint_metadata(config, metadata))
-        for bases in self._bases(thread, namespace, parent):
+        kept = self._recent.get(thread, namespace)
+        metadata = get_checkpoint_metadata(config, metadata)
+        draft = Draft(thread, key, parent, checkpoint, metadata, kept.memo)
+        for bases in _bases(thread, namespace, parent, kept):
             try:
                 self._recent.set(thread, namespace, draft.store(bases))
                 break
@@ -221,15 +223,6 @@ class SidecarSaver(BaseCheckpointSaver[int]):
         wanted = config["configurable"]
         return self._thread(wanted["thread_id"]), wanted.get("checkpoint_ns") or ""
 
-    def _bases(
-        self, thread: Thread, namespace: str, parent: str | None
-    ) -> Iterator[Mapping[str, Held]]:
-        """What a new checkpoint may share items with: the one last used, or else its parent."""
-        if kept := self._recent.get(thread, namespace):
-            yield kept.values
-        if parent and (found := reading.find(thread, namespace, parent)):
-            yield Fetcher(thread).values(found, thread.codec.unpack(found.record, Record)) or {}
-
 
 class _Recent:
     """The checkpoint last read or written, for each of the last few threads and namespaces."""
@@ -238,9 +231,10 @@ class _Recent:
         self._kept: dict[tuple[str, str], Kept] = {}
         self._lock = threading.Lock()
 
-    def get(self, thread: Thread, namespace: str) -> Kept | None:
+    def get(self, thread: Thread, namespace: str) -> Kept:
+        """An empty one where there is none."""
         with self._lock:
-            return self._kept.get((thread.id, namespace))
+            return self._kept.get((thread.id, namespace)) or Kept("", {}, {})
 
     def set(self, thread: Thread, namespace: str, kept: Kept) -> None:
         with self._lock:
@@ -248,6 +242,16 @@ class _Recent:
             self._kept[thread.id, namespace] = kept
             if len(self._kept) > MAX_OPEN:
                 del self._kept[next(iter(self._kept))]
+
+
+def _bases(
+    thread: Thread, namespace: str, parent: str | None, kept: Kept
+) -> Iterator[Mapping[str, Held]]:
+    """What a new checkpoint may share items with: the one last used, or else its parent."""
+    if kept.record:
+        yield kept.values
+    if parent and (found := reading.find(thread, namespace, parent)):
+        yield Fetcher(thread).values(found, thread.codec.unpack(found.record, Record)) or {}
 
 
 def _history(

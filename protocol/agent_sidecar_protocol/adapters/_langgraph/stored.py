@@ -120,6 +120,8 @@ class Codec:
         self._cipher = None
         if type(serde) is EncryptedSerializer:
             self._cipher, serde = serde.cipher, serde.serde
+        self.is_standard = type(serde) is JsonPlusSerializer
+        """Whether LangGraph's own serializer does the work, encrypted or not."""
         self.dumps, self.loads = serde.dumps_typed, serde.loads_typed
 
     def pack(self, value: Any) -> str:
@@ -139,7 +141,11 @@ class Codec:
             data = pybase64.b64decode(encoded, validate=True)
             if cipher and self._cipher:
                 data = self._cipher.decrypt(cipher[1:], data)
-            return msgspec.msgpack.decode(zstd.decompress(data), type=cls)
+            unpacker = zstd.ZstdDecompressor()  # quicker than `zstd.decompress`
+            data = unpacker.decompress(data)
+            if not unpacker.eof:
+                raise ValueError("cut short")
+            return msgspec.msgpack.decode(data, type=cls)
         except (ValueError, zstd.ZstdError, msgspec.DecodeError) as error:
             reason = "is damaged, or has another key" if cipher else "is damaged"
             raise SidecarError(ErrorKind.CORRUPT, f"the thread's state {reason}") from error

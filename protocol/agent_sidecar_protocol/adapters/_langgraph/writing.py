@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from langgraph.checkpoint.base import WRITES_IDX_MAP, Checkpoint, CheckpointMetadata
@@ -11,6 +12,7 @@ import agent_sidecar_protocol as wire
 from ...errors import ErrorKind, SidecarError
 from . import conversation, logs, reading, stored
 from .logs import Held
+from .memo import Memo, serialize
 from .reading import Thread
 from .stored import Key, Record, Serialized, Writes
 
@@ -18,10 +20,11 @@ _INLINE_BYTES = 256
 
 
 class Kept(NamedTuple):
-    """A checkpoint that is at hand: its packed record, and its logged values."""
+    """A checkpoint that is at hand: its packed record, its logged values and its messages."""
 
     record: str
     values: dict[str, Held]
+    memo: Memo
 
 
 class Draft:
@@ -34,16 +37,18 @@ class Draft:
         parent: str | None,
         checkpoint: Checkpoint,
         metadata: CheckpointMetadata,
+        memo: Memo,
     ) -> None:
         self._thread, self._key, self._checkpoint = thread, key, checkpoint
         dumps = thread.codec.dumps
         rest = dumps({**checkpoint, "channel_values": {}})
         self._record = Record(parent, rest, dumps(metadata), {}, {})
         self._large: dict[str, tuple[list[Serialized], bool]] = {}
-        # Every value is serialized every time, since a node may have changed one in place.
+        self._memo: Memo = {}
+        # Every value is looked at every time, since a node may have changed one in place.
         for channel, value in checkpoint["channel_values"].items():
             is_list = _is_worth_splitting(value)
-            items = list(map(dumps, value)) if is_list else [dumps(value)]
+            items = serialize(thread.codec, value, memo, self._memo) if is_list else [dumps(value)]
             if _is_large(items):
                 self._large[channel] = items, is_list
             else:
@@ -66,7 +71,7 @@ class Draft:
         thread.batch(calls, create=True)
         if conversation.CHANNEL not in bases and (title := conversation.title_of(events)):
             thread.sessions.give_title(thread.session, title)
-        return Kept(record, values)
+        return Kept(record, values, self._memo)
 
     def _events(self, new: Sequence[int] | None) -> list[wire.NewEvent]:
         """None for a subgraph, nor where the state may be encrypted, since events are not."""
@@ -122,7 +127,7 @@ def _is_worth_splitting(value: Any) -> bool:
 
 
 def _is_large(items: list[Serialized]) -> bool:
-    return sum(len(data) for _, data in items[:_INLINE_BYTES]) >= _INLINE_BYTES
+    return any(size >= _INLINE_BYTES for size in accumulate(len(data) for _, data in items))
 
 
 def _extending(

@@ -17,6 +17,8 @@ TOPICS = {
     "runs": "Runs",
     "events": "Events",
     "event_deletion": "Deleting events",
+    "messages": "The history for a model",
+    "usage": "Usage",
     "checkpoints": "Checkpoints",
     "file_edits": "File edits",
     "diffs": "Diffs",

@@ -72,6 +72,14 @@ def test_an_answer_whose_call_does_not_fit_comes_as_a_message(session):
     assert (carriers(session), carriers(session, maxBytes=800)) == (["a"], ["user"])
 
 
+def test_a_report_is_charged_to_a_budget_once(session):
+    older = [message("assistant", "older " * 100)] * 20
+    session.append(message("user"), *older, call("a"), stop(toolCallId="a", summary="x" * 4000))
+    got = session.call("session/messages", maxBytes=10_000)
+    assert carriers(session, "x" * 4000, maxBytes=10_000) == ["a"]
+    assert 9000 < len(json.dumps(got["events"], separators=(",", ":"))) <= 10_000
+
+
 def test_a_failure_that_is_delivered_after_a_kill(spawn):
     host = spawn().initialize()
     parent = host.open("parent")

@@ -40,8 +40,7 @@ def history(
     warnings, unread = steps.live.warnings, iter(steps)
     if max_bytes is None:
         return shape.answer(unread, warnings)
-    # Steps can take less room together than apart, so only the whole answer can say that all fit.
-    read, is_all = _take(unread, shape, 3 * max_bytes)
+    read, is_all = _take(unread, shape, max_bytes)
     if is_all and (shape.size(whole := shape.answer(read, warnings)) <= max_bytes or not read):
         return whole
     budget = _Budget(shape, max_bytes)
@@ -75,9 +74,10 @@ class _Shape:
             return _size(answer.events)
         return _request_size(apis.Request(answer.messages or [], answer.system))
 
-    def cost(self, step: Step) -> int:
+    def cost(self, step: Step, told: job_reports.Told | None = None) -> int:
         """The most that a step adds to the size."""
-        shown = _shown(step, {})
+        if not (shown := _shown(step, told or {})):
+            return 0
         if self.api is None:
             return _size(shown) - len("[")
         return _request_size(self.api.render(conversation.entries([shown])))
@@ -89,6 +89,7 @@ class _Budget:
     def __init__(self, shape: _Shape, max_bytes: int) -> None:
         self._shape, self._max_bytes = shape, max_bytes
         self._room = max_bytes - (shape.cost(_gap(1)) if shape.api else len("["))
+        self._reports: dict[int, Step] = {}
         self.kept: list[Step] = []
 
     def fill(self, essential: list[Step], newest_first: Iterator[Step]) -> bool:
@@ -125,21 +126,35 @@ class _Budget:
         """Clip the steps to `limit`, and further until they fit. False if they never do."""
         while True:
             clipped = [_clipped(step, max(limit, _MIN_CLIP_BYTES)) for step in steps]
-            if (cost := sum(map(self._shape.cost, clipped))) <= self._room - spare:
+            cost = sum(self._shape.cost(step) - self._freed_by(step) for step in clipped)
+            if cost <= self._room - spare:
                 self.kept += clipped
+                self._reports |= {step.place: step for step in clipped if _is_report(step)}
                 self._room -= cost
                 return True
             if limit <= _MIN_CLIP_BYTES:
                 return False
             limit = min(limit, cost) // 2
 
+    def _freed_by(self, step: Step) -> int:
+        """A report that was kept as a message gives its room to the result that tells it."""
+        reports = [self._reports[stop] for stop in step.told if stop in self._reports]
+        cost = self._shape.cost
+        return sum(cost(report) - cost(report, step.told) for report in reports)
 
-def _take(steps: Iterator[Step], shape: _Shape, room: int) -> tuple[list[Step], bool]:
-    """Steps until they overflow the room, and whether those are all."""
+
+def _take(steps: Iterator[Step], shape: _Shape, max_bytes: int) -> tuple[list[Step], bool]:
+    """Steps until they cannot all fit, and whether those are all."""
+    # An API's messages take less room together than apart, and a result may repeat a report.
+    room = reports_room = max_bytes * (2 if shape.api else 1)
     taken = []
     for step in steps:
         taken.append(step)
-        if (room := room - shape.cost(step)) < 0:
+        if _is_report(step):
+            reports_room -= shape.cost(step) // 2
+        else:
+            room -= shape.cost(step)
+        if min(room, reports_room) < 0:
             return taken, False
     return taken, True
 
@@ -159,11 +174,15 @@ def _in_order(steps: Iterable[Step]) -> list[list[Event]]:
     return [_well_formed(shown) for step in ordered if (shown := _shown(step, told))]
 
 
+def _is_report(step: Step) -> bool:
+    return step.events[0].type == events.JOB_STOP
+
+
 def _shown(step: Step, told: job_reports.Told) -> list[Event]:
     """A subagent's report is a message, less what a result that was kept has told of it."""
-    if (first := step.events[0]).type != events.JOB_STOP:
+    if not _is_report(step):
         return step.events
-    message = job_reports.as_message(first, told.get(first.sequence, ()))
+    message = job_reports.as_message(step.events[0], told.get(step.place, ()))
     return [message] if message else []
 
 

@@ -11,7 +11,6 @@ from typing import Any, Generic, Self, TypeVar
 
 import agent_sidecar_protocol as wire
 
-from .log import Format
 from .sessions import Session
 from .turns import Reply, ToolCall, Turn
 
@@ -139,7 +138,7 @@ class AsyncTurn(_AsyncScope[Turn]):
         self._scope.output = value
 
     async def history(
-        self, format: Format | None = None, max_bytes: int | None = None
+        self, format: wire.MessageFormat | None = None, max_bytes: int | None = None
     ) -> wire.Messages:
         return await _run(partial(self._scope.history, format, max_bytes))
 
@@ -165,7 +164,7 @@ class AsyncSession(_AsyncScope[Session]):
             yield AsyncTurn(turn)
 
     async def history(
-        self, format: Format | None = None, max_bytes: int | None = None
+        self, format: wire.MessageFormat | None = None, max_bytes: int | None = None
     ) -> wire.Messages:
         return await _run(partial(self._scope.history, format, max_bytes))
 

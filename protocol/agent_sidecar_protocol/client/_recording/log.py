@@ -5,7 +5,7 @@ from __future__ import annotations
 import uuid
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import agent_sidecar_protocol as wire
 
@@ -13,8 +13,6 @@ from ...table import Call
 from .._connection import SidecarDied
 
 R = TypeVar("R")
-
-Format = Literal["anthropic", "openai-chat", "openai-responses"]
 
 
 def new_id() -> str:
@@ -52,7 +50,7 @@ class Log(NamedTuple):
         )
         return next(iter(self.send(request).events), None)
 
-    def history(self, format: Format | None, max_bytes: int | None) -> wire.Messages:
+    def history(self, format: wire.MessageFormat | None, max_bytes: int | None) -> wire.Messages:
         return self.send(wire.GetMessages(session=self.session, format=format, max_bytes=max_bytes))
 
     def checkpoint(self, turn: str, at: wire.TurnEdge) -> None:

@@ -10,7 +10,7 @@ import agent_sidecar_protocol as wire
 
 from .._connection import log as logger
 from . import subagents
-from .log import Format, Log, event, new_id
+from .log import Log, event, new_id
 from .turns import Turn, title_of
 
 _CONVERSATION = ("message", "tool_call", "tool_result")
@@ -81,7 +81,9 @@ class Session:
         children = [entry for entry in reversed(plan.restore) if entry.session != self.id]
         return iter([self._resumed(entry) for entry in (*children, *own)])
 
-    def history(self, format: Format | None = None, max_bytes: int | None = None) -> wire.Messages:
+    def history(
+        self, format: wire.MessageFormat | None = None, max_bytes: int | None = None
+    ) -> wire.Messages:
         """What to send to the model. With a `format`, `messages` is in that API's shape."""
         return self._log.history(format, max_bytes)
 

@@ -12,7 +12,7 @@ import agent_sidecar_protocol as wire
 from ..._content import attachments_of, text_of
 from ...framing import to_json
 from . import subagents
-from .log import Format, Log, event, new_id
+from .log import Log, event, new_id
 
 _TITLE_LENGTH = 80
 
@@ -63,7 +63,9 @@ class Turn(_Scope):
         self.output: Any = None
         self._log, self._on_begin, self._on_end = log, begin, end
 
-    def history(self, format: Format | None = None, max_bytes: int | None = None) -> wire.Messages:
+    def history(
+        self, format: wire.MessageFormat | None = None, max_bytes: int | None = None
+    ) -> wire.Messages:
         """What to send to the model. With a `format`, `messages` is in that API's shape."""
         return self._log.history(format, max_bytes)
 

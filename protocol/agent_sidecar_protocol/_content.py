@@ -1,4 +1,4 @@
-"""A message's content, which model APIs give as a string or as a list of blocks."""
+"""Reading what agents write: content, as a string or as blocks, and fields of any shape."""
 
 from typing import Any
 
@@ -24,3 +24,26 @@ def text_of(content: Any) -> str:
 
 def attachments_of(content: Any) -> list[Block]:
     return [one for one in blocks(content) if one.get("type") not in _TEXT_BLOCKS]
+
+
+def part(value: Any, *keys: str) -> Block:
+    """The object at the end of some keys, or an empty one."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def parts(record: Block, key: str) -> list[Block]:
+    """The objects in a list."""
+    value = record.get(key)
+    return [one for one in value if isinstance(one, dict)] if isinstance(value, list) else []
+
+
+def string(record: Block, key: str) -> str | None:
+    value = record.get(key)
+    return value if isinstance(value, str) else None
+
+
+def number(record: Block, key: str) -> float:
+    value = record.get(key)
+    return value if isinstance(value, int | float) and abs(value) < 10**12 else 0

@@ -15,6 +15,8 @@ from .payloads import (
     ToolResultPayload,
 )
 
+_TITLE_LENGTH = 80
+
 
 class TypedPayload(NamedTuple):
     """The type and payload of an event that search, transcripts and the digest understand."""
@@ -55,6 +57,11 @@ def command(name: str, content: str) -> TypedPayload:
 def compaction(summary: str, through: int) -> TypedPayload:
     payload = CompactionPayload(summary=summary, compactedThroughSequence=through)
     return TypedPayload("session_compaction", payload)
+
+
+def as_title(text: str) -> str:
+    words = " ".join(text.lstrip()[: _TITLE_LENGTH * 4].split())
+    return words if len(words) <= _TITLE_LENGTH else f"{words[: _TITLE_LENGTH - 1]}…"
 
 
 class ToolCalls:

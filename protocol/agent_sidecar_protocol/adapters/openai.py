@@ -1,22 +1,25 @@
 """A `Session` for `openai-agents`."""
 
-import asyncio
-import uuid
-from collections.abc import Mapping
-from typing import Any
+import os
+from typing import Any, cast
 
-from agents import SessionSettings, TResponseInputItem
+from agents import RunHooks, SessionSettings, TResponseInputItem
 
-from .. import AppendEvents, DeleteAllTurns, DeleteTurn, OpenSession
-from .._conversation import ToolCalls, TypedPayload, message
+from .. import OpenSession
+from .._content import Block
 from ..client import AsyncSidecar
 from . import _items
+from ._openai_hooks import Hooks
+from ._openai_log import Log
 
 __all__ = ["SidecarSession"]
 
 
 class SidecarSession:
-    """One conversation, kept in the session `session_id`. The first item makes that session."""
+    """One conversation, kept in the session `session_id`. The first item makes that session.
+
+    With a `workspace`, each turn gets a private checkpoint at its start and its end.
+    """
 
     def __init__(
         self,
@@ -25,58 +28,47 @@ class SidecarSession:
         *,
         title: str | None = None,
         cwd: str | None = None,
+        workspace: str | os.PathLike[str] | None = None,
         session_settings: SessionSettings | None = None,
     ) -> None:
         self.session_id = session_id
         self.session_settings = session_settings
-        self._sidecar = sidecar
-        self._creating = OpenSession(session=session_id, title=title, cwd=cwd)
-        self._finding = OpenSession(session=session_id, create=False)
-        self._writing = asyncio.Lock()
-        self._calls = ToolCalls()
+        folder = _items.as_workspace(workspace)
+        opening = OpenSession(session=session_id, title=title, cwd=cwd or folder)
+        self._log = Log(sidecar, opening, folder)
+        self._hooks = Hooks(self._log)
+
+    @property
+    def hooks(self) -> RunHooks[Any]:
+        """For `Runner.run`, to record usage and each call before it runs.
+
+        Given to `Agent.as_tool` too, they record that agent's run as a child session.
+        """
+        return self._hooks
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
         """The last `limit` items, oldest first."""
         if limit is None and self.session_settings:
             limit = self.session_settings.limit
-        items = [event.payload for event in await _items.read(self._sidecar, self.session_id)]
-        return items if limit is None else items[max(len(items) - limit, 0) :]
+        return await self._log.items(limit)
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
         """Store all of them or none."""
-        # A turn is the least that can be deleted in one step, so `pop_item` needs one for each.
-        events = [
-            event
-            for item in items
-            for event in _items.events_of(item, _meanings(item, self._calls), str(uuid.uuid4()))
-        ]
-        if events:
-            async with self._writing, _items.opened(self._sidecar, self._creating):
-                await self._sidecar.call(AppendEvents(session=self.session_id, events=events))
+        if items:
+            await self._log.add(cast(list[Block], items))
 
     async def pop_item(self) -> TResponseInputItem | None:
         """Delete the last item, and return it."""
-        async with self._writing, _items.opened(self._sidecar, self._finding):
-            stored = await _items.read(self._sidecar, self.session_id)
-            if not stored or (turn_id := stored[-1].turn_id) is None:
-                return None
-            await self._sidecar.call(DeleteTurn(session=self.session_id, turn_id=turn_id))
-        item: TResponseInputItem = stored[-1].payload
+        item: TResponseInputItem | None = await self._log.pop()
         return item
 
     async def clear_session(self) -> None:
         """Delete every item. The session stays."""
-        async with self._writing, _items.opened(self._sidecar, self._finding) as exists:
-            if exists:
-                await self._sidecar.call(DeleteAllTurns(session=self.session_id))
+        await self._log.clear()
 
-
-def _meanings(item: Mapping[str, Any], calls: ToolCalls) -> list[TypedPayload]:
-    match item:
-        case {"role": str(role), "content": content}:
-            return [message(role, content)]
-        case {"type": "function_call", "call_id": call_id, "name": name, "arguments": arguments}:
-            return [calls.call(call_id, name, arguments)]
-        case {"type": "function_call_output", "call_id": call_id, "output": output}:
-            return [calls.result(call_id, output)]
-    return []
+    async def _atomic_replace_items(self, items: list[TResponseInputItem]) -> bool:
+        """The SDK's compaction calls this where it exists, in place of clearing the session."""
+        if type(self).add_items is not SidecarSession.add_items:
+            return False  # a subclass may store its items in another form
+        await self._log.replace(cast(list[Block], items))
+        return True

@@ -21,7 +21,8 @@ class OpenSession(Write[Opened | None]):
     """Opens a session for calls. Opens are counted: send one `session/close` for each.
 
     With `create: false` an absent session gives null, and nothing is written. `title` and `cwd`
-    are recorded where the session has none yet; `session/update` changes them.
+    are recorded where the session has none yet; `session/update` changes them. `forkedFrom` makes
+    a session that has no parent a fork of that one, for a host that copies the history itself.
 
     VS Code's own `session.db` gets `foreignFormat`. With `adopt: true` it is upgraded, and the
     original is kept beside it as `session.vscode.db`.
@@ -35,6 +36,7 @@ class OpenSession(Write[Opened | None]):
     adopt: bool = False
     title: str | None = None
     cwd: str | None = None
+    forked_from: SessionRef | None = None
 
 
 @attrs.frozen(kw_only=True)

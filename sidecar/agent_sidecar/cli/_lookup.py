@@ -11,19 +11,21 @@ from agent_sidecar_protocol.limits import MAX_PAGE_SIZE
 
 from ..support.wording import count
 from ._command import Calls
-from ._text import one_line
+from ._text import one_line, own_id
 
 _MOST_CANDIDATES = 10
 _UNREADABLE = (wire.ErrorKind.CORRUPT, wire.ErrorKind.FOREIGN_FORMAT, wire.ErrorKind.NEWER_FORMAT)
 
 
 def pick(noun: str, prefix: str, labels: Mapping[str, str | None]) -> str:
-    """The one id in `labels` that is `prefix`, or else starts with it."""
+    """The one id in `labels` that is `prefix`, or else starts with it, or whose SDK's id does."""
     if prefix in labels:
         return prefix
     found = [one for one in labels if prefix and one.startswith(prefix)]
     if not found and prefix != prefix.lower():  # an imported id is its tool's, in lower case
         found = [one for one in labels if one.startswith(prefix.lower())]
+    if not found and prefix:
+        found = [one for one in labels if own_id(one).startswith(prefix.lower())]
     if not found:
         raise click.ClickException(f"no {noun} has an id that starts with {prefix!r}")
     if len(found) == 1:

@@ -1,6 +1,7 @@
 """Stored values as words for a person."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
 from itertools import pairwise, takewhile
@@ -8,6 +9,7 @@ from pathlib import Path
 
 # Control characters but tab and newline, line separators, direction overrides, lone surrogates.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_SDK_ID = re.compile(r"(?:/|%2Fagent-)([0-9a-f-]{16,})$")
 _LONGEST_WHOLE_ID = 20
 _SHORTEST_PREFIX = 8
 
@@ -37,12 +39,21 @@ def folder_name(path: str | None) -> str:
     return Path(path or "").name
 
 
+def own_id(session: str) -> str:
+    """An SDK's own id for a session, which its adapter puts at the end of a path."""
+    found = _SDK_ID.search(session)
+    return found[1] if found else session
+
+
 def short_ids(ids: Iterable[str]) -> dict[str, str]:
-    """For each long id, a prefix that tells it from the others."""
-    ordered = sorted(set(ids))
+    """For each long id, a prefix of it or of the SDK's own that tells it from the others."""
+    names = {one: own_id(one) for one in ids}
+    uses = Counter(names.values())
+    names = {one: name if uses[name] == 1 else one for one, name in names.items()}
+    ordered = sorted(names.values())
     lengths = {one: len(one) if len(one) <= _LONGEST_WHOLE_ID else 0 for one in ordered}
     for pair in pairwise(ordered):
         shared = sum(takewhile(bool, map(str.__eq__, *pair)))
         for one in pair:
             lengths[one] = max(lengths[one], shared + 1)
-    return {one: one[: max(length, _SHORTEST_PREFIX)] for one, length in lengths.items()}
+    return {one: name[: max(lengths[name], _SHORTEST_PREFIX)] for one, name in names.items()}

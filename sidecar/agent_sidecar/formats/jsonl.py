@@ -9,6 +9,10 @@ from typing import Any, BinaryIO, NamedTuple, cast
 
 import msgspec
 
+from agent_sidecar_protocol._content import number as number
+from agent_sidecar_protocol._content import part as part
+from agent_sidecar_protocol._content import parts as parts
+from agent_sidecar_protocol._content import string as string
 from agent_sidecar_protocol.framing import to_json
 
 from ..store.contents import zstd
@@ -37,11 +41,11 @@ def open_lines(path: Path) -> BinaryIO:
 def read_lines(file: BinaryIO, skipped: Callable[[int], None]) -> Iterator[Line]:
     """`skipped` hears the number of each line that is neither blank nor a JSON object."""
     offset = 0
-    for number, data in enumerate(file, 1):
+    for line, data in enumerate(file, 1):
         if (record := parse(data)) is not None:
-            yield Line(number, offset, record)
+            yield Line(line, offset, record)
         elif data.strip():
-            skipped(number)
+            skipped(line)
         offset += len(data)
 
 
@@ -72,29 +76,6 @@ def encode(value: Any) -> bytes:
         return _encode(value)
     except UnicodeEncodeError:
         return to_json(value).encode("utf-8", "backslashreplace")
-
-
-def part(value: Any, *keys: str) -> Record:
-    """The object at the end of some keys, or an empty one."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, dict) else {}
-
-
-def parts(record: Record, key: str) -> list[Record]:
-    """The objects in a list."""
-    value = record.get(key)
-    return [one for one in value if isinstance(one, dict)] if isinstance(value, list) else []
-
-
-def string(record: Record, key: str) -> str | None:
-    value = record.get(key)
-    return value if isinstance(value, str) else None
-
-
-def number(record: Record, key: str) -> float:
-    value = record.get(key)
-    return value if isinstance(value, int | float) and abs(value) < 10**12 else 0
 
 
 def microseconds(time: Any) -> int | None:

@@ -2,6 +2,7 @@
 
 import logging
 from pathlib import Path
+from typing import Any
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
@@ -17,10 +18,18 @@ logger = logging.getLogger(__name__)
 
 
 def open_session(
-    storage: Storage, session: str, *, create: bool, adopt: bool, title: str | None, cwd: str | None
+    storage: Storage,
+    session: str,
+    *,
+    create: bool,
+    adopt: bool,
+    title: str | None,
+    cwd: str | None,
+    forked_from: str | None = None,
 ) -> bool | None:
     """Returns whether the session was created, or None if it is absent and stays so."""
-    wanted = Summary(id=session, title=title, cwd=cwd, host=storage.host_name)
+    origin = _as_fork(storage, session, forked_from) if forked_from else {}
+    wanted = Summary(id=session, title=title, cwd=cwd, host=storage.host_name, **origin)
     if foreign := storage.data_dir.foreign_folder(session):
         if not adopt:
             raise session_file.foreign(foreign / DATABASE)
@@ -44,7 +53,7 @@ def open_session(
     try:
         if not created:
             take_up(storage, session)
-            _fill_in(storage, session, title, cwd)
+            _fill_in(storage, session, title, cwd, origin)
     except BaseException:
         storage.sessions.close(session)
         raise
@@ -93,12 +102,27 @@ def create_session(data_dir: DataDir, wanted: Summary) -> bool:
     return True
 
 
-def _fill_in(storage: Storage, session: str, title: str | None, cwd: str | None) -> None:
+def _as_fork(storage: Storage, session: str, source: str) -> dict[str, Any]:
+    """The fields of its summary that make a session a fork."""
+    from . import family  # most opens need none of its code
+
+    if source == session:
+        raise SidecarError(ErrorKind.CONFLICT, f"session {session!r} cannot be its own fork")
+    family.refuse_cycle(storage, source, session)
+    with storage.data_dir.reading(source) as (_, parent):
+        fork = family.descendant(parent, Summary(id=session), "fork")
+    return {"kind": fork.kind, "parent": fork.parent, "root": fork.root, "depth": fork.depth}
+
+
+def _fill_in(
+    storage: Storage, session: str, title: str | None, cwd: str | None, origin: dict[str, Any]
+) -> None:
     """Opening never replaces a title: the user may have chosen it."""
     with storage.sessions.transaction(session, write=False) as db:
         stored = summary.read(db)
     title = title if stored.title is None else None
     cwd = cwd if stored.cwd is None else None
-    if title is not None or cwd is not None:
+    origin = origin if stored.parent is None else {}
+    if title is not None or cwd is not None or origin:
         with storage.sessions.transaction(session, write=True) as db:
-            summary.update(db, title=title, cwd=cwd)
+            summary.update(db, title=title, cwd=cwd, **origin)

@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
 from agent_sidecar_protocol.framing import to_json
@@ -16,6 +16,21 @@ HAS_TRANSITIONS = "agentHost.hasWorkspaceTransitions"
 
 def delete_turn(db: Database, turn_id: str) -> None:
     db.run("DELETE FROM turns WHERE id = ?", turn_id)
+    _tidy(db)
+
+
+def delete_events(db: Database, sequences: Iterable[int]) -> None:
+    touched = set()
+    for sequence in set(sequences):
+        if not (found := db.rows("DELETE FROM events WHERE sequence = ? RETURNING turn", sequence)):
+            raise SidecarError(ErrorKind.CONFLICT, f"there is no event #{sequence}")
+        touched.add(found[0][0])
+    is_empty = " AND ".join(
+        f"NOT EXISTS (SELECT 1 FROM {table} WHERE turn = ?1)"
+        for table in ("events", "checkpoints", "file_edits", "turn_data")
+    )
+    for position in touched:
+        db.run(f"DELETE FROM turns WHERE position = ?1 AND {is_empty}", position)
     _tidy(db)
 
 

@@ -18,6 +18,7 @@ def open_session(context: Context, params: wire.OpenSession) -> wire.Opened | No
         adopt=params.adopt,
         title=params.title,
         cwd=params.cwd,
+        forked_from=params.forked_from,
     )
     if created is None:
         return None

@@ -4,40 +4,29 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import attrs
 
 from agent_sidecar_protocol import Event
+from agent_sidecar_protocol import _claude as claude
 from agent_sidecar_protocol import _conversation as conversation
 from agent_sidecar_protocol._content import attachments_of, blocks, text_of
 
 from ...store import events
 from .. import jsonl
 from ..homes import UUID
-from ..jsonl import Record, number, part, string
+from ..jsonl import Record, part, string
 from ..transcripts.declaring import transcript_format
 from ..transcripts.reader import Origin, Reader
 from . import claude_edits
 
-_INTERRUPTED = "[Request interrupted"
-_NOT_TYPED = ("<local-command-", "<bash-std", "<task-notification>", "<teammate-message")
-_LEADING_NOTE = re.compile(r"\s*<(system-reminder|ide_\w+)>.*?</\1>\s*", re.DOTALL)
-_COMMAND = re.compile(r"<(command-name|bash-input)>(.*?)</\1>", re.DOTALL)
-_ARGUMENTS = re.compile(r"<command-args>(.*?)</command-args>", re.DOTALL)
-_NO_MODEL, _NO_REPLY = "<synthetic>", "No response requested."
+_NO_REPLY = "No response requested."
 # Copies of the system prompt, the tool list and the history, which make up most of a short file.
 _REPEATED = ("api-request-shape", "api-request-blob")
 _KNOWN = re.compile(
     "user|assistant|system|attachment|progress|summary|tag|mode|pr-link|queue-operation|last-prompt"
     "|tools-used|call-started|atis-latch|api-request.*|file-history-.*|agent-.*|.*-(title|mode|state)"
 )
-_TOKENS = {
-    "inputTokens": "input_tokens",
-    "outputTokens": "output_tokens",
-    "cacheReadTokens": "cache_read_input_tokens",
-    "cacheWriteTokens": "cache_creation_input_tokens",
-}
 
 
 @attrs.define
@@ -131,9 +120,7 @@ class ClaudeCode(Reader):
             case "attachment", "prompt_snapshot":
                 record["attachment"] = {"type": "prompt_snapshot"}
             case "system", "compact_boundary":
-                kept = part(record, "compactMetadata", "preservedSegment")
-                listed = part(record, "compactMetadata", "preservedMessages").get("uuids")
-                self.first_kept = string(kept, "headUuid") or text_of(blocks(listed)[:1])
+                self.first_kept = claude.first_kept(record)
             case "summary", _ if summary := string(record, "summary"):
                 if log.before(leaf := string(record, "leafUuid") or "") is None:
                     self.summaries[leaf] = summary
@@ -174,22 +161,21 @@ class ClaudeCode(Reader):
         elif record.get("isCompactSummary"):
             kept, self.first_kept = log.before(self.first_kept), None
             log.compaction(text, log.last if kept is None else kept)
-        elif record.get("isMeta") or part(record, "origin").get("kind") not in (None, "human"):
+        elif claude.is_programs_own(record):
             log.context(text)
         else:
             self._sent(content, is_root=record.get("parentUuid", "") is None)
 
     def _sent(self, content: list[Record], *, is_root: bool = False) -> None:
         """A user record that no flag marks as the program's own."""
-        log, (typed, injected) = self.log, _separated(content)
-        if typed.startswith(("<command-", "<bash-input>")) and (found := _COMMAND.search(typed)):
-            is_slash, arguments = found[1] == "command-name", _ARGUMENTS.search(typed)
-            log.add(*conversation.command(found[2] if is_slash else "!", typed))
-            words = f"{found[2]} {arguments[1] if arguments else ''}".strip()
-            self.command = [log.key, words] if is_slash else None
-        elif typed.startswith(_INTERRUPTED):
+        log, (typed, injected) = self.log, claude.separated(content)
+        if command := claude.command_in(typed):
+            name, words = command
+            log.add(*conversation.command(name, typed))
+            self.command = None if words is None else [log.key, words]
+        elif typed.startswith(claude.INTERRUPTED):
             log.add(*conversation.note(typed, "interruption"))
-        elif typed.startswith(_NOT_TYPED):
+        elif typed.startswith(claude.NOT_TYPED):
             log.context(typed)
             self.command = None if typed.startswith("<local-command-std") else self.command
         elif self.origin.is_subagent and typed:
@@ -204,15 +190,7 @@ class ClaudeCode(Reader):
         """What was typed while the agent worked. It joins the turn that is under way."""
         content = blocks(attachment.get("prompt"))
         text, images = text_of(content), attachments_of(content)
-        is_by_person = part(attachment, "origin").get("kind") in (None, "human")
-        is_prompt = attachment.get("commandMode") in (None, "prompt") and not attachment.get(
-            "isMeta"
-        )
-        if (
-            is_prompt
-            and is_by_person
-            and not (self.origin.is_subagent or text.startswith(_NOT_TYPED))
-        ):
+        if claude.is_queued_prompt(attachment) and not self.origin.is_subagent:
             self.log.prompt(text, images, self.log.progress.turn)
         else:
             self.log.context(text)
@@ -220,11 +198,11 @@ class ClaudeCode(Reader):
     def _assistant(self, record: Record, message: Record) -> None:
         log, model = self.log, string(message, "model")
         failed = bool(record.get("isApiErrorMessage"))
-        if model == _NO_MODEL and not failed:
+        if model == claude.NO_MODEL and not failed:
             return
         self._leave_branch()
         self._answer_command()
-        log.note(model=None if model == _NO_MODEL else model)
+        log.note(model=None if model == claude.NO_MODEL else model)
         for meaning in conversation.claude_reply(message, conversation.ToolCalls(), failed=failed):
             log.add(*meaning)
         if not log.replayed:
@@ -241,10 +219,7 @@ class ClaudeCode(Reader):
     def _usage(self, record: Record, message: Record) -> None:
         if (reply := string(message, "id")) is None or reply != self.reply:
             self.reply, self.counted = reply, {}
-        totals = {ours: number(part(message, "usage"), own) for ours, own in _TOKENS.items()}
-        totals["cost"] = number(record, "costUSD")
-        growth: dict[str, Any] = {key: n - self.counted.get(key, 0) for key, n in totals.items()}
-        self.counted = {key: max(n, self.counted.get(key, 0)) for key, n in totals.items()}
+        growth, self.counted = claude.growth(record, self.counted)
         self.log.usage(None, **growth)
 
     def _result(self, block: Record, details: Record) -> None:
@@ -262,13 +237,17 @@ class ClaudeCode(Reader):
             claude_edits.store(self.log.edits, call, asked, text_of(block.get("content")), details)
 
     def is_injected(self, event: Event) -> bool:
-        return _is_prompt(event) and text_of(event.payload.get("content")).startswith(_NOT_TYPED)
+        return _is_prompt(event) and text_of(event.payload.get("content")).startswith(
+            claude.NOT_TYPED
+        )
 
     def replay(self, event: Event) -> None:
         log, payload = self.log, event.payload
         text = text_of(payload.get("content"))
         hides_prompt = (
-            event.type == "context" and _LEADING_NOTE.match(text) and _separated(blocks(text))[0]
+            event.type == "context"
+            and claude.LEADING_NOTE.match(text)
+            and claude.separated(blocks(text))[0]
         )
         if _is_prompt(event) or event.type == "command" or hides_prompt:
             self._sent(blocks(payload.get("content")) + blocks(payload.get("attachments")))
@@ -282,18 +261,6 @@ class ClaudeCode(Reader):
             elif text.startswith("<local-command-std"):
                 self.command = None
             log.copy(event)
-
-
-def _separated(content: list[Record]) -> tuple[str, str]:
-    """What the person typed, and the notes that the program has put before it."""
-    typed, injected = [], []
-    for text in (text_of([block]) for block in content):
-        end = 0
-        while note := _LEADING_NOTE.match(text, end):
-            end = note.end()
-        typed.append(text[end:])
-        injected.append(text[:end].strip())
-    return "\n".join(filter(None, typed)), "\n".join(filter(None, injected))
 
 
 def _is_prompt(event: Event) -> bool:

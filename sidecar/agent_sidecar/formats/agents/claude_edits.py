@@ -4,17 +4,17 @@ It records a file with LF whatever its line endings are, and leaves a large file
 Its patches have two spaces for each leading tab.
 """
 
+from agent_sidecar_protocol._claude import EDITING_TOOLS
+
 from ...workspace import hunks
 from ..jsonl import Record, number, part, parts, string
 from ..transcripts.edit_writer import EditWriter
-
-_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 
 
 def store(edits: EditWriter, call: str | None, asked: Record, output: str, details: Record) -> None:
     """For a call that succeeded. Subagents' results have no `details`, so `asked` must do."""
     arguments, tool = part(asked, "arguments"), asked.get("name")
-    if tool not in _TOOLS and "structuredPatch" not in details:
+    if tool not in EDITING_TOOLS and "structuredPatch" not in details:
         return
     path = string(details, "filePath") or string(arguments, "file_path")
     before = string(details, "originalFileContents") or string(details, "originalFile")

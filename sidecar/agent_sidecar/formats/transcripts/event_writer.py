@@ -18,8 +18,6 @@ from .edit_writer import EditWriter
 TitleRank = Literal["named", "generated", "request"]
 """Who chose a title: the user, the agent, or no one. An earlier one outranks a later one."""
 
-_TITLE_LENGTH = 80
-
 
 @attrs.define
 class Progress:
@@ -169,7 +167,7 @@ class EventWriter:
     def title(self, rank: TitleRank, text: str | None) -> None:
         """A later name replaces an earlier one, but the first request stays."""
         if text and text.strip() and not (rank == "request" and rank in self.progress.titles):
-            self.progress.titles[rank] = as_title(text) if rank == "request" else text
+            self.progress.titles[rank] = conversation.as_title(text) if rank == "request" else text
             self.titles.add(self.progress.titles[rank])
 
     def prompt(
@@ -253,8 +251,3 @@ class EventWriter:
         self.progress.last_id = events.id_and_turn_at(self.db, self.last)[0]
         self.progress.turn = previous
         self._turn = None, None
-
-
-def as_title(text: str) -> str:
-    words = " ".join(text.lstrip()[: _TITLE_LENGTH * 4].split())
-    return words if len(words) <= _TITLE_LENGTH else f"{words[: _TITLE_LENGTH - 1]}…"

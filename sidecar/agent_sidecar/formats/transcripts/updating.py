@@ -12,6 +12,7 @@ from typing import get_args
 import attrs
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
+from agent_sidecar_protocol._conversation import as_title
 
 from ...history.message_text import message_text
 from ...sessions import undo
@@ -24,7 +25,7 @@ from ...support import files
 from ...support.layout import DATABASE
 from ..format import Facts, Import
 from ..homes import READERS_VERSION
-from .event_writer import EventWriter, Progress, TitleRank, as_title
+from .event_writer import EventWriter, Progress, TitleRank
 from .inline import InlineSubagents
 from .reader import Origin, Reader
 from .transcript import Transcript

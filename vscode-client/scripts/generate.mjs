@@ -40,6 +40,15 @@ const definitions = {
   ErrorKind: { enum: Object.keys(components.errors) },
 };
 
+// A released host may send any payload under any type, so `NewEvent` stays in the union.
+const { events } = definitions.AppendEvents.properties;
+events.items = { anyOf: [{ $ref: "#/definitions/KnownEvent" }, events.items] };
+definitions.KnownEvent = {
+  description: "An event whose payload is checked against its type: `{...} satisfies KnownEvent`.",
+  tsType:
+    "{ [T in keyof EventPayloads]: NewEvent & { type: T; payload: EventPayloads[T] } }[keyof EventPayloads]",
+};
+
 // An empty schema is any JSON value, which the compiler would take for an object.
 const anyJson = (key, value) => {
   const isEmpty = value && typeof value === "object" && !Array.isArray(value) && key !== "properties";
@@ -55,7 +64,7 @@ const root = record(
 const types = await compile(JSON.parse(JSON.stringify({ ...root, definitions }), anyJson), "Protocol", {
   bannerComment: "// Generated from docs/openrpc.json: npm run generate",
   additionalProperties: false,
-  style: { printWidth: 110 },
+  style: { printWidth: 110, bracketSpacing: true },
 });
 
 if (process.argv.includes("--print")) process.stdout.write(types);

@@ -18,6 +18,9 @@ import type { ErrorKind } from "./wire";
 
 // No call is pending by then, so a kill loses nothing.
 const EXIT_MS = 10_000;
+const IF_MISSING =
+  ". Install it with `await installSidecar()` from agent-sidecar-client, put agent-sidecar on PATH, " +
+  "or give its path as the `command` option.";
 
 export class Connection {
   readonly rpc: MessageConnection;
@@ -25,6 +28,7 @@ export class Connection {
   readonly ended: Promise<void>;
   private readonly child: ChildProcessWithoutNullStreams;
   private death?: string;
+  private advice = "";
   private lastLogLine = "";
 
   constructor(command: string, args: string[], env: NodeJS.ProcessEnv, log: (line: string) => void) {
@@ -39,7 +43,10 @@ export class Connection {
     this.rpc = createMessageConnection(replies, new StreamMessageWriter(input));
     this.rpc.listen();
     this.ended = new Promise<string>((resolve) => {
-      child.once("error", (error) => resolve(`could not be started: ${error.message}`));
+      child.once("error", (error: NodeJS.ErrnoException) => {
+        if (error.code === "ENOENT") this.advice = IF_MISSING;
+        resolve(`could not be started: ${error.message}`);
+      });
       child.once("close", (code, signal) => {
         const how = signal ? `was killed by ${signal}` : `exited with code ${code}`;
         resolve(code && this.lastLogLine ? `${how} (${this.lastLogLine})` : how);
@@ -64,7 +71,7 @@ export class Connection {
         throw new SidecarError(error.message, data.kind ?? "internal", error.code, data);
       }
       if (!this.death && !this.child.stdout.readable) await this.ended;
-      throw this.death ? new SidecarDied(`${this.death}, so ${method} got no answer`) : error;
+      throw this.death ? new SidecarDied(`${this.death}, so ${method} got no answer${this.advice}`) : error;
     }
   }
 

@@ -2,7 +2,11 @@
 export type { SessionDatabase as ISessionDatabase } from "./database";
 export { SidecarDied, SidecarError } from "./errors";
 export type { Event, IDisposable, IReference } from "./events";
+export { findSidecar, type InstallOptions, installSidecar } from "./installation";
 export { diskName, sessionId } from "./names";
+export type { Reply } from "./recording/reply";
+export type { Session, SessionOptions } from "./recording/session";
+export type { ToolCall, Turn } from "./recording/turn";
 export {
   FileEditKind,
   type IFileEditContent,

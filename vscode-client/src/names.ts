@@ -34,7 +34,7 @@ export function resolveDataDir(given: string | undefined, env: NodeJS.ProcessEnv
   return resolve(chosen.replace(/^~(?=$|[/\\])/, () => homedir()));
 }
 
-function userDataFolder(env: NodeJS.ProcessEnv): string {
+export function userDataFolder(env: NodeJS.ProcessEnv): string {
   if (process.platform === "win32") return env.LOCALAPPDATA ?? join(homedir(), "AppData", "Local");
   const usual = process.platform === "darwin" ? ["Library", "Application Support"] : [".local", "share"];
   return env.XDG_DATA_HOME?.trim() || join(homedir(), ...usual);

@@ -4,12 +4,17 @@ import { CancellationTokenSource, Emitter, ProgressType, ResponseError } from "v
 import { Connection } from "./connection";
 import { SidecarDied, SidecarError } from "./errors";
 import type { Event, IDisposable } from "./events";
+import { defaultCommand } from "./installation";
 import { resolveDataDir, sessionId } from "./names";
+import { type Session, type SessionOptions, Sessions } from "./recording/session";
 import { RenewableState } from "./renewal";
 import type { Calls, Hooks, Notices } from "./wire";
 
 export interface SidecarOptions {
-  /** The executable, or a function that is asked for it at each start. Default: `agent-sidecar`. */
+  /**
+   * The executable, or a function that is asked for it at each start. Default: `agent-sidecar` on
+   * PATH, or else the one that `installSidecar()` installed.
+   */
   command?: string | (() => Promise<string>);
   /** What comes between the executable and `serve`, such as `-m agent_sidecar`. */
   args?: readonly string[];
@@ -54,6 +59,7 @@ export class Sidecar {
   private readonly renewable = new RenewableState();
   private readonly listeners = new Set<{ method: string; handle: (params: never) => unknown }>();
   private readonly pending = new Map<Promise<unknown>, { method: string; session?: string }>();
+  private readonly sessions = new Sessions(this, (line) => this.log(line));
   private ready?: Promise<Connection>;
   private connection?: Connection;
   private failures = 0;
@@ -68,6 +74,15 @@ export class Sidecar {
 
   get pid(): number | undefined {
     return this.connection?.pid;
+  }
+
+  /**
+   * Creates or resumes a session, and owns it while `body` runs.
+   *
+   * With a `workspace`, each turn gets a private checkpoint at its start and at its end.
+   */
+  session<T>(options: SessionOptions, body: (session: Session) => T | Promise<T>): Promise<T> {
+    return this.sessions.run(options, body);
   }
 
   /**
@@ -178,9 +193,9 @@ export class Sidecar {
   private async start(): Promise<Connection> {
     if (this.failures) await sleep(Math.min(FIRST_PAUSE_MS * 2 ** (this.failures - 1), LONGEST_PAUSE_MS));
     const {
-      command = "agent-sidecar",
-      args = [],
       env = process.env,
+      command = () => defaultCommand(env),
+      args = [],
       name,
       willDeleteTimeoutMs,
       sandboxProviders,

@@ -1,5 +1,11 @@
 // Generated from docs/openrpc.json: npm run generate
 
+/**
+ * An event whose payload is checked against its type: `{...} satisfies KnownEvent`.
+ */
+export type KnownEvent = {
+  [T in keyof EventPayloads]: NewEvent & { type: T; payload: EventPayloads[T] };
+}[keyof EventPayloads];
 export type ErrorKind =
   | "parseError"
   | "invalidRequest"
@@ -89,6 +95,10 @@ export interface Calls {
   "event/list": {
     params: ListEvents;
     result: EventPage;
+  };
+  "event/delete": {
+    params: DeleteEvents;
+    result: null;
   };
   "session/resumeContext": {
     params: GetResumeContext;
@@ -236,12 +246,20 @@ export interface Calls {
       [k: string]: string | null;
     };
   };
+  "session/batch": {
+    params: Batch;
+    result: unknown[];
+  };
   "attachment/put": {
     params: PutAttachment;
     result: null;
   };
   "attachment/read": {
     params: ReadAttachment;
+    result: string | null;
+  };
+  "attachment/path": {
+    params: GetAttachmentPath;
     result: string | null;
   };
   "attachment/list": {
@@ -513,7 +531,8 @@ export interface Calls {
  * Opens a session for calls. Opens are counted: send one `session/close` for each.
  *
  * With `create: false` an absent session gives null, and nothing is written. `title` and `cwd`
- * are recorded where the session has none yet; `session/update` changes them.
+ * are recorded where the session has none yet; `session/update` changes them. `forkedFrom` makes
+ * a session that has no parent a fork of that one, for a host that copies the history itself.
  *
  * VS Code's own `session.db` gets `foreignFormat`. With `adopt: true` it is upgraded, and the
  * original is kept beside it as `session.vscode.db`.
@@ -527,6 +546,7 @@ export interface OpenSession {
   adopt?: boolean;
   title?: string | null;
   cwd?: string | null;
+  forkedFrom?: string | null;
 }
 /**
  * `session` is the id, and `dataDir` the session's own folder.
@@ -575,6 +595,8 @@ export interface GetDataDir {
  *
  * - By default the session is new, with the id `newSession` or a fresh one. With `callingSession`
  *   it is that session's child, and records `agent`, `taskId` and `toolCallId`.
+ * - With `callingSession`, `forkThread` names a session whose history the new child begins with,
+ *   and `resumeThread` one of the caller's children, which is given a further task.
  * - `resume` names a session to go on with. A child is `notResumable`.
  * - `resumeLatest` takes the last written session of `cwd`, or with `anyCwd` or no `cwd` the last
  *   written of all. If there is none: `nothingToResume`. `resume` wins over it.
@@ -600,6 +622,8 @@ export interface PrepareRun {
   provider?: string | null;
   tag?: string | null;
   prompt?: string;
+  forkThread?: string | null;
+  resumeThread?: string | null;
 }
 /**
  * `context.text` is what to send to the model. A new session has no digest, only the prompt.
@@ -699,14 +723,15 @@ export interface UnreadableSession {
  * Appends events, all or none.
  *
  * Numbers count from 1 and are never used twice, so only a deletion leaves a gap. An event whose
- * `id` is already stored is not stored again, and gets the number that it has.
+ * `id` is already stored is not stored again, and gets the number that it has. If the stored one
+ * is `partial`, the new one takes its place.
  */
 export interface AppendEvents {
   /**
    * session id or URI
    */
   session: string;
-  events: NewEvent[];
+  events: (KnownEvent | NewEvent)[];
 }
 /**
  * Any `type` is kept. An `id` makes it safe to send again. A missing turn is appended.
@@ -719,12 +744,15 @@ export interface NewEvent {
 }
 /**
  * The sequence number of each event, in the order given.
+ *
+ * Each of the `warnings` names a key that a stored event lacks, misspells or has a wrong value in.
  */
 export interface Appended {
   sequences: number[];
+  warnings?: string[] | null;
 }
 /**
- * Events in order, from the one after sequence number `after`.
+ * The events numbered above `after` and below `before`, of some `types`, or of one turn.
  *
  * What the newest compaction covers and abandoned branches are left out, unless `raw` is set. A
  * page ends early once it holds 8 MiB.
@@ -737,9 +765,13 @@ export interface ListEvents {
   after?: number;
   limit?: number;
   raw?: boolean;
+  types?: string[] | null;
+  turnId?: string | null;
+  before?: number | null;
+  newestFirst?: boolean;
 }
 /**
- * `nextCursor` is the `after` of the next page, or null on the last.
+ * `nextCursor` is the next page's `after`, or newest first its `before`. Null on the last.
  */
 export interface EventPage {
   events: Event[];
@@ -761,6 +793,18 @@ export interface Event {
   abandoned?: boolean;
 }
 /**
+ * Deletes the events with these numbers for good, all or none. A missing one is a `conflict`.
+ *
+ * A turn that loses its last event goes too, unless it has a checkpoint, an edit or data.
+ */
+export interface DeleteEvents {
+  /**
+   * session id or URI
+   */
+  session: string;
+  sequences: number[];
+}
+/**
  * A short digest of the history, with secrets redacted, followed by `prompt`.
  *
  * It holds at most 80 events of 500 bytes, and no tool output. With no history it is `prompt`.
@@ -777,10 +821,13 @@ export interface GetResumeContext {
  *
  * The newest compaction comes first, then messages and tool calls in order, as well-formed
  * Unicode. Each call has an id of its own and is followed by exactly one result: the real one,
- * however late it came, or else one with status `interrupted`. A message without a role and a
- * result without a call are left out.
+ * however late it came, or the report of the subagent that it waited for, or else one with status
+ * `interrupted`. That status is `running` while another live process runs the call's turn. A
+ * message without a role and a result without a call are left out.
  *
- * `maxBytes` bounds `events` as compact JSON. The oldest go first, and a pair is never split.
+ * `maxBytes` bounds `events` as compact JSON, or with a `format`, `messages` and `system`. Where
+ * not all fits, long values are clipped and the oldest steps go. The system prompt, the task and
+ * the summary stay. [History](history.md) has the rules.
  */
 export interface GetMessages {
   /**
@@ -788,30 +835,45 @@ export interface GetMessages {
    */
   session: string;
   maxBytes?: number | null;
+  format?: ("anthropic" | "openai-chat" | "openai-responses") | null;
 }
 /**
- * `trimmed` says that older history was left out to fit the budget.
+ * `trimmed` says that something was clipped or left out to fit the budget.
+ *
+ * With a `format`, `messages` is ready to send, and `events` are those that it was made from.
+ * `system` comes only for `anthropic`, and is empty where there is no system prompt.
  */
 export interface Messages {
   events: Event[];
   trimmed?: boolean;
   warnings?: string[];
+  messages?: unknown[] | null;
+  system?: string | null;
 }
 /**
  * Tokens and cost, by turn and in all. A compaction hides none, and a fork starts with none.
+ *
+ * `byModel` adds `models`. With `subagents`, those at every depth count too, each in the turn
+ * that started it.
  */
 export interface GetUsage {
   /**
    * session id or URI
    */
   session: string;
+  byModel?: boolean;
+  subagents?: boolean;
 }
 /**
- * `total` includes the events that belong to no turn.
+ * `total` includes what belongs to no turn, and what was spent in turns that were rewound.
+ *
+ * `warnings` name the subagents that could not be counted.
  */
 export interface SessionUsage {
   total: Usage;
   turns: TurnUsage[];
+  models?: ModelUsage[] | null;
+  warnings?: string[] | null;
 }
 /**
  * Sums over `provider_usage` events. `cost` is in the host's own unit.
@@ -825,6 +887,13 @@ export interface Usage {
 }
 export interface TurnUsage {
   turnId: string;
+  usage: Usage;
+}
+/**
+ * `model` is the one that the events name, or else their session's.
+ */
+export interface ModelUsage {
+  model: string | null;
   usage: Usage;
 }
 /**
@@ -1247,7 +1316,8 @@ export interface ClaimTurn {
  * Tells a child's parent how its run ended, as one `specialist_stop` event.
  *
  * Its status is `error` if the run was aborted, exited with another code than 0 or had an `error`,
- * and otherwise `ok`. Delivering the same run again adds nothing.
+ * and otherwise `ok`. `output` is its structured result, which is passed on after a failure too.
+ * Delivering the same run again adds nothing.
  */
 export interface DeliverOutcome {
   /**
@@ -1258,6 +1328,7 @@ export interface DeliverOutcome {
   exitCode?: number;
   error?: string | null;
   summary?: string | null;
+  output?: unknown;
 }
 /**
  * `sequence` is that of the `specialist_stop` event in the parent.
@@ -1279,13 +1350,15 @@ export interface GetSessionInfo {
 /**
  * The sessions of the data directory, or of one `cwd`, the last written first.
  *
- * `hideEmpty` leaves out the imported sessions that have no conversation.
+ * `hideEmpty` leaves out the imported sessions that have no conversation. `prefix` keeps only the
+ * sessions whose id begins with it.
  */
 export interface ListSessions {
   cwd?: string | null;
   limit?: number;
   cursor?: string | null;
   hideEmpty?: boolean;
+  prefix?: string | null;
 }
 /**
  * `nextCursor` is null on the last page. `unreadable` comes with the first.
@@ -1503,7 +1576,11 @@ export interface GetTurnData {
   key: string;
 }
 /**
- * Stores a string under a key. The last write wins.
+ * Stores a string under a key, or with `delete: true` removes the key. The last write wins.
+ *
+ * With `ifValue` the key must hold that string, and with `ifAbsent: true` nothing. Otherwise the
+ * call is a `conflict`, and `data.value` is what the key holds. Keys that begin with
+ * `agentSidecar.` are the sidecar's own, and cannot be deleted.
  */
 export interface SetMetadata {
   /**
@@ -1511,7 +1588,10 @@ export interface SetMetadata {
    */
   session: string;
   key: string;
-  value: string;
+  value?: string | null;
+  delete?: boolean;
+  ifValue?: string | null;
+  ifAbsent?: boolean;
 }
 /**
  * The string under a key.
@@ -1524,14 +1604,45 @@ export interface GetMetadata {
   key: string;
 }
 /**
- * Each of the keys with its value, or with null.
+ * Each of the `keys` with its value or null, or else every key that begins with `prefix`.
+ *
+ * An empty prefix lists all but the sidecar's own keys. A list is in the order of code points, or
+ * `descending`. It holds only keys between `after` and `before`, and the first `limit` of them.
  */
 export interface GetManyMetadata {
   /**
    * session id or URI
    */
   session: string;
-  keys: string[];
+  keys?: string[] | null;
+  prefix?: string | null;
+  after?: string | null;
+  before?: string | null;
+  descending?: boolean;
+  limit?: number | null;
+}
+/**
+ * Runs calls on one open session in one transaction, and gives their results in order.
+ *
+ * Each call sees what the earlier ones wrote. If one fails, none takes effect: the batch gets that
+ * call's error, with its place as `data.index`. A method that reaches beyond the session's own
+ * database is `invalidParams`. [Protocol](protocol.md#batches) says which can take part.
+ */
+export interface Batch {
+  /**
+   * session id or URI
+   */
+  session: string;
+  calls: BatchedCall[];
+}
+/**
+ * `params` may leave out `session`. In Python, an ordinary call object can take its place.
+ */
+export interface BatchedCall {
+  method: string;
+  params?: {
+    [k: string]: unknown;
+  };
 }
 /**
  * Stores bytes under any name, replacing what was there in one step.
@@ -1548,6 +1659,18 @@ export interface PutAttachment {
  * An attachment's bytes.
  */
 export interface ReadAttachment {
+  /**
+   * session id or URI
+   */
+  session: string;
+  name: string;
+}
+/**
+ * A path to hand to an agent or a tool, with the name's own ending, such as `.JPG`.
+ *
+ * It follows later puts of that name. After a checkout, ask again. An unknown name gives null.
+ */
+export interface GetAttachmentPath {
   /**
    * session id or URI
    */
@@ -1641,7 +1764,11 @@ export interface SetEnvironment {
  * What a host declares of a session. The sidecar stores restrictions; the host enforces them.
  *
  * `mounts` and `restrictions` are by prefix, such as `/data`, and `jobs` by id. `envTemplate` is
- * for sessions made later, and `profiles` holds the host's other settings.
+ * for sessions made later, `tools` has the settings of each installed tool or MCP server by its
+ * name, and `profiles` holds the host's other settings.
+ *
+ * `secrets` marks values that a snapshot must redact whatever they look like. Each is a JSON
+ * pointer into this object, such as `/env/PIN` or `/mounts/~1db/config/dsn`.
  */
 export interface Environment {
   mounts?: {
@@ -1660,6 +1787,10 @@ export interface Environment {
   jobs?: {
     [k: string]: FinishedJob;
   };
+  tools?: {
+    [k: string]: unknown;
+  } | null;
+  secrets?: string[] | null;
 }
 /**
  * A place that the agent can reach. The sidecar itself knows the kind `folder`, with a `path`.
@@ -1677,10 +1808,17 @@ export interface Mount {
     [k: string]: string;
   };
 }
+/**
+ * `startedAt` is in milliseconds since 1970. Without `stderr`, `output` has both streams.
+ */
 export interface FinishedJob {
   status: string;
   exitCode?: number | null;
   output?: string;
+  stderr?: string | null;
+  command?: string | null;
+  cwd?: string | null;
+  startedAt?: number | null;
 }
 /**
  * A session's environment, which is empty until it is set.
@@ -1696,6 +1834,9 @@ export interface GetEnvironment {
  *
  * `target` is an absolute path or an object-store URL, and is whole or as it was. Credentials in
  * environments are redacted; **events, metadata and files are not**.
+ *
+ * With `gatherFingerprints`, each referenced folder also gets the fingerprints, as of now, of the
+ * files in it that a tool call's arguments name.
  */
 export interface ExportSnapshot {
   /**
@@ -1704,6 +1845,7 @@ export interface ExportSnapshot {
   session: string;
   target: string;
   overwrite?: boolean;
+  gatherFingerprints?: boolean;
   workDoneToken?: number | string | null;
 }
 /**
@@ -1773,8 +1915,8 @@ export interface Landed {
  *
  * It passes the same checks as `snapshot/import`, and first saves the present state. Secrets that
  * the live sessions have need no overrides, and each mode becomes the lower of the live and the
- * saved one. Live profiles stay, and live mounts keep their place and settings. A session that
- * another process has open or owns is `busy`.
+ * saved one. Live profiles and tools stay, and live mounts keep their place and settings. A
+ * session that another process has open or owns is `busy`.
  */
 export interface CheckoutSnapshot {
   source: string;
@@ -2212,6 +2354,8 @@ export interface ReviewedFile {
  * `new` makes one, empty or with the files of `folder`. `continue` takes over `source`, `fork`
  * copies it, and `inherit` uses it without owning it. The policy is `policy`, else a subagent's
  * `defaultPolicy`, else `destroy`. If the provider fails, the run is ended.
+ *
+ * With `new` and `fork`, `options` go to the provider. They are never stored.
  */
 export interface StartSandbox {
   /**
@@ -2225,9 +2369,12 @@ export interface StartSandbox {
   policy?: ("destroy" | "pause" | "keep" | "pause-until-parent-close") | null;
   defaultPolicy?: ("destroy" | "pause" | "keep" | "pause-until-parent-close") | null;
   ttlSeconds?: number | null;
+  options?: unknown;
 }
 /**
  * `folder` is where its files lie on this machine, if they do. `source` is what it forked.
+ *
+ * `providerState` is what its provider reported, such as a URL. `sandbox/list` leaves it out.
  */
 export interface Sandbox {
   provider: string;
@@ -2239,6 +2386,7 @@ export interface Sandbox {
   folder?: string | null;
   ttlSeconds?: number | null;
   expiresAt?: number | null;
+  providerState?: unknown;
 }
 /**
  * Ends a session's run, however it went, and applies its policy. Twice is the same as once.
@@ -2271,9 +2419,12 @@ export interface SandboxAction {
 }
 /**
  * The sandboxes that are not destroyed and the open runs, oldest first: all, or a session's.
+ *
+ * With `snapshots`, also the snapshots: all, or those of any sandbox that the session has had.
  */
 export interface ListSandboxes {
   session?: string | null;
+  snapshots?: boolean;
 }
 /**
  * `orphans` are the `bindings` whose process died or whose session is gone: end them.
@@ -2282,6 +2433,7 @@ export interface SandboxList {
   sandboxes: Sandbox[];
   bindings: SandboxBinding[];
   orphans: SandboxBinding[];
+  snapshots?: SandboxSnapshot[] | null;
 }
 /**
  * An open run. With no `sandbox`, it was still starting, or only holds its children's.
@@ -2294,14 +2446,26 @@ export interface SandboxBinding {
   owned?: boolean;
 }
 /**
+ * `snapshot` is the id for `sandbox/restore`, and `sandbox` is what it was taken of.
+ */
+export interface SandboxSnapshot {
+  provider: string;
+  snapshot: string;
+  sandbox: string;
+  createdAt: number;
+}
+/**
  * The actions that are pending or failed, oldest first.
  */
 export interface ListSandboxActions {}
 /**
  * Tries again an action that failed, or whose process died. One that is done stays so.
+ *
+ * To make a sandbox that was given `options`, give them again.
  */
 export interface RetrySandboxAction {
   action: string;
+  options?: unknown;
 }
 /**
  * Destroys paused sandboxes that are past their time to live. It also runs once a minute.
@@ -2313,6 +2477,7 @@ export interface ExpireSandboxes {}
 export interface CreateSandbox {
   provider: string;
   folder?: string | null;
+  options?: unknown;
 }
 /**
  * Makes a sandbox that no run owns from what `sandbox/snapshot` saved.
@@ -2320,6 +2485,7 @@ export interface CreateSandbox {
 export interface RestoreSandbox {
   provider: string;
   snapshot: string;
+  options?: unknown;
 }
 /**
  * A sandbox's record, even if it is destroyed.
@@ -2356,9 +2522,12 @@ export interface ResumeSandbox {
 export interface ForkSandbox {
   provider: string;
   sandbox: string;
+  options?: unknown;
 }
 /**
  * Saves a sandbox's files with its provider, and gives an id for `sandbox/restore`.
+ *
+ * `sandbox/list` can name each snapshot's provider and sandbox.
  */
 export interface SnapshotSandbox {
   provider: string;
@@ -2424,12 +2593,15 @@ export interface MakeSandboxFolder {
 }
 /**
  * Removes a file, a link or an empty folder; with `recursive`, any folder.
+ *
+ * With `force`, a missing path is no error.
  */
 export interface RemoveSandboxFile {
   provider: string;
   sandbox: string;
   path: string;
   recursive?: boolean;
+  force?: boolean;
 }
 /**
  * Copies a file or a whole folder to the path `target`.
@@ -2506,9 +2678,9 @@ export interface WillDelete {
 /**
  * Asks a host's own provider to do one thing. Only the fields that it needs are set.
  *
- * `create`, `fork` and `restore` put `label` on a new `sandbox`, and `find` gives the one with
- * that label, if any. An error with one of the sidecar's codes, or one of its kinds as
- * `data.kind`, reaches the caller as such.
+ * `create`, `fork` and `restore` put `label` on a new `sandbox`, made with the caller's `options`,
+ * and `find` gives the one with that label, if any. An error with one of the sidecar's codes, or
+ * one of its kinds as `data.kind`, reaches the caller as such.
  */
 export interface ProvideSandbox {
   provider: string;
@@ -2542,9 +2714,12 @@ export interface ProvideSandbox {
   content?: string | null;
   recursive?: boolean | null;
   run?: RunCommand | null;
+  options?: unknown;
 }
 /**
  * The one field that the operation gives, if any.
+ *
+ * `create`, `fork`, `restore` and `resume` may add `providerState`, which is kept for the host.
  */
 export interface Provided {
   sandbox?: string | null;
@@ -2554,6 +2729,7 @@ export interface Provided {
   entries?: SandboxEntry[] | null;
   target?: string | null;
   result?: CommandResult | null;
+  providerState?: unknown;
 }
 export interface Notices {
   "session/changed": SessionChanged;
@@ -2581,6 +2757,7 @@ export interface ListChanged {
 }
 export interface EventPayloads {
   message: MessagePayload;
+  message_delta: DeltaPayload;
   reasoning: ReasoningPayload;
   tool_call: ToolCallPayload;
   tool_result: ToolResultPayload;
@@ -2606,7 +2783,8 @@ export interface EventPayloads {
 /**
  * A message.
  *
- * `content` is text or a list of blocks. `stopReason` is `stop` where it is left out.
+ * `content` is text or a list of blocks. `stopReason` is `stop` where it is left out. A `partial`
+ * one is replaced by the next message that has its event id.
  */
 export interface MessagePayload {
   role: string;
@@ -2614,6 +2792,14 @@ export interface MessagePayload {
   attachments?: unknown[];
   stopReason?: "stop" | "tool_use" | "aborted" | "error";
   errorKind?: string;
+  partial?: boolean;
+}
+/**
+ * More text for the partial message whose event id is `messageId`. The first one makes it.
+ */
+export interface DeltaPayload {
+  messageId: string;
+  content: string;
 }
 /**
  * What the model thought before it answered.
@@ -2630,11 +2816,14 @@ export interface ReasoningPayload {
 }
 /**
  * A call of a tool. `arguments` is an object, or a string that encodes one.
+ *
+ * A `partial` one is replaced by the next call that has its event id.
  */
 export interface ToolCallPayload {
   id: string;
   name: string;
   arguments: unknown;
+  partial?: boolean;
 }
 /**
  * What a tool answered. Status `interrupted` says that the outcome is unknown.
@@ -2658,10 +2847,12 @@ export interface UsagePayload {
   cost?: number;
 }
 /**
- * How a turn ended.
+ * How a turn ended. `output` is a subagent's structured result.
  */
 export interface TurnEndPayload {
   outcome: "completed" | "aborted" | "failed";
+  error?: string;
+  output?: unknown;
 }
 /**
  * A summary that stands for the events up to a number, which is 0 where it is left out.
@@ -2681,12 +2872,16 @@ export interface ForkPayload {
 }
 /**
  * A subagent's job, in its parent's log. Its stop has a `status`.
+ *
+ * `toolCallId` is the call that started it, and `output` its structured result.
  */
 export interface JobPayload {
   jobId: string;
   status?: string;
   summary?: string;
   error?: string;
+  output?: unknown;
+  toolCallId?: string;
 }
 /**
  * How to rebuild a subagent.

@@ -5,9 +5,12 @@ import { join } from "node:path";
 import type { TestContext } from "node:test";
 import { SessionDataService, type SidecarOptions } from "../src";
 
+const made: string[] = [];
+process.once("exit", () => made.forEach((folder) => rmSync(folder, { recursive: true, force: true })));
+
 export function scratch(): string {
   const folder = mkdtempSync(join(tmpdir(), "agent-sidecar-"));
-  process.once("exit", () => rmSync(folder, { recursive: true, force: true }));
+  made.push(folder);
   return folder;
 }
 

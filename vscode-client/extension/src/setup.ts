@@ -1,33 +1,28 @@
 /** Turns the settings into the executable and data directory to use. */
 
-import { readdirSync } from "node:fs";
 import { homedir } from "node:os";
-import path from "node:path";
 import * as vscode from "vscode";
 
-import { PROGRAM, findConfigured, findOnPath, resolveSetting } from "./core/executable";
-import { Installation } from "./core/installation";
+import { findSidecar, type InstallOptions } from "../../src";
+import { findConfigured, resolveSetting } from "./core/settings";
 
 export class NotInstalled extends Error {
   constructor() {
-    super(`${PROGRAM} was not found. Run "Agent Sessions: Install Sidecar".`);
+    super('agent-sidecar was not found. Run "Agent Sessions: Install Sidecar".');
   }
 }
 
 export class Setup {
-  readonly installation: Installation;
+  readonly installation: InstallOptions;
 
   constructor(context: vscode.ExtensionContext) {
-    const folder = context.asAbsolutePath("dist");
-    const wheel = readdirSync(folder).find((name) => name.endsWith(".whl"));
-    if (!wheel) throw new Error("The extension was packaged without its wheel.");
-    this.installation = new Installation(path.join(folder, wheel), context.globalStorageUri.fsPath);
+    this.installation = { wheel: context.asAbsolutePath("dist"), folder: context.globalStorageUri.fsPath };
   }
 
   async executable(): Promise<string> {
     const configured = setting("path");
     if (configured) return findConfigured(configured, base());
-    const found = (await findOnPath(PROGRAM)) ?? (await this.installation.find());
+    const found = await findSidecar(this.installation);
     if (!found) throw new NotInstalled();
     return found;
   }

@@ -1,8 +1,7 @@
-/** Finds programs: on PATH, or where a setting says. */
+/** Finds programs on PATH. */
 
 import { constants } from "node:fs";
 import { access, stat } from "node:fs/promises";
-import { homedir } from "node:os";
 import path from "node:path";
 
 export const PROGRAM = "agent-sidecar";
@@ -30,20 +29,4 @@ export async function findOnPath(
     if (path.isAbsolute(folder) && (await isExecutable(file))) return file;
   }
   return undefined;
-}
-
-/** A setting's path, with `~` expanded and a relative one taken from `base`. */
-export function resolveSetting(setting: string, base: string): string {
-  return path.resolve(
-    base,
-    setting.replace(/^~(?=$|[\\/])/, () => homedir()),
-  );
-}
-
-/** The program that a setting names: a bare name on PATH, or else a path. */
-export async function findConfigured(setting: string, base: string): Promise<string> {
-  const isName = path.basename(setting) === setting;
-  const file = isName ? await findOnPath(setting) : resolveSetting(setting, base);
-  if (file !== undefined && (await isExecutable(file))) return file;
-  throw new Error(`The setting agentSidecar.path names no executable: ${setting}`);
 }

@@ -1,0 +1,45 @@
+/** Reading what a host gives: content, as a string or as blocks, and JSON of any shape. */
+
+type Fields = Record<string, unknown>;
+
+const TEXT_BLOCKS: unknown[] = ["text", "input_text", "output_text", "summary_text"];
+const RESULT_BLOCKS: unknown[] = ["text", "image", "image_url", "input_text", "input_image"];
+const TITLE_LENGTH = 80;
+
+export function fieldsOf(value: unknown): Fields {
+  return typeof value === "object" && value !== null ? (value as Fields) : {};
+}
+
+export function stringOf(value: unknown): string | undefined {
+  return typeof value === "string" ? value : undefined;
+}
+
+export function textOf(content: unknown): string {
+  const blocks = [content].flat().map((one) => (typeof one === "string" ? { type: "text", text: one } : one));
+  return blocks
+    .map(fieldsOf)
+    .flatMap(({ type, text }) => (TEXT_BLOCKS.includes(type) && stringOf(text)) || [])
+    .join("\n");
+}
+
+export function titleOf(prompt: unknown): string {
+  const start = textOf(prompt).slice(0, TITLE_LENGTH * 4);
+  return [...start.trim().replace(/\s+/g, " ")].slice(0, TITLE_LENGTH).join("");
+}
+
+/** A tool's output as a result holds it. A list of content blocks is split into text and attachments. */
+export function resultOf(output: unknown): { output: unknown; attachments?: unknown[] } {
+  const blocks = Array.isArray(output) ? output.map(fieldsOf) : [];
+  if (!blocks.length || !blocks.every(({ type }) => RESULT_BLOCKS.includes(type))) {
+    return { output: output ?? "null" };
+  }
+  const attachments = blocks.filter(({ type }) => !TEXT_BLOCKS.includes(type));
+  return { output: textOf(blocks), attachments: attachments.length ? attachments : undefined };
+}
+
+/** A copy that later changes do not reach. It throws here, where the host can still give another value. */
+export function copyAsJson(value: unknown): unknown {
+  const text = JSON.stringify(value) as string | undefined;
+  if (text === undefined) throw new TypeError(`a value of type ${typeof value} is not JSON`);
+  return JSON.parse(text);
+}

@@ -47,6 +47,7 @@ MODULES = {
     "Event": ".methods.events",
     "EventPage": ".methods.events",
     "ExitPayload": ".payloads",
+    "Expected": ".methods.records",
     "ExpireSandboxes": ".methods.sandboxes",
     "ExportFormat": ".methods.transfer",
     "ExportSession": ".methods.transfer",

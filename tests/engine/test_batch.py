@@ -26,7 +26,7 @@ def test_results_come_in_order_and_reads_see_earlier_writes(session):
 @pytest.mark.parametrize(
     ("last", "kind", "words"),
     [
-        (call("metadata/set", key="k", value="w", ifAbsent=True), "conflict", "'k'"),
+        (call("metadata/set", key="k", value="w", expected={"value": None}), "conflict", "'k'"),
         (call("turn/create"), "invalidParams", "params.turnId"),
         (call("session/fork"), "invalidParams", "session/fork cannot be in a batch"),
         (call("session/batch", calls=[]), "invalidParams", "cannot hold another"),
@@ -64,7 +64,7 @@ def test_a_watcher_hears_of_a_batch_and_it_outlives_a_kill(spawn):
 
 def test_python_passes_call_objects_and_gets_typed_results(data_dir):
     append = wire.AppendEvents(session="s", events=[wire.NewEvent(type="note")])
-    claim = wire.SetMetadata(session="s", key="k", value="v", if_absent=True)
+    claim = wire.SetMetadata(session="s", key="k", value="v", expected=wire.Expected(value=None))
     batch = wire.Batch(session="s", calls=[append, claim, wire.BatchedCall(method="turn/list")])
     with Sidecar(data_dir=data_dir) as sidecar:
         sidecar.call(wire.OpenSession(session="s"))

@@ -28,6 +28,8 @@ def test_an_old_import_is_repaired_and_keeps_what_is_the_users(spawn, tmp_path, 
     fresh = import_path(spawn(tmp_path / "fresh").initialize(), logs := tmp_path / "logs")
     [rewound] = (one for one in fresh if one.id.endswith(".copilot"))
     rewound.call("session/rewind", turnId=rewound.turn_ids()[1], files=False)
+    spent = [one["sequence"] for one in all_events(rewound, raw=True) if one["abandoned"]]
+    rewound.call("event/delete", sequences=spent)  # the first release's rewind kept no usage
     sidecar = spawn().initialize()
     sessions = [sidecar.open(one.id, create=False) for one in fresh]
     forks = [sidecar.open(f"fork-of-{one.id}", create=False) for one in fresh]

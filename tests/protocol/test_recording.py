@@ -106,9 +106,10 @@ def test_a_subagents_answer_and_output_become_the_calls_result(client):
 
 def test_a_session_has_one_host(client, data_dir):
     with client.session("s"), Sidecar(data_dir=data_dir) as rival:
-        with pytest.raises(wire.SidecarError) as refusal, rival.session("s"):
-            pytest.fail("it is taken")
-        assert refusal.value.kind is wire.ErrorKind.ALREADY_CLAIMED
+        for second in (client, rival):
+            with pytest.raises(wire.SidecarError) as refusal, second.session("s"):
+                pytest.fail("it is taken")
+            assert refusal.value.kind is wire.ErrorKind.ALREADY_CLAIMED
 
 
 def test_the_host_goes_on_when_only_its_sidecar_is_killed(client):
@@ -186,3 +187,44 @@ async def test_the_async_scopes_record_the_same_and_a_cancelled_turn_is_aborted(
             assert events[-1].payload["outcome"] == "aborted"
             await session.rewind(events[-1].turn_id, at="start")
     assert list(work.iterdir()) == []
+
+
+def test_a_result_is_stored_as_given(client):
+    fields = [{"type": "text", "name": "email"}, {"type": "text", "text": "milk", "id": 7}]
+    with client.session("s") as session, session.turn("Go") as turn, turn.tool("form") as call:
+        call.result(fields)
+    assert logged(client, "s", "tool_result")[0][1]["output"] == fields
+
+
+def test_a_call_does_not_run_unless_its_reply_was_stored_and_its_turn_is_open(client):
+    with client.session("s") as session, session.turn("Go") as turn:
+        late = turn.tool("late")
+        with pytest.raises(wire.SidecarError), turn.assistant() as reply:
+            unstored = reply.tool("first")
+            client.call(wire.CloseSession(session="s"))
+        client.call(wire.OpenSession(session="s"))
+        with pytest.raises(RuntimeError), unstored:
+            pytest.fail("it is not on disk")
+    with pytest.raises(RuntimeError), late:
+        pytest.fail("its turn has ended")
+
+
+async def test_a_turn_waits_for_the_calls_that_a_failed_neighbour_leaves_running(data_dir, work):
+    begun, failed = asyncio.Event(), asyncio.Event()
+
+    async def slow(call):
+        async with call:
+            begun.set()
+            await failed.wait()
+            await sidecar.call(wire.WhenIdle())
+            (work / "late").write_text("1")
+
+    async with AsyncSidecar(data_dir=data_dir) as sidecar, sidecar.session(workspace=work) as s:
+        with pytest.raises(ValueError):
+            async with s.turn("Go") as turn:
+                running = asyncio.create_task(slow(turn.tool("slow")))
+                await begun.wait()
+                failed.set()
+                raise ValueError
+        await running
+        assert [one.path for one in (await s.rewind(turn, at="start")).changes] == ["late"]

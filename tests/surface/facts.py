@@ -26,7 +26,7 @@ from agent_sidecar_protocol._openrpc import openrpc
 
 PINNED = Path(__file__).with_name("pinned.txt")
 TYPESCRIPT = Path(__file__).parents[2] / "vscode-client/src"
-MODULES = ["", ".client", ".adapters.claude", ".adapters.openai"]
+MODULES = ["", ".client", ".adapters.claude", ".adapters.openai", ".adapters.langgraph"]
 _BOUNDS = ("minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems", "pattern")
 
 

@@ -1578,9 +1578,8 @@ export interface GetTurnData {
 /**
  * Stores a string under a key, or with `delete: true` removes the key. The last write wins.
  *
- * With `ifValue` the key must hold that string, and with `ifAbsent: true` nothing. Otherwise the
- * call is a `conflict`, and `data.value` is what the key holds. Keys that begin with
- * `agentSidecar.` are the sidecar's own, and cannot be deleted.
+ * If the key does not hold what is `expected`, the call is a `conflict`, and `data.value` is what
+ * it holds. Keys that begin with `agentSidecar.` are the sidecar's own, and cannot be deleted.
  */
 export interface SetMetadata {
   /**
@@ -1590,8 +1589,13 @@ export interface SetMetadata {
   key: string;
   value?: string | null;
   delete?: boolean;
-  ifValue?: string | null;
-  ifAbsent?: boolean;
+  expected?: Expected | null;
+}
+/**
+ * What a key must hold. Null says that it must be absent.
+ */
+export interface Expected {
+  value: string | null;
 }
 /**
  * The string under a key.

@@ -170,7 +170,7 @@ test("a result may be an error, content blocks or null, and must be JSON", async
     (await logged(sidecar, "s", "tool_result")).map((one) => [one.status, one.output, one.attachments]),
     [
       ["error", "no", undefined],
-      ["ok", "see", [image]],
+      ["ok", [{ type: "text", text: "see" }, image], undefined],
       ["ok", "null", undefined],
       ["error", "TypeError: a value of type symbol is not JSON", undefined],
     ],

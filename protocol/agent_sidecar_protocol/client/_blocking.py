@@ -27,6 +27,7 @@ class Sidecar:
 
     def __init__(self, **options: Unpack[Options]) -> None:
         self._supervisor = Supervisor(options)
+        self._entered: dict[str, object] = {}
 
     @property
     def command(self) -> list[str]:
@@ -61,7 +62,8 @@ class Sidecar:
         With a `workspace`, each turn gets a private checkpoint at its start and at its end.
         """
         folder = None if workspace is None else Path(workspace).resolve(strict=True)
-        return Session(Log(self.call, new_id() if id is None else session_id(id), folder), title)
+        log = Log(self.call, new_id() if id is None else session_id(id), folder)
+        return Session(log, title, self._entered)
 
     def call(self, call: Call[R]) -> R:
         """Wait for the result. Raises `SidecarError`, or `SidecarDied`."""

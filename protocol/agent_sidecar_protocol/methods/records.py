@@ -5,6 +5,7 @@ import attrs
 from ..table import Count, Json, Read, SessionRef, Write
 
 __all__ = [
+    "Expected",
     "GetDraft",
     "GetManyMetadata",
     "GetMetadata",
@@ -27,12 +28,18 @@ class ReviewedFile:
 
 
 @attrs.frozen(kw_only=True)
+class Expected:
+    """What a key must hold. Null says that it must be absent."""
+
+    value: str | None
+
+
+@attrs.frozen(kw_only=True)
 class SetMetadata(Write[None]):
     """Stores a string under a key, or with `delete: true` removes the key. The last write wins.
 
-    With `ifValue` the key must hold that string, and with `ifAbsent: true` nothing. Otherwise the
-    call is a `conflict`, and `data.value` is what the key holds. Keys that begin with
-    `agentSidecar.` are the sidecar's own, and cannot be deleted.
+    If the key does not hold what is `expected`, the call is a `conflict`, and `data.value` is what
+    it holds. Keys that begin with `agentSidecar.` are the sidecar's own, and cannot be deleted.
     """
 
     method = "metadata/set"
@@ -42,8 +49,7 @@ class SetMetadata(Write[None]):
     key: str
     value: str | None = None
     delete: bool = False
-    if_value: str | None = None
-    if_absent: bool = False
+    expected: Expected | None = None
 
 
 @attrs.frozen(kw_only=True)

@@ -115,6 +115,8 @@ def _flatten(payload: Any) -> str:
                 pending += reversed(value)
             case {"summary": str(summary)} if _WORD.search(summary):
                 parts.append(summary)
+            case {"partial": True, "role": _}:
+                pending.append({key: one for key, one in value.items() if key != "partial"})
             case dict():
                 pending += (value[key] for key in sorted(value, reverse=True))
     return " ".join(parts)

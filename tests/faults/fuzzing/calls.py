@@ -49,7 +49,7 @@ PAYLOAD_KEYS = ["role", "content", "id", "name", "arguments", "toolCallId", "inp
 def _value(cls, name, known, chooser):
     """`chooser.pick(usual, odd)` gives a value, and `chooser.some(items)` a part of them."""
     origin, inner = get_origin(cls), get_args(cls)
-    if name == "command":
+    if name == "command" and origin is list:
         return chooser.pick(COMMANDS[:1], COMMANDS)
     if attrs.has(cls):
         fields = attrs.fields(cls)

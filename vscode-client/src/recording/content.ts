@@ -3,7 +3,6 @@
 type Fields = Record<string, unknown>;
 
 const TEXT_BLOCKS: unknown[] = ["text", "input_text", "output_text", "summary_text"];
-const RESULT_BLOCKS: unknown[] = ["text", "image", "image_url", "input_text", "input_image"];
 const TITLE_LENGTH = 80;
 
 export function fieldsOf(value: unknown): Fields {
@@ -27,19 +26,15 @@ export function titleOf(prompt: unknown): string {
   return [...start.trim().replace(/\s+/g, " ")].slice(0, TITLE_LENGTH).join("");
 }
 
-/** A tool's output as a result holds it. A list of content blocks is split into text and attachments. */
-export function resultOf(output: unknown): { output: unknown; attachments?: unknown[] } {
-  const blocks = Array.isArray(output) ? output.map(fieldsOf) : [];
-  if (!blocks.length || !blocks.every(({ type }) => RESULT_BLOCKS.includes(type))) {
-    return { output: output ?? "null" };
-  }
-  const attachments = blocks.filter(({ type }) => !TEXT_BLOCKS.includes(type));
-  return { output: textOf(blocks), attachments: attachments.length ? attachments : undefined };
-}
-
 /** A copy that later changes do not reach. It throws here, where the host can still give another value. */
 export function copyAsJson(value: unknown): unknown {
-  const text = JSON.stringify(value) as string | undefined;
+  const text = JSON.stringify(value, refuseCollections) as string | undefined;
   if (text === undefined) throw new TypeError(`a value of type ${typeof value} is not JSON`);
   return JSON.parse(text);
+}
+
+/** JSON would make either of these an empty object. */
+function refuseCollections(_key: string, value: unknown): unknown {
+  if (value instanceof Map || value instanceof Set) throw new TypeError("a Map or a Set is not JSON");
+  return value;
 }

@@ -1,6 +1,6 @@
 /** A turn, and its tool calls. A subagent's work is a turn again. */
 import type { ToolResultPayload, TurnEndPayload } from "../wire";
-import { copyAsJson, resultOf, titleOf } from "./content";
+import { copyAsJson, titleOf } from "./content";
 import { Edits } from "./edits";
 import { event, type Format, type History, type Log, newId } from "./log";
 import { callEvent, recordReply, type Reply } from "./reply";
@@ -177,7 +177,7 @@ export class ToolCall {
     try {
       await this.edits.store(turnId, this.id);
     } finally {
-      const result = { toolCallId: this.id, name: this.name, status, ...resultOf(output) };
+      const result = { toolCallId: this.id, name: this.name, status, output: output ?? "null" };
       await log.append(event("tool_result", result, turnId));
     }
   }

@@ -103,7 +103,7 @@ def _removals(
         if key.startswith(stored.HEADS):
             is_used = spans.get(key.removeprefix(stored.HEADS))
             head = logs.new_head(logs.next_number(value)) if is_used else None
-            yield thread.setting(key, head, if_value=value)
+            yield thread.setting(key, head, expected=wire.Expected(value=value))
         elif key.startswith(stored.ROWS):
             log, start = stored.parse_row_key(key)
             if not any(row <= start < stop for row, stop in spans[log].items()):

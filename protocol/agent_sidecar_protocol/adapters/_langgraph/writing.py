@@ -112,7 +112,7 @@ def store_writes(thread: Thread, key: Key, path: str, writes: Sequence[tuple[str
         kept = thread.codec.unpack(old, Writes) if old is not None else Writes(path, {})
         special = {index: write for index, write in new.items() if index < 0}
         merged = thread.codec.pack(Writes(kept.path or path, new | kept.values | special))
-        call = thread.setting(key.text, merged, if_value=old, if_absent=old is None)
+        call = thread.setting(key.text, merged, expected=wire.Expected(value=old))
         try:
             return thread.sessions.within(thread.session, call, create=True)
         except SidecarError as error:
@@ -135,7 +135,7 @@ def _extending(
 ) -> list[wire.Call[Any]]:
     log, old = held.logged.log, base.head if base else None
     calls: list[wire.Call[Any]] = [
-        thread.setting(stored.HEADS + log, held.head, if_value=old, if_absent=not old)
+        thread.setting(stored.HEADS + log, held.head, expected=wire.Expected(value=old or None))
     ]
     if new:
         key = stored.row_key(log, logs.next_number(held.head) - len(new))

@@ -125,6 +125,12 @@ class AsyncTurn(_AsyncScope[Turn]):
         super().__init__(scope)
         self.id, self.agent = scope.id, scope.agent
 
+    async def __aexit__(self, *how: Any) -> None:
+        """Calls that other tasks run end first. Waiting here keeps the threads free for them."""
+        while running := list(self._scope._running):
+            await asyncio.wait([asyncio.wrap_future(end) for end in running])
+        await super().__aexit__(*how)
+
     @property
     def session(self) -> str:
         return self._scope.session

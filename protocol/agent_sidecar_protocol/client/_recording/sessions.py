@@ -19,20 +19,29 @@ _CONVERSATION = ("message", "tool_call", "tool_result")
 class Session:
     """A session that is created or resumed, open and owned for the length of a `with` block."""
 
-    def __init__(self, log: Log, title: str | None) -> None:
+    def __init__(self, log: Log, title: str | None, entered: dict[str, object]) -> None:
+        """`entered` names the client's sessions that are inside their block."""
         self.id = log.session
-        self._log, self._title = log, title
+        self._log, self._title, self._entered = log, title, entered
         self._claimed: dict[str, Log] = {}
         self._may_recover = False
 
     def __enter__(self) -> Self:
-        self._open(self._title)
-        self._log.own()
+        if self._entered.setdefault(self.id, mark := object()) is not mark:
+            message = f"this host is running session {self.id!r}"
+            raise wire.SidecarError(wire.ErrorKind.ALREADY_CLAIMED, message)
+        try:
+            self._open(self._title)
+            self._log.own()
+        except BaseException:
+            del self._entered[self.id]
+            raise
         self._may_recover = True
         return self
 
     def __exit__(self, *_: object) -> None:
         with ExitStack() as held:
+            held.callback(self._entered.pop, self.id)
             for log in (self._log, *self._claimed.values()):
                 held.callback(log.let_go)
             self._claimed.clear()

@@ -29,7 +29,12 @@ def start(parent: Log, turn: str, call_id: str, agent: str, title: str, *, fork:
             child.own()
         else:
             parent.send_once(request)
-    parent.append(event("specialist_start", {"jobId": child.session, "toolCallId": call_id}, turn))
+    job = {"jobId": child.session, "toolCallId": call_id}
+    try:
+        parent.append(event("specialist_start", job, turn))
+    except BaseException:
+        child.let_go()
+        raise
     return child
 
 

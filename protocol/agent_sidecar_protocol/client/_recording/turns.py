@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import json
 import os
+import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import agent_sidecar_protocol as wire
 
-from ..._content import attachments_of, text_of
+from ..._content import text_of
 from ...framing import to_json
 from . import subagents
 from .log import Log, event, new_id
@@ -60,8 +63,18 @@ class Turn(_Scope):
         end: Callable[[Turn, str], None],
     ) -> None:
         self.id, self.session, self.agent = id, log.session, agent
-        self.output: Any = None
         self._log, self._on_begin, self._on_end = log, begin, end
+        self._output: Any = None
+        self._running: dict[Future[None], int] = {}
+        """For each call that is under way: its end, and the thread that entered it."""
+
+    @property
+    def output(self) -> Any:
+        return self._output
+
+    @output.setter
+    def output(self, value: Any) -> None:
+        self._output = _as_json(value)
 
     def history(
         self, format: wire.MessageFormat | None = None, max_bytes: int | None = None
@@ -83,6 +96,9 @@ class Turn(_Scope):
         self._on_begin(self)
 
     def _end(self, error: BaseException | None) -> None:
+        # The end checkpoint must come after the last tool's work.
+        this_thread = threading.get_ident()
+        wait([end for end, thread in self._running.copy().items() if thread != this_thread])
         outcome = _by_cause(error, "completed", "failed", "aborted")
         ending = {"outcome": outcome, "error": error and _describe(error), "output": self.output}
         self._log.append(event("turn_end", ending, self.id))
@@ -99,6 +115,7 @@ class Reply(_Scope):
         self.tools: list[ToolCall] = []
         self._turn, self._id = turn, new_id()
         self._pieces: list[str] = []
+        self._is_stored = False
 
     @property
     def text(self) -> str:
@@ -158,6 +175,7 @@ class Reply(_Scope):
         said = {"role": "assistant", "content": self.text, "stopReason": stop}
         calls = (call._event for call in self.tools)
         self._turn._log.append(event("message", said, self._turn.id, self._id), *calls)
+        self._is_stored = True
 
 
 class ToolCall(_Scope):
@@ -167,12 +185,14 @@ class ToolCall(_Scope):
         self, turn: Turn, name: str, arguments: Any, id: str | None, reply: Reply | None = None
     ) -> None:
         self.id, self.name = id or f"call_{new_id()}", name
-        self.arguments: Any = {} if arguments is None else arguments
+        self.arguments: Any = {} if arguments is None else _as_json(arguments)
         self._turn, self._log, self._reply = turn, turn._log, reply
-        asked = {"id": self.id, "name": name, "arguments": self.arguments}
+        asked = {"id": self.id, "name": name, "arguments": _as_json(self.arguments)}
         self._event = event("tool_call", asked, turn.id)
         self._before: dict[Path, bytes | None] = {}
         self._result: tuple[Any, str] = "", "ok"
+        self._ended: Future[None] = Future()
+        self._ended.set_running_or_notify_cancel()  # so that no waiter can cancel it
 
     def edit(self, path: str | os.PathLike[str]) -> None:
         """Name a file before changing it, so that the change is stored as this call's.
@@ -186,8 +206,7 @@ class ToolCall(_Scope):
     def result(self, output: Any, *, error: bool = False) -> None:
         """Set what the model is told: text, a list of content blocks, or any other JSON value."""
         self._require_open()
-        to_json(output)  # fail here, where the host can still answer otherwise
-        self._result = output, "error" if error else "ok"
+        self._result = "null" if output is None else _as_json(output), "error" if error else "ok"
 
     def subagent(
         self,
@@ -228,24 +247,37 @@ class ToolCall(_Scope):
         return Turn(self._log, new_id(), agent, begin, end)
 
     def _begin(self) -> None:
-        if self._reply is None:
-            self._log.append(self._event)
-        elif self._reply._state != "left" or self not in self._reply.tools:
+        if self._reply and not self._reply._is_stored:
             self._state = "new"
             raise RuntimeError("a reply's call is on disk, and may run, once the reply has ended")
+        self._turn._running[self._ended] = threading.get_ident()
+        try:
+            self._turn._require_open()
+            if self._reply is None:
+                self._log.append(self._event)
+        except BaseException:
+            self._let_turn_end()
+            raise
 
     def _end(self, error: BaseException | None) -> None:
+        try:
+            self._store_outcome(error)
+        finally:
+            self._let_turn_end()
+
+    def _let_turn_end(self) -> None:
+        del self._turn._running[self._ended]
+        self._ended.set_result(None)
+
+    def _store_outcome(self, error: BaseException | None) -> None:
         output, status = self._result
         if error:
             output, status = _describe(error), _by_cause(error, "ok", "error", "interrupted")
         answer = {"toolCallId": self.id, "name": self.name, "status": status, "output": output}
-        if _is_content(output):
-            answer |= {"output": text_of(output), "attachments": attachments_of(output) or None}
         try:
             for path, before in self._before.items():
                 self._store_edit(path, before, _content_of(path))
         finally:
-            answer["output"] = "null" if answer["output"] is None else answer["output"]
             self._log.append(event("tool_result", answer, self._turn.id))
 
     def _store_edit(self, path: Path, before: bytes | None, after: bytes | None) -> None:
@@ -274,13 +306,9 @@ def _describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 
-def _is_content(output: Any) -> bool:
-    kinds = ("text", "image", "image_url", "input_text", "input_image")
-    return (
-        isinstance(output, list)
-        and bool(output)
-        and all(isinstance(block, dict) and block.get("type") in kinds for block in output)
-    )
+def _as_json(value: Any) -> Any:
+    """A copy that later changes do not reach. It fails at once, where the host can still react."""
+    return json.loads(to_json(value))
 
 
 def _content_of(path: Path) -> bytes | None:

@@ -19,12 +19,9 @@ def set_metadata(db: Database, params: wire.SetMetadata) -> None:
         raise _invalid("params.value: required field missing")
     if params.value is not None and params.delete:
         raise _both("value", "delete")
-    if params.if_value is not None and params.if_absent:
-        raise _both("ifValue", "ifAbsent")
     if params.delete and params.key.startswith(side_data.OWN_PREFIX):
         raise _invalid(f"params.key: keys under {side_data.OWN_PREFIX!r} are the sidecar's own")
-    is_conditional = params.if_absent or params.if_value is not None
-    if is_conditional and (stored := side_data.metadata(db, params.key)) != params.if_value:
+    if params.expected and (stored := side_data.metadata(db, params.key)) != params.expected.value:
         message = f"the key {params.key[:100]!r} does not hold what was expected"
         raise SidecarError(ErrorKind.CONFLICT, message, value=stored)
     if params.value is None:

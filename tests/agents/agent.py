@@ -4,11 +4,13 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 from tests.agents import installing, mock_model
 from tests.harness.project import git, write_files
 
 _SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
+_SOURCES = [Path(__file__).resolve().parents[2] / name for name in ("sidecar", "protocol")]
 _SECONDS_PER_RUN = 300
 
 
@@ -32,7 +34,11 @@ class Agent:
 
     def run(self, *arguments):
         """Gives what it printed."""
-        command = [sys.executable, mock_model.__file__, self._log, self._executable, *arguments]
+        return self.beside(self._executable, *arguments)
+
+    def beside(self, *command):
+        """Runs any program where the agent runs, and gives what it printed."""
+        command = [sys.executable, mock_model.__file__, self._log, *command]
         done = subprocess.run(
             [*self._sandbox(), *command],
             env=self._environment(),
@@ -52,9 +58,14 @@ class Agent:
         )
         return [answer for answer in logged if answer.is_of_conversation]
 
+    def last_request(self):
+        """All that the model was given the last time, as JSON."""
+        return self._log.with_suffix(".request").read_text()
+
     def _sandbox(self):
         """Every path is the same inside as outside, so that the transcripts' paths hold."""
         readable = (*_SYSTEM, sys.prefix, sys.base_prefix, installing.CACHE, mock_model.__file__)
+        readable += (*_SOURCES,)  # for the hooks, where the install is editable
         return [
             *(shutil.which("bwrap") or "bwrap", "--unshare-all", "--uid", "1000", "--gid", "1000"),
             *("--die-with-parent", "--new-session", "--chdir", self.project),

@@ -2,7 +2,8 @@
 
 `python mock_model.py LOG COMMAND...` serves on loopback for as long as the command runs. A prompt
 names its steps, as in `[steps: write shell]`, and the results since then say which one is next.
-Requests are never counted, since agents also ask for titles, and retry. Each answer is logged.
+Requests are never counted, since agents also ask for titles, and retry. Each answer is logged,
+and the conversation's latest request is kept beside the log.
 """
 
 import json
@@ -13,12 +14,19 @@ import sys
 import threading
 import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from typing import Any, NamedTuple
 
 PORT = 8099
 ADDRESS = f"http://127.0.0.1:{PORT}"
 FILE, WRITTEN, EDITED = "notes.txt", "first line\nold word\n", "first line\nnew word\n"
+UNTRACKED = "untracked.bin"
 
+_COMMANDS = {
+    "shell": "echo printed by the shell",
+    "fail": "echo no >&2; exit 3",
+    "wreck": f"rm {UNTRACKED} && echo made by the shell > litter.txt",
+}
 _STEPS = re.compile(r"\[steps:([a-z ]*)\]")
 _RESULT = re.compile(r'"type": "(tool_result|\w+_call_output)"|"functionResponse"|"role": "tool"')
 
@@ -105,7 +113,7 @@ def _choices(step, tools):
                 "edit": target | change,
                 "apply_patch": _patch(f"*** Update File: {FILE}\n@@\n-{old}\n+{new}\n"),
             }
-    return _shell({"shell": "echo printed by the shell", "fail": "echo no >&2; exit 3"}[step])
+    return _shell(_COMMANDS[step])
 
 
 def _patch(body):
@@ -212,6 +220,8 @@ class _Handler(BaseHTTPRequestHandler):
         answer = answer_to(request)
         with open(sys.argv[1], "a") as log:
             log.write(json.dumps(answer) + "\n")
+        if answer.is_of_conversation:
+            Path(sys.argv[1]).with_suffix(".request").write_text(json.dumps(request))
         body = "".join(map(_server_sent, api(request.get("model"), answer))).encode()
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")

@@ -19,7 +19,6 @@ from ..sessions.storage import Storage
 from ..store import checkpoints, contents, events, file_edits, turns
 from ..store.database import Database
 from ..store.summary import Summary
-from ..support import clock
 from ..support.wording import listed
 from ..workspace import completing, edits
 from ..workspace.disk import Disk
@@ -56,6 +55,8 @@ class TurnWork:
         self._storage, self._db, self._wanted = storage, db, wanted
         self._objects, self._workspace = objects, workspace
         self._ids = turns.ids(db)
+        self.is_blind = False
+        """After `gaps`: whether a turn may have changed files that nothing tells of."""
 
     def steps(self, source: DiffSource = "both", *, thorough: bool) -> Steps:
         assert self._objects and self._workspace
@@ -80,6 +81,7 @@ class TurnWork:
         half = [turn for turn in others if turn in here]
         unsure = {*others} - captured | (steps.without_start if steps else set())
         blind = [turn for turn in sorted(unsure) if self._ran_commands(turn)]
+        self.is_blind = bool(blind or lost or half)
         ends = {t: new.row for t, (_, new, _) in steps.covered.items()} if steps else {}
         late = [
             turn
@@ -182,7 +184,7 @@ class TurnWork:
 
     def _ran_commands(self, turn: int, after: int = -1) -> bool:
         calls = events.of_turn(self._db, events.TOOL_CALL, turn)
-        own = (call for call in calls if call.at > clock.milliseconds(after))
+        own = (call for call in calls if events.time_of(self._db, call.sequence) > after)
         by_subagent = self._subagent_work.last_command.get(turn, after) > after
         return by_subagent or any(map(_is_shell_command, own))
 

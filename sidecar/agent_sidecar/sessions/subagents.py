@@ -12,7 +12,6 @@ from ..store import children, events, turns
 from ..store.database import Database
 from ..store.failures import as_sidecar_errors
 from ..store.summary import Summary
-from ..support import clock
 from .storage import Storage
 
 
@@ -29,7 +28,7 @@ def take_back(storage: Storage, db: Database, first: int) -> None:
                 prompt = events.last_message_by(own, "user")
                 if child.began_after is None and about.created_at >= since:
                     children.mark_rewound(db, child.id)
-                elif prompt and events.read(own, prompt).at > clock.milliseconds(since):
+                elif prompt and events.time_of(own, prompt) > since:
                     children.mark_rewound(db, child.id, events.last_sequence(own))
 
 

@@ -240,6 +240,12 @@ def set_payload(db: Database, sequence: int, payload: Any) -> None:
     payloads.link(db, sequence, strings)
 
 
+def time_of(db: Database, sequence: int) -> int:
+    """In microseconds. An event's own `at` is too coarse to say which of two came first."""
+    at: int = db.value("SELECT at FROM events WHERE sequence = ?", sequence)
+    return at
+
+
 def exists(db: Database, sequence: int) -> bool:
     return bool(db.value("SELECT 1 FROM events WHERE sequence = ?", sequence))
 

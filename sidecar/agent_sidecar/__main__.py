@@ -1,6 +1,27 @@
-"""`python -m agent_sidecar`, the same as the `agent-sidecar` command."""
+"""The `agent-sidecar` command, and `python -m agent_sidecar`."""
 
-from .cli import main
+import sys
+
+
+def main() -> None:
+    match sys.argv[1:]:
+        # An agent waits for its hook, and takes a usage error's exit code for a refusal.
+        case ["hook", *rest] if not {"-h", "--help"} & {*rest}:
+            from .hooks.running import run
+
+            words = [part for word in rest for part in _split_option(word)]
+            place = words.index("--data-dir") if "--data-dir" in words[:-1] else None
+            data_dir = None if place is None else words.pop(place + 1)
+            run(next((word for word in words if not word.startswith("-")), ""), data_dir)
+        case _:
+            from . import cli
+
+            cli.main(prog_name="agent-sidecar")
+
+
+def _split_option(word: str) -> list[str]:
+    return word.split("=", 1) if word.startswith("--") else [word]
+
 
 if __name__ == "__main__":
-    main(prog_name="agent-sidecar")
+    main()

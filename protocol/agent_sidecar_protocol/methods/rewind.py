@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias
 
 import attrs
 
-from ..table import Path, Read, SessionRef, Write
+from ..table import Path, Read, SessionRef, Write, omitted_if_none
 from .checkpoints import LeftOut, TurnEdge
 
 __all__ = [
@@ -54,7 +54,8 @@ class Conflict:
 class Rewound:
     """`leftOut` names the files that are not put back, and `warnings` whatever else is not.
 
-    `undoId` is null after a dry run.
+    `undoId` is null after a dry run. `turnId` is the turn that was chosen where none was named.
+    `busy` says that the session is still at work, so that only `force` rewinds it.
     """
 
     changes: list[FileChange]
@@ -64,6 +65,8 @@ class Rewound:
     workspace: str | None = None
     undo_id: str | None = None
     warnings: list[str] = attrs.Factory(list)
+    turn_id: str | None = omitted_if_none()
+    busy: bool | None = omitted_if_none()
 
 
 @attrs.frozen(kw_only=True)
@@ -75,6 +78,10 @@ class Rewind(Write[Rewound]):
     fields that `dryRun` gives as a result. A session that another live process runs is `busy`
     without `force`. Subagents that the removed turns started are not restored afterwards.
 
+    Without `turnId` it takes back only the files of the last turn that changed any, and sent again
+    those of the turn before. If none is left: `turnNotFound`. The conversation of a session that is
+    [captured](capture.md) belongs to its agent, and always stays.
+
     `turnId` may be an event id. `workspace` defaults to that of the last checkpoint, then to the
     session's `cwd`, then to the folder that its edits share.
     """
@@ -83,7 +90,7 @@ class Rewind(Write[Rewound]):
     surface = "core"
 
     session: SessionRef
-    turn_id: str
+    turn_id: str | None = None
     at: TurnEdge = "end"
     workspace: Path | None = None
     files: bool = True
@@ -115,13 +122,15 @@ class UndoRewind(Write[Rewound]):
     It saves the present state first, under the `undoId` that it returns, so work done since is
     never lost. Metadata, drafts, reviews and attachments stay as they are. Files that have
     changed since are listed as `conflicts`; only a `blocked` one stops it, unless `force` is set.
+
+    Without `undoId` it undoes the last rewind that is not undone yet, and so steps forward.
     """
 
     method = "session/undoRewind"
     surface = "core"
 
     session: SessionRef
-    undo_id: str
+    undo_id: str | None = None
     dry_run: bool = False
     force: bool = False
     work_done_token: int | str | None = None

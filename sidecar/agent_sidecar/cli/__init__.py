@@ -24,6 +24,7 @@ _COMMANDS = {
     "gc": "upkeep.gc",
     "doctor": "upkeep.doctor",
     "call": "call.call",
+    "hook": "hook.hook",
     "serve": "serve.serve",
     "demo": "demo.demo",
     "schema": "schema.schema",

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import os
+import re
+import sys
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 import click
 
@@ -13,7 +17,11 @@ from ..support.wording import count
 from ._command import Calls
 from ._text import one_line, own_id
 
+LAST = "last"
+
 _MOST_CANDIDATES = 10
+_FIRST_PAGE = 20
+_NUMBER = re.compile(r"@([0-9]{1,9})")
 _UNREADABLE = (wire.ErrorKind.CORRUPT, wire.ErrorKind.FOREIGN_FORMAT, wire.ErrorKind.NEWER_FORMAT)
 
 
@@ -59,15 +67,39 @@ def pages(
             return
 
 
-def find_session(sidecar: Calls, typed: str) -> str:
-    if exists(sidecar, typed):
+def latest_here(sidecar: Calls) -> wire.SessionInfo | None:
+    """The last written top-level session of this folder, or of the nearest above in its project."""
+    here, home = Path.cwd(), Path.home().resolve()
+    for folder in (here, *here.parents):
+        if folder != here and home.is_relative_to(folder):
+            break
+        for page in pages(sidecar, str(folder), _FIRST_PAGE, hide_empty=True):
+            if found := next((one for one in page.sessions if one.kind != "child"), None):
+                return found
+        if os.path.lexists(folder / ".git"):
+            break
+    return None
+
+
+def find_session(sidecar: Calls, typed: str | None) -> str:
+    """None and `last` stand for this folder's latest, unless a session has that very id."""
+    if typed is not None and exists(sidecar, typed):
         return wire.session_id(typed)
+    if typed is None or typed == LAST:
+        if latest := latest_here(sidecar):
+            return latest.session
+        raise click.ClickException(
+            f"no session has run in {Path.cwd()}: name one, or have your agent's sessions captured"
+            " with `agent-sidecar enable`"
+        )
+    if _NUMBER.fullmatch(typed):
+        raise click.UsageError(f"a single argument is a session: for a turn, type `{LAST} {typed}`")
     everything = pages(sidecar, None, MAX_PAGE_SIZE)
     titles = {info.session: info.title for page in everything for info in page.sessions}
     return pick("session", wire.session_id(typed), titles)
 
 
-def open_session(sidecar: Calls, typed: str) -> str:
+def open_session(sidecar: Calls, typed: str | None) -> str:
     """It stays open until the command ends."""
     session = find_session(sidecar, typed)
     if sidecar.call(wire.OpenSession(session=session, create=False)) is None:
@@ -76,9 +108,28 @@ def open_session(sidecar: Calls, typed: str) -> str:
 
 
 def find_turn(sidecar: Calls, session: str, typed: str) -> str:
-    """A whole event id names its turn too."""
+    """`@3` is the third turn. A whole event id names its turn too."""
     turns = sidecar.call(wire.ListTurns(session=session))
     ids = dict.fromkeys(turn.turn_id for turn in turns)
+    if typed not in ids and (number := _NUMBER.fullmatch(typed)):
+        if not 1 <= int(number[1]) <= len(turns):
+            raise click.ClickException(
+                f"there is no turn {typed}: the session has {count(len(turns), 'turn')}"
+            )
+        return turns[int(number[1]) - 1].turn_id
+    # A program that was written before turns had numbers means an id.
+    if (
+        typed not in ids
+        and sys.stdout.isatty()
+        and _NUMBER.fullmatch(f"@{typed}")
+        and 1 <= int(typed) <= len(turns)
+    ):
+        numbered = turns[int(typed) - 1].turn_id
+        if other := next((one for one in ids if one.startswith(typed) and one != numbered), None):
+            raise click.ClickException(
+                f"{typed} could be turn @{typed} or the turn {one_line(other)}: type one of those"
+            )
+        return numbered
     if typed not in ids:
         typed = next((turn.turn_id for turn in turns if turn.event_id == typed), typed)
     return pick("turn", typed, ids)

@@ -13,6 +13,8 @@ import click
 
 from agent_sidecar_protocol.converter import converter
 
+from ._text import one_line
+
 if TYPE_CHECKING:
     from ._screen import Screen
 
@@ -48,6 +50,13 @@ class Output:
 
     def warn(self, text: str) -> None:
         self.screen.warn(text)
+
+    def hint(self, text: str) -> None:
+        """What a person may want to do next. It stays out of the JSON."""
+        if self.as_json:
+            click.echo(one_line(text), err=True)
+        else:
+            self.say(one_line(text), "dim")
 
     @contextmanager
     def progress(self) -> Iterator[Callable[[str, float], None]]:

@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 from agent_sidecar_protocol import Call, Notice, SidecarError
 from agent_sidecar_protocol.converter import converter, from_wire
 
-from ..sessions.data_dir import resolve
+from ..support.layout import resolve
 from .dispatcher import Engine
 from .failed_writes import FailedWrites
 from .front_door import OnStep

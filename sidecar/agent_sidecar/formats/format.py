@@ -36,6 +36,8 @@ class Import(Outcome):
     """Differs once the file has changed. It was taken before any of the file was read."""
     unwanted: Container[str]
     """The folder names of deleted sessions that are not to come back."""
+    only: str | None = None
+    """Of a file with many sessions, the one that is wanted, with its subagents."""
     next_files: list[Path] = attrs.Factory(list)
     """Files that belong with this one."""
 

@@ -18,9 +18,13 @@ from .registry import FORMATS
 _FATAL = (ErrorKind.CANCELLED, ErrorKind.DISK_FULL)
 
 
-def take(storage: Storage, task: Task, path: Path, unwanted: Container[str]) -> Import:
+def take(
+    storage: Storage, task: Task, path: Path, unwanted: Container[str], only: str | None = None
+) -> Import:
     task.step(path.name, 0)
-    file = Import(storage, task, path, homes.stamp_of(os.path.abspath(path), path.stat()), unwanted)
+    file = Import(
+        storage, task, path, homes.stamp_of(os.path.abspath(path), path.stat()), unwanted, only
+    )
     readers = (one.read for one in FORMATS.values() if one.recognizes and one.recognizes(file))
     if (read := next(readers, None)) is None:
         raise SidecarError(ErrorKind.FOREIGN_FORMAT, f"{path} is of no known format: {_why(file)}")

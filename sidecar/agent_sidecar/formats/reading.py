@@ -1,6 +1,7 @@
 """The part of an import that opens files: one that was named, or many that have changed."""
 
 import os
+from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from ..store.failures import as_sidecar_errors
 from ..support import files
 from ..support.task import Task
 from . import homes, one_file, workers
+from .format import Import
 from .outcome import Outcome
 from .registry import FORMATS
 from .transcripts import relatives
@@ -23,13 +25,22 @@ _WORTH_WORKERS_BYTES = 4 * 1024 * 1024
 def named_file(storage: Storage, task: Task, path: Path, done: Outcome) -> None:
     """Naming a file asks for its session even if that was deleted, unless it holds them all."""
     unwanted = _deleted(storage) if homes.is_opencode_database(str(path.absolute())) else ()
-    file = one_file.take(storage, task, path, unwanted)
-    done.add(file)
-    for other in filter(os.path.isfile, dict.fromkeys(file.next_files)):
-        done.add(one_file.attempt(storage, task, other, ()))
+    _with_its_subagents(one_file.take(storage, task, path, unwanted), done, ())
     for session in done.sessions:
         (storage.data_dir.not_to_import / disk_name(session)).unlink(missing_ok=True)
-    link_orphans(storage, done)
+
+
+def one_session(storage: Storage, task: Task, path: Path, session: str) -> Outcome:
+    done, unwanted = Outcome(), _deleted(storage)
+    _with_its_subagents(one_file.take(storage, task, path, unwanted, session), done, unwanted)
+    return done
+
+
+def _with_its_subagents(file: Import, done: Outcome, unwanted: Container[str]) -> None:
+    done.add(file)
+    for other in filter(os.path.isfile, dict.fromkeys(file.next_files)):
+        done.add(one_file.attempt(file.storage, file.task, other, unwanted))
+    link_orphans(file.storage, done)
 
 
 def many_files(storage: Storage, task: Task, sizes: dict[Path, int]) -> dict[Path, Outcome]:

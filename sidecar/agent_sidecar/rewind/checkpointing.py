@@ -1,10 +1,11 @@
 """Making and listing a session's checkpoints."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 
 import attrs
 
-from agent_sidecar_protocol import Checkpoint, CreateCheckpoint, disk_name
+from agent_sidecar_protocol import Checkpoint, CreateCheckpoint, TurnEdge, disk_name
 
 from ..recovery import settling
 from ..sessions.checkpoint_refs import by_repository
@@ -12,15 +13,41 @@ from ..sessions.storage import Storage
 from ..store import checkpoints, turns
 from ..store.checkpoints import Stored
 from ..store.database import Database
-from ..support.task import Task
+from ..support.task import UNWATCHED, Task
 from ..support.wording import listed
 from ..workspace import refs
 from ..workspace.capture import capture
 from ..workspace.repository import find, workspace_lock
+from ..workspace.survey import NO_LIMITS, Limits
+
+
+def create_private(
+    storage: Storage,
+    session: str,
+    workspace: str,
+    at: TurnEdge,
+    turn_now: Callable[[Database], str],
+    limits: Limits,
+) -> Checkpoint:
+    """For a turn whose id may change while the files are read."""
+    request = CreateCheckpoint(
+        session=session, turn_id="", workspace=workspace, at=at, store="private"
+    )
+    return _create(storage, UNWATCHED, request, turn_now, limits)
 
 
 def create(storage: Storage, task: Task, request: CreateCheckpoint) -> Checkpoint:
-    session, turn_id, at = request.session, request.turn_id, request.at
+    return _create(storage, task, request, lambda _: request.turn_id, NO_LIMITS)
+
+
+def _create(
+    storage: Storage,
+    task: Task,
+    request: CreateCheckpoint,
+    turn_now: Callable[[Database], str],
+    limits: Limits,
+) -> Checkpoint:
+    session, at = request.session, request.at
     storage.sessions.require_open(session)
     task.step("capturing the workspace", 0)
     repository = find(storage.data_dir.root, request.workspace)
@@ -32,7 +59,7 @@ def create(storage: Storage, task: Task, request: CreateCheckpoint) -> Checkpoin
         settling.settle(storage)  # whoever held the lock may have died with it
         for store in sorted(stores, key=lambda store: store.users is None):
             locks.enter_context(store.locked())
-        captured = capture(repository, keep_ignored=is_private)
+        captured = capture(repository, keep_ignored=is_private, limits=limits)
         used = stores if captured.extra_commit else {repository}
         taken = max(refs.last_number(store, namespace) for store in used)
         task.step("recording the checkpoint", 0.9)
@@ -56,7 +83,7 @@ def create(storage: Storage, task: Task, request: CreateCheckpoint) -> Checkpoin
         for store, commits in by_repository(storage.data_dir.root, [row]).items():
             refs.create(store, commits)
     with storage.sessions.transaction(session, write=True) as db:
-        position = turns.ensure(db, turn_id)
+        position = turns.ensure(db, turn_id := turn_now(db))
         attached = attrs.evolve(row, turn=position)
         # A host that resumes a turn may capture its start again; the first is the true baseline.
         if at == "end" or not checkpoints.has_like(db, attached):

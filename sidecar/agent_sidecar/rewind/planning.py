@@ -44,6 +44,8 @@ class Proposal:
     conflicts: list[Conflict] = attrs.Factory(list)
     left_out: list[LeftOut] = attrs.Factory(list)
     warnings: list[str] = attrs.Factory(list)
+    is_blind: bool = False
+    """Whether the turns may have changed files that nothing tells of."""
 
 
 def for_turns(
@@ -97,7 +99,8 @@ def for_turns(
     left_out = [entry for entry in untouched if only in (None, entry.path)]
     steps.unseen = {path for path in steps.unseen if only in (None, path)}
     warnings = work.gaps(steps, "put back") + _unknown_line_endings(work, changing)
-    return _proposal(plan, listed, conflicts, left_out, warnings)
+    proposal = _proposal(plan, listed, conflicts, left_out, warnings)
+    return attrs.evolve(proposal, is_blind=work.is_blind)
 
 
 def _unknown_line_endings(work: TurnWork, changing: dict[str, list[Step]]) -> list[str]:

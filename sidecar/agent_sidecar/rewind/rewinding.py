@@ -1,6 +1,6 @@
 """Rewinding to a turn, reverting one file, and undoing either."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -12,44 +12,88 @@ from agent_sidecar_protocol.converter import converter
 from ..recovery import pending, settling
 from ..sessions import subagents, undo
 from ..sessions.storage import Storage
-from ..store import spent, summary, turn_rewriting, turns, undo_file
+from ..store import captures, rewinds, spent, summary, turn_rewriting, turns, undo_file
 from ..store.database import Database
 from ..store.undo_file import About
 from ..support.task import Task
 from ..support.wording import listed
 from ..workspace.edits import relative_to
 from ..workspace.repository import workspace_lock
-from . import planning, scope
+from . import agent_turns, planning, scope
 from .planning import Proposal
 from .turn_work import TurnWork
 
 _Request = Rewind | RevertFile | UndoRewind
+_CHANGED_BUT_LEFT = ("ignored", "noContent", "outsideWorkspace")
 
 
 def rewind(storage: Storage, task: Task, request: Rewind) -> Rewound:
+    if request.turn_id is None and not request.files:
+        raise SidecarError(ErrorKind.INVALID_PARAMS, "params.turnId: required without files")
     workspace = _workspace(storage, request) if request.files else None
     with _transaction(storage, request, workspace) as db, ExitStack() as stack:
         task.step("comparing files", 0)
-        first = scope.position_of(db, request.turn_id) + (request.at == "end")
-        taken_back, proposal = range(first, scope.END), Proposal()
-        if workspace:
-            objects = stack.enter_context(scope.objects_of(storage, db, workspace))
-            proposal = planning.for_turns(
-                storage, request.session, db, objects, workspace, taken_back
-            )
-        elif request.files:
-            proposal.warnings = TurnWork(storage, db, taken_back, None, None).gaps(None, "put back")
+        objects = workspace and stack.enter_context(scope.objects_of(storage, db, workspace))
+
+        def propose(wanted: range) -> Proposal:
+            proposal = Proposal()
+            if workspace and objects:
+                proposal = planning.for_turns(
+                    storage, request.session, db, objects, workspace, wanted
+                )
+            elif request.files:
+                proposal.warnings = TurnWork(storage, db, wanted, None, None).gaps(None, "put back")
+            if missed := agent_turns.warnings(db, wanted):
+                proposal.warnings, proposal.is_blind = missed + proposal.warnings, True
+            return proposal
+
+        if request.turn_id is None:
+            taken_back, proposal = _last_that_changed(db, task, propose)
+            edge, turn_id = "start", turns.ids(db)[taken_back.start]
+        else:
+            edge, turn_id = request.at, request.turn_id
+            taken_back = range(scope.position_of(db, turn_id) + (edge == "end"), scope.END)
+            proposal = propose(taken_back)
+        conversation = _takes_conversation(db, request)
         later = [turn for position, turn in turns.ids(db).items() if position in taken_back]
-        description = f"before the rewind to the {request.at} of turn {request.turn_id}"
-        about = About(description, str(workspace) if workspace else None, request.conversation)
+        description = f"before the rewind to the {edge} of turn {turn_id}"
+        about = About(description, str(workspace) if workspace else None, conversation)
+        chosen = None if request.turn_id else turn_id
         result = _carry_out(
-            storage, task, request, db, about, proposal, later * request.conversation
+            storage, task, request, db, about, proposal, later * conversation, chosen
         )
-        if request.conversation and not request.dry_run:
-            subagents.take_back(storage, db, first)
+        if result.undo_id:
+            marks = captures.marks(db)  # a stand-in's id outlasts that of its turn
+            kept = [marks[turn].key if turn in marks else turn for turn in later]
+            rewinds.add(db, result.undo_id, [] if conversation else kept)
+        if conversation and not request.dry_run:
+            subagents.take_back(storage, db, taken_back.start)
             with spent.kept(db):
-                turn_rewriting.take_back(db, first)
+                turn_rewriting.take_back(db, taken_back.start)
         return result
+
+
+def _last_that_changed(
+    db: Database, task: Task, propose: Callable[[range], Proposal]
+) -> tuple[range, Proposal]:
+    """A turn that may have changed files counts too: to pass over it would rewind the wrong one."""
+    done, marks = rewinds.taken_back(db), captures.marks(db)
+    for position, turn in reversed(turns.ids(db).items()):
+        if (marks[turn].key if turn in marks else turn) not in done:
+            task.step("comparing files", 0)
+            found = propose(wanted := range(position, position + 1))
+            is_lost = any(one.reason in _CHANGED_BUT_LEFT for one in found.left_out)
+            if found.changes or found.conflicts or found.is_blind or is_lost:
+                return wanted, found
+    raise SidecarError(ErrorKind.TURN_NOT_FOUND, "no turn of the session has files to take back")
+
+
+def _takes_conversation(db: Database, request: Rewind) -> bool:
+    is_agents = captures.read(db) is not None
+    if is_agents and not request.files:
+        message = "this conversation belongs to its agent: `agent-sidecar resume` goes back in it"
+        raise SidecarError(ErrorKind.NOT_SUPPORTED, message)
+    return request.conversation and request.turn_id is not None and not is_agents
 
 
 def revert_file(storage: Storage, task: Task, request: RevertFile) -> Rewound:
@@ -71,7 +115,8 @@ def revert_file(storage: Storage, task: Task, request: RevertFile) -> Rewound:
 
 def undo_rewind(storage: Storage, task: Task, request: UndoRewind) -> Rewound:
     storage.sessions.require_open(request.session)
-    with undo.open_saved(storage, request.session, request.undo_id) as saved:
+    undone = _last_rewind(storage, request.session) if request.undo_id is None else request.undo_id
+    with undo.open_saved(storage, request.session, undone) as saved:
         about = undo_file.about(saved)._replace(description="before an undo")
         workspace = Path(about.workspace) if about.workspace else None
         with _transaction(storage, request, workspace) as db:
@@ -86,10 +131,20 @@ def undo_rewind(storage: Storage, task: Task, request: UndoRewind) -> Rewound:
                     f" they are: {listed(removed)}"
                 )
             result = _carry_out(storage, task, request, db, about, proposal, removed)
+            if result.undo_id:
+                rewinds.note_undo(db, undone, result.undo_id)
             if about.conversation and not request.dry_run:
                 with spent.kept(db):
                     undo_file.restore_conversation(db, saved)
             return result
+
+
+def _last_rewind(storage: Storage, session: str) -> str:
+    with storage.sessions.transaction(session, write=False) as db:
+        standing = [step.undo_id for step in rewinds.list_all(db) if not step.undone_by]
+    if not standing:
+        raise SidecarError(ErrorKind.UNDO_NOT_FOUND, "the session has no rewind to undo")
+    return standing[-1]
 
 
 def _workspace(storage: Storage, request: Rewind | RevertFile) -> Path | None:
@@ -121,9 +176,12 @@ def _carry_out(
     about: About,
     proposal: Proposal,
     removed_turns: list[str],
+    chosen_turn: str | None = None,
 ) -> Rewound:
     running = _run_by_others(storage, request.session, db)
     is_running = f"another process is running {listed(map(repr, running))}"
+    if agent_turns.is_at_work(db):
+        running, is_running = [request.session], "the agent's turn is still at work"
     result = Rewound(
         changes=proposal.changes,
         conflicts=proposal.conflicts,
@@ -131,6 +189,8 @@ def _carry_out(
         removed_turns=removed_turns,
         workspace=about.workspace,
         warnings=proposal.warnings + [is_running] * bool(running),
+        turn_id=chosen_turn,
+        busy=bool(running) or None,
     )
     if request.dry_run:
         return result
@@ -145,9 +205,10 @@ def _carry_out(
             message = f"nothing was changed, since other work may be in the way: {names}"
             raise SidecarError(ErrorKind.CONFLICT, message, **converter.unstructure(result))
     folder = storage.data_dir.folder(request.session)
-    return attrs.evolve(
-        result, undo_id=undo.perform(storage, task, folder, db, about, proposal.plan)
-    )
+    undo_id = undo.perform(storage, task, folder, db, about, proposal.plan)
+    paths = [change.path for change in result.changes]
+    agent_turns.note_changes(db, paths, is_undo=isinstance(request, UndoRewind))
+    return attrs.evolve(result, undo_id=undo_id)
 
 
 def _run_by_others(storage: Storage, session: str, db: Database) -> list[str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
 from ..sessions.storage import Storage
-from ..store import checkpoints, file_edits, summary, turns
+from ..store import captures, checkpoints, file_edits, summary, turns
 from ..store.database import Database
 from ..workspace.edits import local_path
 from ..workspace.objects import Objects
@@ -17,7 +17,9 @@ END = 2**62
 
 
 def position_of(db: Database, turn_id: str) -> int:
-    if (position := turns.find_loosely(db, turn_id)) is None:
+    if (position := turns.find_loosely(db, turn_id)) is None and (
+        position := turns.find(db, captures.turn_of(db, turn_id) or turn_id)
+    ) is None:
         raise SidecarError(ErrorKind.TURN_NOT_FOUND, f"the session has no turn {turn_id[:200]!r}")
     return position
 

@@ -33,7 +33,7 @@ from ..engine.dispatcher import Engine
 from ..engine.errors import error_to_send, readable_message
 from ..engine.failed_writes import FailedWrites
 from ..engine.jobs import RequestId
-from ..sessions.data_dir import resolve
+from ..support.layout import resolve
 from .handshake import InitializeParams, initialize_result
 from .host_requests import HostRequests
 from .outbox import Outbox

@@ -11,7 +11,16 @@ import attrs
 
 from agent_sidecar_protocol import ErrorKind, Forked, ForkPayload, SidecarError
 
-from ..store import bookmarks, checkpoints, children, events, session_file, summary, turn_rewriting
+from ..store import (
+    bookmarks,
+    checkpoints,
+    children,
+    events,
+    rewinds,
+    session_file,
+    summary,
+    turn_rewriting,
+)
 from ..store.database import Database
 from ..store.summary import Summary
 from ..support import files
@@ -103,6 +112,7 @@ def _record_origin(db: Database, source: str, wanted: Summary, source_events: in
     )
     children.forget_all(db)
     bookmarks.forget(db)
+    rewinds.forget(db)
 
 
 def vacuum_into(storage: Storage, task: Task, session: str, target: Path) -> None:

@@ -22,16 +22,6 @@ from ..support.presence import Presence
 SWAPPING = "swapping.json"
 
 
-def resolve(*choices: str | None) -> Path:
-    """The first choice that is given, else the environment's, else the platform's."""
-    chosen = next(filter(None, (*choices, os.environ.get("AGENT_SIDECAR_DATA_DIR"))), None)
-    if chosen is None:
-        import platformdirs
-
-        chosen = platformdirs.user_data_dir("agent-sidecar", appauthor=False)
-    return Path(os.path.abspath(os.path.expanduser(chosen)))
-
-
 class DataDir:
     """A data directory and the session folders in it.
 

@@ -118,3 +118,13 @@ def delete_all(db: Database) -> None:
 def forget_with_refs_on_turns(db: Database) -> None:
     delete_all(db)
     db.run("UPDATE turns SET checkpoint_ref = NULL")
+
+
+def forget(db: Database, rows: list[Stored]) -> None:
+    for row in rows:
+        db.run("DELETE FROM checkpoints WHERE number = ?", row.number)
+        db.run("UPDATE turns SET checkpoint_ref = NULL WHERE checkpoint_ref = ?", row.ref)
+
+
+def has_start(db: Database, turn: int | None) -> bool:
+    return bool(db.value("SELECT 1 FROM checkpoints WHERE turn = ? AND at = 'start'", turn))

@@ -23,7 +23,6 @@ from .whole_file import dump
 
 # For a record without an id of its own. Its key changes when the file is rewritten; its time stays.
 _MADE_UP_KEY = re.compile(r"[0-9a-f]+-[0-9]+/\w+")
-_POINT_AT_TURNS = ("turn_data", "file_edits", "events", "checkpoints", "children")
 _ROWS = """
     SELECT sequence, events.id, type, at, turns.id, abandoned, payload, (
         SELECT group_concat(hex(sha256)) FROM event_strings JOIN contents ON content = contents.id
@@ -268,12 +267,7 @@ def _order_turns(
     order = [turn for turn, _ in heapq.merge(spoken.items(), silent, key=lambda pair: pair[1])]
     for turn in set(stored.values()).difference(order):
         db.run("DELETE FROM turns WHERE id = ?", turn)
-    positions = {turn: position for position, turn in turns.ids(db).items()}
-    if list(positions) != order:
-        for position, turn in enumerate(order, max(stored) + 1):
-            db.run("UPDATE turns SET position = ? WHERE id = ?", position, turn)
-            for table in _POINT_AT_TURNS:
-                db.run(f"UPDATE {table} SET turn = ? WHERE turn = ?", position, positions[turn])
+    turns.reorder(db, order)
     db.run(
         "UPDATE turns SET began_after = first - 1"
         " FROM (SELECT turn, min(sequence) AS first FROM events GROUP BY turn)"

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import takewhile
+
 import agent_sidecar_protocol as wire
 
 from .database import Database
@@ -140,3 +142,14 @@ def start_times(db: Database) -> dict[int, int]:
         if earliest := min(filter(None, (earliest, *known)), default=None):
             times[position] = earliest
     return dict(reversed(times.items()))
+
+
+def reorder(db: Database, order: list[str]) -> None:
+    """`order` names every turn. Those from the first that is out of place get new positions."""
+    positions = {turn: position for position, turn in ids(db).items()}
+    same = sum(1 for _ in takewhile(bool, map(str.__eq__, positions, order)))
+    db.script("PRAGMA defer_foreign_keys = ON")
+    for position, turn in enumerate(order[same:], max(positions.values(), default=0) + 1):
+        db.run("UPDATE turns SET position = ? WHERE id = ?", position, turn)
+        for table in ("turn_data", "file_edits", "events", "checkpoints", "children"):
+            db.run(f"UPDATE {table} SET turn = ? WHERE turn = ?", position, positions[turn])

@@ -3,6 +3,7 @@
 No other module spells one of these paths.
 """
 
+import os
 from datetime import timedelta
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -22,6 +23,8 @@ ADOPTED = "session.vscode{}.db"
 
 SQLITE_SUFFIXES = ("", "-journal", "-wal", "-shm")
 TRASH_LIFETIME = timedelta(days=7)
+CAPTURE_LIFETIME = timedelta(days=30)
+"""How long a captured session keeps its checkpoints after it was last written."""
 
 
 class Place(NamedTuple):
@@ -59,7 +62,8 @@ CHECKPOINTS = Place(
     "checkpoints",
     "Private git repositories, and the indexes that make a checkpoint quick",
     "checkpoints",
-    kept="While a session or the trash has a checkpoint in it",
+    kept="While a session or the trash has a checkpoint in it. A captured session keeps its own"
+    f" for {CAPTURE_LIFETIME.days} days.",
     erased="With the last such session",
 )
 CATALOGUE = Place(
@@ -97,6 +101,13 @@ WORKSPACES = Place(
     None,
     kept="For good",
     erased="By hand",
+)
+HOOK_HEALTH = Place(
+    "hook-health",
+    "The last capture and the last failure of each agent's hooks",
+    None,
+    kept="Until the next",
+    erased="By hand, at any time",
 )
 SANDBOX_RECORDS = Place(
     "sandboxes.db",
@@ -152,6 +163,16 @@ IN_A_SESSION = (
     _in_session(ADOPTED.format("*"), "VS Code's own file, if the session was adopted"),
 )
 """What the sidecar itself puts in a session's folder."""
+
+
+def resolve(*choices: str | None) -> Path:
+    """The first choice that is given, else the environment's, else the platform's."""
+    chosen = next(filter(None, (*choices, os.environ.get("AGENT_SIDECAR_DATA_DIR"))), None)
+    if chosen is None:
+        import platformdirs
+
+        chosen = platformdirs.user_data_dir("agent-sidecar", appauthor=False)
+    return Path(os.path.abspath(os.path.expanduser(chosen)))
 
 
 def share_sizes(root: Path) -> dict[Share, int]:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import attrs
 
-from agent_sidecar_protocol import LeftOut, SidecarError
+from agent_sidecar_protocol import ErrorKind, LeftOut, SidecarError
 
 from ..support import files, git
 from . import extras, notes
@@ -23,7 +23,7 @@ from .index import Index
 from .notes import KINDS, Notes
 from .repository import Repository
 from .states import MAX_FILE_BYTES, bits_of, folders_of, kind_of
-from .survey import Survey, survey
+from .survey import NO_LIMITS, Limits, Survey, survey
 
 _OBJECT_FOLDERS = ["objects", *(f"objects/{byte:02x}" for byte in range(256))]
 _MEMORY = "memory.json"
@@ -53,12 +53,14 @@ class _Memory:
     """The last tree of extra files, by a digest of their names and change times."""
 
 
-def capture(repository: Repository, *, keep_ignored: bool = False) -> Captured:
+def capture(
+    repository: Repository, *, keep_ignored: bool = False, limits: Limits = NO_LIMITS
+) -> Captured:
     """Call it under the locks of the repository and of its `extra_store`."""
     repository.create_if_missing()
     index = Index(repository, repository.capture_dir, repository.git_dir / "objects")
     with repository.syncing(_OBJECT_FOLDERS):
-        return _capture(index, keep_ignored)
+        return _capture(index, keep_ignored, limits)
 
 
 def preview(
@@ -75,13 +77,16 @@ def preview(
     return _capture(Index(repository, folder, objects, is_scratch=True), keep_ignored)
 
 
-def _capture(index: Index, keep_ignored: bool) -> Captured:
-    # An index that is damaged, or names objects that have been pruned, is built again.
-    with suppress(SidecarError):
+def _capture(index: Index, keep_ignored: bool, limits: Limits = NO_LIMITS) -> Captured:
+    try:
         if memory := _take_memory(index.folder / _MEMORY):
-            return _Capture(index, memory).run(keep_ignored)
+            return _Capture(index, memory, limits).run(keep_ignored)
+    except SidecarError as error:
+        if error.kind is ErrorKind.TOO_LARGE:
+            raise
+    # An index that is damaged, or names objects that have been pruned, is built again.
     index.reset()
-    return _Capture(index, _Memory()).run(keep_ignored)
+    return _Capture(index, _Memory(), limits).run(keep_ignored)
 
 
 def _take_memory(path: Path) -> _Memory | None:
@@ -94,8 +99,8 @@ def _take_memory(path: Path) -> _Memory | None:
 
 
 class _Capture:
-    def __init__(self, index: Index, memory: _Memory) -> None:
-        self._index, self._memory = index, memory
+    def __init__(self, index: Index, memory: _Memory, limits: Limits) -> None:
+        self._index, self._memory, self._limits = index, memory, limits
         self._repository, self._workspace = index.repository, index.repository.workspace
         self._unnoticed: set[str] = set()
         self._settled_before = time.time_ns() - files.COARSEST_TIME_NS
@@ -106,6 +111,10 @@ class _Capture:
         statuses = self._readable(added | (found.files & changed), found.left_out)
         withheld = extras.withheld(self._repository, statuses, found.folders)
         to_read = {path: statuses[path] for path in statuses.keys() - withheld.keys()}
+        if sum(status.st_size for status in to_read.values()) > self._limits.new_bytes:
+            limit = f"{self._limits.new_bytes / 2**30:g} GiB"
+            message = f"{self._workspace} has more than {limit} of new files, so it is passed over"
+            raise SidecarError(ErrorKind.TOO_LARGE, message)
         # Git reads a file again for certain only once it has left the index.
         stale = (indexed - found.files) | (changed - to_read.keys()) | self._unnoticed
         self._index.remove(stale)
@@ -151,7 +160,7 @@ class _Capture:
             self._index.start("diff-files", "-z", "--name-only", "--relative") as comparing,
             self._index.start("ls-files", "-z") as listing,
         ):
-            found = survey(self._repository)
+            found = survey(self._repository, self._limits.files)
             indexed, changed = (set(git.fields(git.finish(one))) for one in (listing, comparing))
         recent = self._memory.recent
         now = self._statuses((recent.keys() & found.files) - changed)

@@ -1,16 +1,28 @@
 """Walking a workspace for what to capture. Git's own walk is silent on what it passes over."""
 
+import math
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import NamedTuple
 
 import attrs
 
-from agent_sidecar_protocol import LeftOut
+from agent_sidecar_protocol import ErrorKind, LeftOut, SidecarError
 
 from ..support import files, git
 from .repository import Repository
 from .states import folders_of
+
+
+class Limits(NamedTuple):
+    """Past either of these a capture is refused, before anything is copied."""
+
+    files: float = math.inf
+    new_bytes: float = math.inf
+
+
+NO_LIMITS = Limits()
 
 
 @attrs.frozen
@@ -26,7 +38,7 @@ class Survey:
     """A folder stands for all that is in it."""
 
 
-def survey(repository: Repository) -> Survey:
+def survey(repository: Repository, most_files: float = math.inf) -> Survey:
     """What the user tracks is never ignored. Git is asked about the rest, a level at a time."""
     workspace = repository.workspace
     listing = git.run("ls-files", "-z", cwd=workspace, env=repository.users_view)
@@ -51,6 +63,9 @@ def survey(repository: Repository) -> Survey:
             found.left_out.append(LeftOut(path=path, reason="unreadable"))
 
     while folders:
+        if max(len(tracked), len(found.files) + len(found.folders) + len(untracked)) > most_files:
+            message = f"{workspace} has more than {most_files:,} files, so it is passed over"
+            raise SidecarError(ErrorKind.TOO_LARGE, message)
         folder = folders.pop()
         for entry in _entries(f"{workspace}/{folder}", folder, found):
             path = folder + entry.name

@@ -25,7 +25,7 @@ workspace_option = click.option(
 
 
 @command()
-@click.argument("session")
+@click.argument("session", required=False)
 @click.argument("turn", required=False)
 @click.option("--from", "first", metavar="TURN", help="The first turn to cover.")
 @click.option("--to", "last", metavar="TURN", help="The last turn to cover.")
@@ -35,7 +35,7 @@ workspace_option = click.option(
 def diff(
     sidecar: Calls,
     out: Output,
-    session: str,
+    session: str | None,
     turn: str | None,
     first: str | None,
     last: str | None,

@@ -12,10 +12,10 @@ from .diff import warn_of_gaps
 
 
 @command()
-@click.argument("session")
+@click.argument("session", required=False)
 @click.argument("prompt", default="")
 @click.option("--text", is_flag=True, help="Print the plain text in a pipe.")
-def context(sidecar: Calls, out: Output, session: str, prompt: str, text: bool) -> None:
+def context(sidecar: Calls, out: Output, session: str | None, prompt: str, text: bool) -> None:
     """Print a digest for a model to resume from.
 
     Secrets are redacted, and PROMPT follows the digest.
@@ -35,12 +35,17 @@ def context(sidecar: Calls, out: Output, session: str, prompt: str, text: bool) 
 
 
 @command()
-@click.argument("session")
+@click.argument("session", required=False)
 @click.argument("turn", required=False)
 @click.option("--as", "new_id", metavar="ID", help="The fork's id. Default: a fresh one.")
 @click.option("--worktree", is_flag=True, help="Give the fork its own copy of the files.")
 def fork(
-    sidecar: Calls, out: Output, session: str, turn: str | None, new_id: str | None, worktree: bool
+    sidecar: Calls,
+    out: Output,
+    session: str | None,
+    turn: str | None,
+    new_id: str | None,
+    worktree: bool,
 ) -> None:
     """Copy a session, whole or up to the end of TURN.
 

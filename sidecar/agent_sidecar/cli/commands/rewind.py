@@ -1,18 +1,26 @@
 """`agent-sidecar rewind`: going back to a turn, and undoing that."""
 
+import os
 import shlex
+import sys
 
+import attrs
 import click
 
 import agent_sidecar_protocol as wire
 from agent_sidecar_protocol.converter import from_wire
 
+from ...history.message_text import message_text
+from ...hooks.payloads import CANNOT_TELL, EVENTS
+from ...store import captures
 from ...support.wording import count
 from .._command import Calls, command
-from .._lookup import find_turn, open_session, pick
+from .._lookup import LAST, find_optional_turn, open_session, pick
 from .._output import Output
-from .._text import one_line
+from .._text import one_line, short_ids
 from .diff import warn_of_gaps, workspace_option
+
+_Request = wire.Rewind | wire.UndoRewind
 
 _REASONS = {
     "changedSince": "changed since the session wrote it",
@@ -24,7 +32,7 @@ _REASONS = {
 
 
 @command()
-@click.argument("session")
+@click.argument("session", required=False)
 @click.argument("turn", required=False)
 @click.option("--before", is_flag=True, help="Go to the start of TURN, not to its end.")
 @click.option(
@@ -41,7 +49,7 @@ _REASONS = {
 def rewind(
     sidecar: Calls,
     out: Output,
-    session: str,
+    session: str | None,
     turn: str | None,
     before: bool,
     only: str | None,
@@ -50,25 +58,30 @@ def rewind(
     undo: bool,
     workspace: str | None,
 ) -> None:
-    """Take files and conversation back to a turn.
+    """Take back the last turn's files, or go back to a turn.
+
+    Alone, it takes back the files of the last turn that changed any, in this folder's latest
+    session. Again, and it takes back the turn before. With TURN, files and conversation go back to
+    that turn; a captured session's conversation is its agent's, and stays.
 
     Exits with 1 if a conflict stops it, or would.
 
-    Example: agent-sidecar rewind 3f2a 91c0 --dry-run
+    Example: agent-sidecar rewind last @3 --dry-run
     """
     if undo and (before or only or workspace):
         raise click.UsageError("--undo does not go with --before, --only or --workspace")
-    if not undo and turn is None:
-        raise click.UsageError("give the TURN to go back to, or --undo")
+    if turn is None and (before or only == "conversation"):
+        raise click.UsageError("give the TURN to go back to")
+    steps = turn is None and session in (None, LAST) if undo else turn is None
     session = open_session(sidecar, session)
-    request: wire.Rewind | wire.UndoRewind
-    if undo or turn is None:
-        undo_id = _find_undo(sidecar, session, turn)
+    request: _Request
+    if undo:
+        undo_id = None if steps else _find_undo(sidecar, session, turn)
         request = wire.UndoRewind(session=session, undo_id=undo_id, dry_run=dry_run, force=force)
     else:
         request = wire.Rewind(
             session=session,
-            turn_id=find_turn(sidecar, session, turn),
+            turn_id=find_optional_turn(sidecar, session, turn),
             at="start" if before else "end",
             workspace=workspace,
             files=only != "conversation",
@@ -76,9 +89,46 @@ def rewind(
             dry_run=dry_run,
             force=force,
         )
+    tool = _agent_of(sidecar, session)
+    is_person = not out.as_json and sys.stdin.isatty()
+    if asks := (steps or tool) and is_person and not dry_run and not force:
+        request = _ask(sidecar, out, request)
     done = _attempt(sidecar, request)
-    out.result(done, lambda: _draw(out, session, done, dry_run))
-    warn_of_gaps(out, done)
+    if not asks:
+        out.result(done, lambda: _draw_changes(sidecar, out, session, done))
+        warn_of_gaps(out, done)
+    if not out.as_json:
+        _draw_outcome(out, session, done, dry_run=dry_run, steps=steps)
+    if tool and done.undo_id:
+        _advise(sidecar, out, tool, request, done)
+    _fail_if_stopped(done, force=request.force, undo=undo)
+
+
+def _agent_of(sidecar: Calls, session: str) -> str | None:
+    """The agent that runs a captured session."""
+    stored = sidecar.call(wire.GetMetadata(session=session, key=captures.KEY))
+    capture = captures.parse(stored, session)
+    return capture.tool if capture else None
+
+
+def _ask(sidecar: Calls, out: Output, request: _Request) -> _Request:
+    """Show what would change. A yes stands for --force, over the conflicts that were shown."""
+    preview = sidecar.call(attrs.evolve(request, dry_run=True))
+    if preview.busy:
+        raise click.ClickException("the turn is still at work: stop it first, or use --force")
+    _draw_changes(sidecar, out, request.session, preview)
+    warn_of_gaps(out, preview)
+    if preview.conflicts:
+        out.say("The files with a conflict may hold your own work. They are saved first.", "yellow")
+    question = f"Change {count(len(preview.changes), 'file')}?"
+    if (preview.changes or preview.conflicts) and not click.confirm(question):
+        raise click.ClickException("nothing was changed")
+    if sidecar.call(attrs.evolve(request, dry_run=True)) != preview:
+        raise click.ClickException("the files changed meanwhile, so nothing was: run it again")
+    return attrs.evolve(request, force=bool(preview.conflicts))
+
+
+def _fail_if_stopped(done: wire.Rewound, *, force: bool, undo: bool) -> None:
     blocked = any(conflict.reason == "blocked" for conflict in done.conflicts)
     if not done.undo_id and not force and (blocked if undo else done.conflicts):
         raise click.ClickException(
@@ -87,6 +137,10 @@ def rewind(
         )
     if blocked:
         raise click.ClickException("a file with something in its way is left as it is")
+    if done.turn_id and done.undo_id and not done.changes:
+        raise click.ClickException(
+            "nothing of that turn could be put back. Another `rewind` goes on to the turn before."
+        )
 
 
 def _find_undo(sidecar: Calls, session: str, typed: str | None) -> str:
@@ -98,7 +152,7 @@ def _find_undo(sidecar: Calls, session: str, typed: str | None) -> str:
     return saved[0].undo_id
 
 
-def _attempt(sidecar: Calls, request: wire.Rewind | wire.UndoRewind) -> wire.Rewound:
+def _attempt(sidecar: Calls, request: _Request) -> wire.Rewound:
     """A refusal that lists its conflicts is shown as a dry run is."""
     try:
         return sidecar.call(request)
@@ -108,16 +162,49 @@ def _attempt(sidecar: Calls, request: wire.Rewind | wire.UndoRewind) -> wire.Rew
         return from_wire({**error.details, "removedTurns": []}, wire.Rewound)
 
 
-def _draw(out: Output, session: str, done: wire.Rewound, dry_run: bool) -> None:
+def _number(sidecar: Calls, session: str, turn_id: str) -> str:
+    ids = [turn.turn_id for turn in sidecar.call(wire.ListTurns(session=session))]
+    return f"@{ids.index(turn_id) + 1}" if turn_id in ids else turn_id
+
+
+def _draw_changes(sidecar: Calls, out: Output, session: str, done: wire.Rewound) -> None:
+    if done.turn_id:
+        request = wire.ListEvents(
+            session=session, turn_id=done.turn_id, types=["message"], limit=1, raw=True
+        )
+        prompt = "".join(f": {message_text(one)}" for one in sidecar.call(request).events)
+        heading = (
+            f"Turn {_number(sidecar, session, done.turn_id)} of {short_ids([session])[session]}"
+        )
+        out.say(one_line(heading + prompt), "bold", cut=True)
     kinds = {change.path: change.kind for change in done.changes}
     reasons = {one.path: _REASONS[one.reason].format(session=one.session) for one in done.conflicts}
     rows = ((kinds.get(path), path, reasons.get(path)) for path in sorted({*kinds, *reasons}))
     out.screen.table(("Change", "File", "Conflict"), rows)
+
+
+def _draw_outcome(
+    out: Output, session: str, done: wire.Rewound, *, dry_run: bool, steps: bool
+) -> None:
     files = count(len(done.changes), "file") + (f" in {done.workspace}" if done.workspace else "")
     turns = count(len(done.removed_turns), "turn") if done.removed_turns else ""
     if done.undo_id:
         out.say(one_line(f"Changed {files}{turns and f' and removed {turns}'}."))
-        again = f"agent-sidecar rewind {shlex.quote(session)} --undo {done.undo_id}"
-        out.say(one_line(f"To undo: {again}"), "dim")
+        exact = f"{shlex.quote(session)} --undo {done.undo_id}"
+        is_plain = steps and done.turn_id and done.workspace == os.getcwd()
+        out.say(one_line(f"To undo: agent-sidecar rewind {'--undo' if is_plain else exact}"), "dim")
     elif dry_run:
         out.say(one_line(f"Would change {files}{turns and f' and remove {turns}'}."))
+
+
+def _advise(sidecar: Calls, out: Output, tool: str, request: _Request, done: wire.Rewound) -> None:
+    """The agent's conversation is as it was."""
+    if done.changes and (tool in CANNOT_TELL or tool not in EVENTS):
+        out.warn("the model cannot be told of this, so say in your next prompt what was put back")
+    if isinstance(request, wire.Rewind) and (turn := done.turn_id or request.turn_id):
+        is_before = done.turn_id or request.at == "start"
+        place = _number(sidecar, request.session, turn)
+        if not (is_before and place == "@1"):
+            session = shlex.quote(short_ids([request.session])[request.session])
+            again = f"agent-sidecar resume {session} {place}{' --before' * bool(is_before)}"
+            out.hint(f"To go back in the conversation too: {again}")

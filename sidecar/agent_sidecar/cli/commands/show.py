@@ -20,14 +20,16 @@ from .listing import draw_sessions
 _LONGEST_PROMPT = 500
 _CONVERSATION = ("message", "tool_call")
 
-_Row = tuple[str, str, str | None]
+_Row = tuple[str, str, str, str | None]
 
 
 @command()
-@click.argument("session")
+@click.argument("session", required=False)
 @click.option("-m", "--messages", is_flag=True, help="Print the conversation instead.")
 @click.option("--turn", metavar="TURN", help="Print the conversation of this turn alone.")
-def show(sidecar: Calls, out: Output, session: str, messages: bool, turn: str | None) -> None:
+def show(
+    sidecar: Calls, out: Output, session: str | None, messages: bool, turn: str | None
+) -> None:
     """Show a session's turns, forks and subagents.
 
     Example: agent-sidecar show 3f2a
@@ -76,9 +78,14 @@ def _turns(sidecar: Calls, session: str, ids: list[str]) -> list[dict[str, Any]]
 
 def _rows(turns: list[dict[str, Any]], local: Iterable[LocalEntry]) -> list[_Row]:
     short = short_ids(turn["turnId"] for turn in turns)
-    rows = [(short[t["turnId"]], str(len(t["files"]) or ""), t["prompt"]) for t in turns]
+    rows = [
+        (f"@{number}", short[turn["turnId"]], str(len(turn["files"]) or ""), turn["prompt"])
+        for number, turn in enumerate(turns, 1)
+    ]
     for earlier, entry in enumerate(local):
-        rows.insert(entry.after + earlier, ("(local)", "", entry.prompt.strip()[:_LONGEST_PROMPT]))
+        rows.insert(
+            entry.after + earlier, ("", "(local)", "", entry.prompt.strip()[:_LONGEST_PROMPT])
+        )
     return rows
 
 
@@ -101,7 +108,7 @@ def _draw(out: Output, family: list[wire.SessionInfo], rows: list[_Row], usage: 
         if fact:
             out.say(f"{name:<8} {one_line(str(fact))}")
     out.say("" if rows else "\nNo turns.")
-    out.screen.table(("Turn", "Files", "Prompt"), rows, cut=("Prompt",))
+    out.screen.table(("Turn", "Id", "Files", "Prompt"), rows, cut=("Prompt",))
     if len(family) > 1:
         out.say()
         draw_sessions(out, family)

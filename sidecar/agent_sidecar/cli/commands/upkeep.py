@@ -7,6 +7,7 @@ from rich.filesize import decimal
 
 import agent_sidecar_protocol as wire
 
+from ...support.layout import CAPTURE_LIFETIME
 from ...support.wording import count
 from .. import _values
 from .._command import Calls, command
@@ -102,6 +103,10 @@ def _draw_use(out: Output, use: wire.StorageUse) -> None:
     }
     for name, size in parts.items():
         out.say(f"{decimal(size):>10}  {name}")
+    out.say(
+        f"A captured session loses its checkpoints after {CAPTURE_LIFETIME.days} idle days.",
+        "dim",
+    )
     if use.sessions:
         out.say()
         _draw_sizes(out, use.sessions[:_LARGEST_SHOWN])

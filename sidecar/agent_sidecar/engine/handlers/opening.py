@@ -3,7 +3,7 @@
 import agent_sidecar_protocol as wire
 
 from ...sessions import opening
-from ...store import summary
+from ...store import captures, summary
 from ...store.database import Database
 from ..context import Context
 from . import in_transaction, on_worker
@@ -22,8 +22,21 @@ def open_session(context: Context, params: wire.OpenSession) -> wire.Opened | No
     )
     if created is None:
         return None
+    catch_up(context, params.session)
     folder = context.storage.data_dir.folder(params.session)
     return wire.Opened(session=params.session, data_dir=str(folder), created=created)
+
+
+def catch_up(context: Context, session: str) -> None:
+    """Read what the agent of an open, captured session has written since it was last read."""
+    if "." not in session:  # an agent's session ends with the agent's name
+        return
+    with context.storage.sessions.transaction(session, write=False) as db:
+        is_captured = captures.read(db) is not None
+    if is_captured:
+        from ...captured import reading
+
+        reading.try_to_catch_up(context.storage, session)
 
 
 @on_worker(wire.CloseSession)

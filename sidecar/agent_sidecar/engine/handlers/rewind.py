@@ -4,12 +4,14 @@ import agent_sidecar_protocol as wire
 
 from ..context import Context
 from . import on_worker
+from .opening import catch_up
 
 
 @on_worker(wire.Rewind)
 def rewind_session(context: Context, params: wire.Rewind) -> wire.Rewound:
     from ...rewind import rewinding
 
+    catch_up(context, params.session)
     return rewinding.rewind(context.storage, context, params)
 
 
@@ -17,6 +19,7 @@ def rewind_session(context: Context, params: wire.Rewind) -> wire.Rewound:
 def revert_file(context: Context, params: wire.RevertFile) -> wire.Rewound:
     from ...rewind import rewinding
 
+    catch_up(context, params.session)
     return rewinding.revert_file(context.storage, context, params)
 
 
@@ -24,6 +27,7 @@ def revert_file(context: Context, params: wire.RevertFile) -> wire.Rewound:
 def undo_rewind(context: Context, params: wire.UndoRewind) -> wire.Rewound:
     from ...rewind import rewinding
 
+    catch_up(context, params.session)
     return rewinding.undo_rewind(context.storage, context, params)
 
 

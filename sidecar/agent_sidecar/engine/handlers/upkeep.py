@@ -22,8 +22,11 @@ def get_disk_use(context: Context, params: wire.GetDiskUse) -> wire.StorageUse:
 
 @on_worker(wire.PruneStorage)
 def prune_storage(context: Context, params: wire.PruneStorage) -> wire.Pruned:
+    from ...captured import expiry
     from ...upkeep import pruning
 
+    if not params.dry_run:
+        expiry.free_old(context.storage)
     return pruning.prune(context.storage, context, params, context.is_kept_since)
 
 

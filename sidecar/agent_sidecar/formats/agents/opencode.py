@@ -26,15 +26,16 @@ from ..format import Import
 from ..homes import READERS_VERSION
 from ..jsonl import Record, microseconds, number, part, parts, string
 from ..transcripts.declaring import transcript_format
-from ..transcripts.reader import Origin, Reader
+from ..transcripts.reader import Origin
 from ..transcripts.taking_in import take_in
 from ..transcripts.transcript import Document, Transcript
+from .handed_over import HandoverReader
 
 _UNNAMED = ("New session - ", "Child session - ")
 
 
 @attrs.define
-class Opencode(Reader):
+class Opencode(HandoverReader):
     tool = "opencode"
 
     created: int = 0
@@ -72,9 +73,13 @@ class Opencode(Reader):
 
     def _user(self, pieces: list[Record]) -> None:
         texts = [one for one in pieces if one.get("type") == "text" and not one.get("ignored")]
+        for text in texts:
+            self.look_for_mark(part(text, "metadata"))
         typed = _text([one for one in texts if not one.get("synthetic")])
         attached = [one for one in pieces if one.get("type") == "file"]
-        if self.origin.is_subagent and typed:
+        if self.is_handed_over:
+            self.handed_over_prompt(typed)
+        elif self.origin.is_subagent and typed:
             self.log.task(typed)
         elif typed or attached:
             self.log.prompt(typed, attached)
@@ -82,7 +87,8 @@ class Opencode(Reader):
 
     def _assistant(self, info: Record, pieces: list[Record]) -> None:
         log, error = self.log, part(info, "error")
-        log.note(model=string(info, "modelID"), provider=string(info, "providerID"))
+        if not self.is_handed_over:
+            log.note(model=string(info, "modelID"), provider=string(info, "providerID"))
         text = _text([one for one in pieces if one.get("type") == "text"])
         calls = [one for one in pieces if one.get("type") == "tool"]
         if info.get("summary") is True and text and not error:
@@ -121,7 +127,7 @@ class Opencode(Reader):
         if tool == "task" and (child := string(about, "sessionId")):
             agent = string(arguments, "subagent_type")
             self.log.note_subagent(self.session_id(child), tool_call_id=call, agent=agent)
-        if not failed:
+        if not (failed or self.is_handed_over):
             self._edit(call, tool, arguments, about)
 
     def _edit(self, call: str | None, tool: Any, arguments: Record, about: Record) -> None:
@@ -180,6 +186,7 @@ def _read_database(file: Import) -> None:
     read_before = {name: stamp for *_, stamps in imports for name, stamp in stamps.items()}
     with untrusted.opened(file.path, read_only=True) as db, db.transaction(write=False):
         rows = opencode.sessions(db)
+        rows = _family_of(file.only, rows) if file.only else rows
         for index, row in enumerate(rows):
             file.task.step(file.path.name, index / len(rows))
             info = _info_of(row)
@@ -190,6 +197,14 @@ def _read_database(file: Import) -> None:
             began = microseconds(row.get("time_created")) or file.modified
             transcript = _StoredSession(name=name, stamp=stamp, began=began, db=db, info=info)
             take_in(Opencode, file, Opencode.origin_of(file.path, [info]), transcript)
+
+
+def _family_of(session: str, rows: list[Record]) -> list[Record]:
+    found: dict[str, Record] = {}
+    for row in rows:  # parents come first
+        if Opencode.session_id(row["id"]) == session or row.get("parent_id") in found:
+            found[row["id"]] = row
+    return list(found.values())
 
 
 def _info_of(row: Record) -> Record:

@@ -17,7 +17,7 @@ from agent_sidecar_protocol._conversation import as_title
 from ...history.message_text import message_text
 from ...sessions import undo
 from ...sessions.storage import Storage
-from ...store import bookmarks, events, merging, session_file, summary
+from ...store import bookmarks, captures, events, merging, session_file, stand_ins, summary
 from ...store.bookmarks import Bookmark
 from ...store.database import Database
 from ...store.summary import Summary
@@ -55,7 +55,10 @@ class Update:
             self.file.added_events += reader.log.added
             return reader
         with storage.writing_quietly(self.session) as db:
-            return self._update(db, current_bookmark(db, self.session))
+            reader = self._update(db, current_bookmark(db, self.session))
+            if captures.read(db):
+                stand_ins.hand_over(db)
+            return reader
 
     def _create(self, path: Path) -> Reader:
         with session_file.draft(path, small_pages=True) as db:

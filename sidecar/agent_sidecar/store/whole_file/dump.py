@@ -9,7 +9,7 @@ import attrs
 from agent_sidecar_protocol import Event, FileEdit, LocalTurn, NewEvent, ReviewedFile, Turn
 from agent_sidecar_protocol.table import omitted_if_none
 
-from .. import bookmarks, events, file_edits, local_turns, side_data, turns
+from .. import events, file_edits, local_turns, side_data, turns
 from ..database import Database
 
 
@@ -57,7 +57,7 @@ def items_but_events(db: Database) -> Iterator[Item]:
         yield TurnData(turn_id=turn_id, key=key, value=value)
     yield from local_turns.list_all(db)
     for key, value in db.rows("SELECT * FROM metadata ORDER BY key"):
-        if key not in (bookmarks.KEY, bookmarks.RECEIPT_KEY):  # they say nothing true of a copy
+        if not key.startswith(side_data.OWN_PREFIX):  # they say nothing true of a copy
             yield Metadata(key=key, value=value)
     for chat, text in db.rows("SELECT chat, draft FROM drafts ORDER BY chat"):
         yield Draft(chat=chat, text=text)

@@ -1,0 +1,213 @@
+"""Beginning and ending the turns of a session that an agent runs."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import attrs
+
+from agent_sidecar_protocol import ErrorKind, SidecarError, TurnEdge, disk_name
+from agent_sidecar_protocol._conversation import as_title
+
+from ..rewind import checkpointing
+from ..sessions import opening
+from ..sessions.storage import Storage
+from ..store import captures, checkpoints, summary, turns
+from ..store.captures import Capture, Mark
+from ..store.database import Database
+from ..store.failures import as_sidecar_errors
+from ..store.summary import Summary
+from ..support import clock
+from ..support.processes import Identity, is_alive
+from ..workspace.survey import Limits
+
+LIMITS = Limits(files=100_000, new_bytes=2**30)
+
+_KEPT_PROMPT_LENGTH = 2000
+_MOST_NAMED = 20
+_SAME_EVENT = 2_000_000
+"""Two hooks for one event start within this many microseconds of each other."""
+
+
+@attrs.frozen(kw_only=True)
+class Prompt:
+    tool: str
+    session: str
+    """The agent's own id for it."""
+    cwd: str
+    text: str = ""
+    turn: str | None = None
+    """The agent's own id for the turn, if it gives one."""
+    transcript: str | None = None
+    process: Identity | None = None
+    """The one whose exit ends the turn."""
+    by_proxy: bool = False
+    at: int = attrs.Factory(clock.now)
+
+
+@attrs.frozen
+class Begun:
+    session: str
+    turn: str
+    """The stand-in's id. `captures.turn_of` follows it to the turn that takes its place."""
+    failure: SidecarError | None = None
+    """Why the turn has no start checkpoint."""
+
+
+def session_of(tool: str, own_id: str) -> str:
+    """The id that an import of its transcript gives a session."""
+    return disk_name(f"{own_id}.{tool}".lower())
+
+
+def begin(storage: Storage, prompt: Prompt) -> Begun:
+    """Make the turn, and take its start checkpoint. Told twice of one prompt, it acts once."""
+    session = session_of(prompt.tool, prompt.session)
+    if not storage.data_dir.exists(session):
+        title = as_title(prompt.text) or None
+        wanted = Summary(id=session, host=prompt.tool, cwd=prompt.cwd, title=title)
+        opening.create_session(storage.data_dir, wanted)
+    with storage.sessions.borrowed(session):
+        with storage.sessions.transaction(session, write=True) as db:
+            workspace = _note_session(db, session, prompt)
+            last = captures.last_mark(db)
+            if last and _is_same_turn(last[1], prompt):
+                return Begun(session, last[1].key)
+            if last and not last[1].end:
+                captures.set_mark(db, last[0], attrs.evolve(last[1], end="left"))
+            mark = _mark_of(prompt)
+            captures.set_mark(db, mark.key, mark)
+        try:
+            with as_sidecar_errors():
+                _refuse_home(workspace)
+                _checkpoint(storage, session, mark, workspace, "start")
+        except SidecarError as error:
+            with _changing_mark(storage, session, mark.key) as stored:
+                stored.missed = error.message
+            return Begun(session, mark.key, error)
+    return Begun(session, mark.key)
+
+
+def end(
+    storage: Storage,
+    session: str,
+    *,
+    turn: str | None = None,
+    transcript: str | None = None,
+    by_proxy: bool = False,
+) -> None:
+    """Take the last turn's end checkpoint. `turn` is the agent's own id for it."""
+    with storage.sessions.borrowed(session):
+        with storage.sessions.transaction(session, write=True) as db:
+            if not (capture := captures.read(db)) or not (last := captures.last_mark(db)):
+                return
+            if transcript and transcript != capture.transcript:
+                captures.write(db, attrs.evolve(capture, transcript=transcript))
+            turn_id, mark = last
+            has_start = _has_start(db, turn_id)
+        if mark.by_proxy and not by_proxy and not mark.end and is_alive(mark.process):
+            return
+        is_named = bool(turn and turn == mark.agents_id)
+        if (turn and mark.agents_id and not is_named) or (mark.end and not is_named):
+            return  # a stop whose prompt we missed: the user's work may lie in between
+        try:
+            if has_start:  # or else the pair would span the time before the prompt too
+                _checkpoint(storage, session, mark, capture.workspace, "end")
+        finally:
+            with _changing_mark(storage, session, mark.key) as stored:
+                stored.end = "stopped"
+
+
+def leave(storage: Storage, session: str) -> None:
+    """The agent has exited. Its last turn is over, but no one knows since when."""
+    with storage.writing_quietly(session) as db:
+        if (last := captures.last_mark(db)) and not last[1].end and not last[1].by_proxy:
+            captures.set_mark(db, last[0], attrs.evolve(last[1], end="left"))
+
+
+def take_notice(storage: Storage, session: str) -> str | None:
+    """What the model must be told of rewound files. It is given once."""
+    with storage.writing_quietly(session) as db:
+        capture = captures.read(db)
+        if not capture or not (capture.put_back or capture.brought_back):
+            return None
+        captures.write(db, attrs.evolve(capture, put_back=[], brought_back=[]))
+    changes = {
+        "took back your earlier changes to": capture.put_back,
+        "undid a rewind of": capture.brought_back,
+    }
+    said = " and ".join(f"{what} {_named(paths)}" for what, paths in changes.items() if paths)
+    return f"[agent-sidecar] The user {said}, so read those files again before you rely on them."
+
+
+def _named(paths: list[str]) -> str:
+    more = f" and {len(paths) - _MOST_NAMED} more" if len(paths) > _MOST_NAMED else ""
+    return ", ".join(map(repr, paths[:_MOST_NAMED])) + more
+
+
+def _note_session(db: Database, session: str, prompt: Prompt) -> str:
+    """Returns the workspace. An agent's shell may wander below it, and its hooks with it."""
+    cwd = os.path.realpath(prompt.cwd)
+    stored = captures.read(db)
+    capture = stored or Capture(session=session, tool=prompt.tool, workspace=cwd)
+    now = attrs.evolve(
+        capture,
+        workspace=capture.workspace if Path(cwd).is_relative_to(capture.workspace) else cwd,
+        transcript=prompt.transcript or capture.transcript,
+    )
+    if now != stored:
+        captures.write(db, now)
+    if now.workspace != capture.workspace or summary.read(db).cwd is None:
+        summary.update(db, cwd=prompt.cwd)
+    return now.workspace
+
+
+def _mark_of(prompt: Prompt) -> Mark:
+    return Mark(
+        key=f"prompt-{secrets.token_hex(6)}",
+        at=prompt.at,
+        prompt=prompt.text[:_KEPT_PROMPT_LENGTH],
+        agents_id=prompt.turn,
+        process=prompt.process,
+        by_proxy=prompt.by_proxy,
+    )
+
+
+def _is_same_turn(last: Mark, prompt: Prompt) -> bool:
+    if last.end or prompt.by_proxy:
+        return False
+    if last.by_proxy:
+        return is_alive(last.process)
+    if last.agents_id and prompt.turn:
+        return last.agents_id == prompt.turn
+    is_same_text = last.prompt in ("", prompt.text[:_KEPT_PROMPT_LENGTH])
+    return is_same_text and abs(prompt.at - last.at) <= _SAME_EVENT
+
+
+def _refuse_home(workspace: str) -> None:
+    if Path(os.path.realpath(Path.home())).is_relative_to(workspace):
+        message = f"{workspace} is your home folder or holds it, so it is passed over"
+        raise SidecarError(ErrorKind.TOO_LARGE, message)
+
+
+def _has_start(db: Database, turn_id: str) -> bool:
+    return checkpoints.has_start(db, turns.find(db, turn_id))
+
+
+def _checkpoint(storage: Storage, session: str, mark: Mark, workspace: str, at: TurnEdge) -> None:
+    def turn_now(db: Database) -> str:
+        return captures.turn_of(db, mark.key) or mark.key
+
+    checkpointing.create_private(storage, session, workspace, at, turn_now, LIMITS)
+
+
+@contextmanager
+def _changing_mark(storage: Storage, session: str, key: str) -> Iterator[Mark]:
+    """An import may have handed it to another turn meanwhile."""
+    with storage.sessions.transaction(session, write=True) as db:
+        turn_id = captures.turn_of(db, key)
+        mark = captures.marks(db)[turn_id] if turn_id else Mark(key=key, at=0)
+        yield mark
+        if turn_id:
+            captures.set_mark(db, turn_id, mark)

@@ -1,0 +1,57 @@
+"""What a rewind must know of a session that an agent runs, and must leave for that agent."""
+
+from collections.abc import Collection
+
+from ..history import turn_state
+from ..store import captures, checkpoints, turns
+from ..store.database import Database
+from ..support import processes
+
+
+def is_at_work(db: Database) -> bool:
+    """Whether the last turn may still be changing files. Read the transcript first."""
+    if not captures.read(db) or not (last := captures.last_mark(db)):
+        return False
+    turn_id, mark = last
+    if mark.end or not processes.is_alive(mark.process):
+        return False
+    if turn_id == mark.key or mark.by_proxy:  # the transcript has not told of it yet
+        return True
+    is_last = turn_id == list(turns.ids(db).values())[-1]
+    return is_last and turn_state.recorded_end(db) is None
+
+
+def missed(db: Database) -> dict[int, str]:
+    """By position, why each turn since capture began has no start checkpoint."""
+    if not captures.read(db):
+        return {}
+    marks, ids = captures.marks(db), turns.ids(db)
+    started = {row.turn for row in checkpoints.of_turns(db) if row.at == "start"}
+    first = min((position for position, turn in ids.items() if turn in marks), default=0)
+    return {
+        position: (marks[turn].missed or "its hook was cut short")
+        if turn in marks
+        else "no hook ran for it"
+        for position, turn in ids.items()
+        if position >= first and position not in started
+    }
+
+
+def warnings(db: Database, wanted: range) -> list[str]:
+    numbers = {position: number for number, position in enumerate(turns.ids(db), 1)}
+    return [
+        f"turn @{numbers[position]} went without a checkpoint: {cause}"
+        for position, cause in missed(db).items()
+        if position in wanted
+    ]
+
+
+def note_changes(db: Database, paths: Collection[str], *, is_undo: bool) -> None:
+    """Keep them for the model's next prompt. A change that is undone first is not told."""
+    if capture := captures.read(db):
+        same, opposite = {*capture.put_back}, {*capture.brought_back}
+        if is_undo:
+            same, opposite = opposite, same
+        lists = sorted(same | ({*paths} - opposite)), sorted(opposite - {*paths})
+        capture.put_back, capture.brought_back = lists[::-1] if is_undo else lists
+        captures.write(db, capture)

@@ -8,6 +8,9 @@ import click
 __all__ = ["main"]
 
 _COMMANDS = {
+    "enable": "hooks.enable",
+    "disable": "hooks.disable",
+    "status": "hooks.status",
     "import": "transfer.import_sessions",
     "list": "listing.list_sessions",
     "search": "search.search",
@@ -15,6 +18,7 @@ _COMMANDS = {
     "diff": "diff.diff",
     "context": "resume.context",
     "fork": "resume.fork",
+    "resume": "handover.resume",
     "rewind": "rewind.rewind",
     "export": "transfer.export",
     "snapshot": "snapshot.snapshot",
@@ -25,6 +29,7 @@ _COMMANDS = {
     "doctor": "upkeep.doctor",
     "call": "call.call",
     "hook": "hook.hook",
+    "acp": "acp.acp",
     "serve": "serve.serve",
     "demo": "demo.demo",
     "schema": "schema.schema",

@@ -25,7 +25,7 @@ _MOMENTS: dict[str, dict[str, Moment]] = {
 EVENTS = {tool: tuple(moments) for tool, moments in _MOMENTS.items()}
 """The events at which each agent is to run the hook."""
 
-CANNOT_TELL = ("copilot",)
+CANNOT_TELL: tuple[str, ...] = ()
 """The agents whose prompt hook has no way to tell the model anything."""
 
 
@@ -57,6 +57,9 @@ def parse(tool: str, data: bytes) -> Told | None:
     # A subagent works within its parent's turn.
     if (moment := _MOMENTS[tool].get(event)) is None or payload.get("agent_id"):
         return None
+    # Copilot also runs the hooks that a project has for Claude, and adds the time to its payloads.
+    if tool == "claude-code" and "timestamp" in payload and "COPILOT_CLI" in os.environ:
+        return None
     if not (session := _text(payload, "session_id", "sessionId")):
         raise BadPayload("it names no session")
     if not (cwd := _text(payload, "cwd")) or not os.path.isabs(cwd) or "\0" in cwd:
@@ -73,6 +76,8 @@ def parse(tool: str, data: bytes) -> Told | None:
 
 def for_model(tool: str, notice: str) -> str:
     """What a prompt hook prints so that the model reads `notice`."""
+    if tool == "copilot":
+        return json.dumps({"additionalContext": notice})
     if tool != "gemini":
         return notice
     output = {"hookEventName": "BeforeAgent", "additionalContext": notice}

@@ -1,0 +1,208 @@
+"""`agent-sidecar enable`, `disable` and `status`: the hooks that capture an agent's turns."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import click
+
+from agent_sidecar_protocol import SidecarError
+
+from ...hooks import checking, installing, places
+from ...hooks.checking import Problem
+from ...hooks.places import TOOLS, Place
+from ...support import layout
+from .._command import Calls, command
+from .._lookup import latest_here
+from .._output import Output
+from .._text import one_line, short_ids, when
+
+_Json = dict[str, Any]
+
+_tools_argument = click.argument("tools", nargs=-1, type=click.Choice(TOOLS), metavar="[TOOL]...")
+
+
+@command()
+@_tools_argument
+@click.option("--project", is_flag=True, help="Only for this folder.")
+def enable(sidecar: Calls, out: Output, tools: tuple[str, ...], project: bool) -> None:
+    """Have your agents' turns captured, to rewind them.
+
+    TOOL is claude-code, codex, gemini, opencode, pi or copilot. With none, it is each agent that
+    is found. The hooks keep the data directory that is chosen now. Exits with 1 if a settings file
+    had to be left alone.
+
+    Example: agent-sidecar enable claude-code codex
+    """
+    if not (chosen := tools or [tool for tool in TOOLS if places.is_found(tool)]):
+        raise click.ClickException(f"no agent was found: name one of {', '.join(TOOLS)}")
+    data_dir = str(_root()) if _root_is_chosen() else None
+    done = _change(chosen, project, lambda place: installing.enable(place, data_dir))
+    for one in done:
+        if not one["error"]:
+            one["problems"] = _as_json(checking.problems(_place(one["tool"], project)))
+
+    def draw() -> None:
+        for one in done:
+            _draw_change(out, one, "enabled" if one["changes"] else "already enabled")
+            _draw_problems(out, one["problems"])
+        if any(one["changes"] for one in done):
+            out.say("Restart any agent that is running. Then `agent-sidecar rewind` undoes a turn.")
+            if project:
+                out.say("An agent runs a project's hooks only once you trust the folder there.")
+
+    _finish(out, done, draw)
+
+
+@command()
+@_tools_argument
+@click.option("--project", is_flag=True, help="Undo `enable --project` in this folder.")
+def disable(sidecar: Calls, out: Output, tools: tuple[str, ...], project: bool) -> None:
+    """Take out the hooks that `enable` put in.
+
+    With no TOOL, it is done for every agent. Sessions and their checkpoints stay. Exits with 1 if
+    a settings file had to be left alone.
+
+    Example: agent-sidecar disable codex
+    """
+    done = _change(tools or TOOLS, project, installing.disable)
+    for one in done:
+        if not one["error"]:
+            one["problems"] = _as_json(checking.still_enabled(one["tool"], Path.cwd()))
+
+    def draw() -> None:
+        shown = [one for one in done if tools or one["changes"] or one["error"] or one["problems"]]
+        for one in shown:
+            _draw_change(out, one, "disabled" if one["changes"] else "nothing to take out")
+            _draw_problems(out, one["problems"])
+        if not shown:
+            out.say("No agent was enabled.")
+
+    _finish(out, done, draw)
+
+
+@command()
+def status(sidecar: Calls, out: Output) -> None:
+    """Show what is captured, and what stands in the way.
+
+    Example: agent-sidecar status
+    """
+    tools, session = [_tool_status(tool) for tool in TOOLS], _latest_session(sidecar)
+
+    def draw() -> None:
+        for one in tools:
+            _draw_tool(out, one)
+        out.say()
+        _draw_session(out, session)
+
+    shown = {"dataDir": str(_root()), "folder": os.getcwd(), "tools": tools, "latest": session}
+    out.result(shown, draw)
+
+
+def _root() -> Path:
+    return layout.resolve(click.get_current_context().params["data_dir"])
+
+
+def _root_is_chosen() -> bool:
+    typed = click.get_current_context().params["data_dir"]
+    return bool(typed or os.environ.get("AGENT_SIDECAR_DATA_DIR"))
+
+
+def _place(tool: str, project: bool) -> Place:
+    return Place(tool, Path.cwd() if project else None)
+
+
+def _change(tools: Sequence[str], project: bool, act: Callable[[Place], str]) -> list[_Json]:
+    """One agent's failure does not hold up the others."""
+    done = []
+    for tool in dict.fromkeys(tools):
+        place, changes, error = _place(tool, project), [], None
+        try:
+            if (action := act(place)) != "unchanged":
+                changes.append({"path": str(place.path), "action": action})
+        except installing.LeftAlone as left:
+            error = str(left)
+        done.append({"tool": tool, "changes": changes, "problems": [], "error": error})
+    return done
+
+
+def _finish(out: Output, done: list[_Json], draw: Callable[[], None]) -> None:
+    out.result({"tools": done}, draw)
+    if errors := [one_line(one["error"]) for one in done if one["error"]]:
+        raise click.ClickException("\n".join(errors))
+
+
+def _as_json(problems: Iterable[Problem]) -> list[_Json]:
+    return [problem._asdict() for problem in problems]
+
+
+def _tool_status(tool: str) -> _Json:
+    state = checking.state_of(tool, Path.cwd(), _root())
+    failure = state.health.last_failure
+    return {
+        "tool": tool,
+        "found": places.is_found(tool),
+        "enabled": bool(state.enabled),
+        "files": [str(place.path) for place in state.enabled],
+        "problems": _as_json(state.problems),
+        "lastCapture": state.health.last_capture,
+        "lastFailure": failure._asdict() if failure else None,
+    }
+
+
+def _latest_session(sidecar: Calls) -> _Json | None:
+    """A store that cannot be read is just when the rest of `status` is wanted."""
+    from ...captured import state
+    from ...sessions.storage import Storage
+    from ...store.failures import as_sidecar_errors
+
+    latest: _Json = {"session": None, "tool": None, "title": None, "turn": None}
+    try:
+        if (info := latest_here(sidecar)) is None:
+            return None
+        latest |= {"session": info.session, "tool": info.host, "title": info.title}
+        with as_sidecar_errors(), closing(Storage(_root(), "agent-sidecar")) as storage:
+            turn = state.last_turn(storage, info.session)
+    except SidecarError as error:
+        return latest | {"canRewind": False, "remark": error.message}
+    return latest | {"turn": turn.number, "canRewind": turn.can_rewind, "remark": turn.remark}
+
+
+def _draw_change(out: Output, one: _Json, outcome: str) -> None:
+    changes = ", ".join(f"{change['action']} {change['path']}" for change in one["changes"])
+    said = "failed" if one["error"] else f"{outcome} ({changes})" if changes else outcome
+    out.say(one_line(f"{one['tool']}: {said}"))
+
+
+def _draw_problems(out: Output, problems: list[_Json]) -> None:
+    for problem in problems:
+        out.say("  " + one_line(f"{problem['cause']} {problem['cure']}"), "yellow")
+
+
+def _draw_tool(out: Output, one: _Json) -> None:
+    if one["enabled"]:
+        last = one["lastCapture"]
+        said = f"enabled, last capture {when(last)}" if last else "enabled, nothing captured yet"
+    else:
+        said = "not enabled" if one["found"] else "not found"
+    out.say(f"{one['tool']}: {said}", "" if one["enabled"] else "dim")
+    _draw_problems(out, one["problems"])
+    if failure := one["lastFailure"]:
+        style = "dim" if failure["at"] < (one["lastCapture"] or 0) else "red"
+        out.say("  " + one_line(f"Last failure, {when(failure['at'])}: {failure['cause']}"), style)
+        out.say(f"  {failure['cure']}", style)
+
+
+def _draw_session(out: Output, latest: _Json | None) -> None:
+    if latest is None:
+        out.say("No session has run in this folder.")
+    elif latest["session"] is None:
+        out.say(one_line(f"The sessions could not be read: {latest['remark']}"), "red")
+    else:
+        name = short_ids([latest["session"]])[latest["session"]]
+        out.say(one_line(f"Latest session here: {name}  {latest['title'] or ''}"), cut=True)
+        turn = f"Its last turn, @{latest['turn']}," if latest["turn"] else "It"
+        verdict = f"{turn} {'can' if latest['canRewind'] else 'cannot'} be rewound"
+        out.say(one_line(f"{verdict}: {latest['remark']}." if latest["remark"] else f"{verdict}."))

@@ -23,6 +23,7 @@ RUNS = {
     "params": (1000, 40_000),
     "transcripts": (12, 300),
     "archives": (12, 600),
+    "acp": (12, 400),
 }
 CALLS_A_ROUND = 4
 HUNG_SECONDS = 170

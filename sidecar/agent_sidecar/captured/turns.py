@@ -1,7 +1,9 @@
 """Beginning and ending the turns of a session that an agent runs."""
 
+import math
 import os
 import secrets
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -44,6 +46,8 @@ class Prompt:
     process: Identity | None = None
     """The one whose exit ends the turn."""
     by_proxy: bool = False
+    deadline: float = math.inf
+    """By `time.monotonic`, when the agent gets the prompt whether or not there is a checkpoint."""
     at: int = attrs.Factory(clock.now)
 
 
@@ -81,7 +85,7 @@ def begin(storage: Storage, prompt: Prompt) -> Begun:
         try:
             with as_sidecar_errors():
                 _refuse_home(workspace)
-                _checkpoint(storage, session, mark, workspace, "start")
+                _checkpoint(storage, session, mark, workspace, "start", prompt.deadline)
         except SidecarError as error:
             with _changing_mark(storage, session, mark.key) as stored:
                 stored.missed = error.message
@@ -119,10 +123,11 @@ def end(
                 stored.end = "stopped"
 
 
-def leave(storage: Storage, session: str) -> None:
+def leave(storage: Storage, session: str, *, by_proxy: bool = False) -> None:
     """The agent has exited. Its last turn is over, but no one knows since when."""
     with storage.writing_quietly(session) as db:
-        if (last := captures.last_mark(db)) and not last[1].end and not last[1].by_proxy:
+        last = captures.last_mark(db)
+        if last and not last[1].end and last[1].by_proxy == by_proxy:
             captures.set_mark(db, last[0], attrs.evolve(last[1], end="left"))
 
 
@@ -195,10 +200,23 @@ def _has_start(db: Database, turn_id: str) -> bool:
     return checkpoints.has_start(db, turns.find(db, turn_id))
 
 
-def _checkpoint(storage: Storage, session: str, mark: Mark, workspace: str, at: TurnEdge) -> None:
+def _checkpoint(
+    storage: Storage,
+    session: str,
+    mark: Mark,
+    workspace: str,
+    at: TurnEdge,
+    deadline: float = math.inf,
+) -> None:
+    def refuse_if_late() -> None:
+        if time.monotonic() > deadline:
+            raise SidecarError(ErrorKind.BUSY, "the prompt could not wait for it any longer")
+
     def turn_now(db: Database) -> str:
+        refuse_if_late()  # the agent may have changed files while they were read
         return captures.turn_of(db, mark.key) or mark.key
 
+    refuse_if_late()
     checkpointing.create_private(storage, session, workspace, at, turn_now, LIMITS)
 
 

@@ -18,7 +18,7 @@ import atheris
 from tests.harness import frame, request
 from tests.harness.snapshot import Archive, pack
 
-from . import oddities, transcripts
+from . import acp_stream, oddities, transcripts
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 GUIDES = {
@@ -26,6 +26,7 @@ GUIDES = {
     "params": ["agent_sidecar_protocol.converter", "agent_sidecar_protocol.names"],
     "transcripts": ["agent_sidecar.formats"],
     "archives": [f"agent_sidecar.snapshots.{name}" for name in ("archive", "manifest", "gates")],
+    "acp": ["agent_sidecar.acp.connection", "agent_sidecar.acp"],
 }
 """The modules whose coverage guides each target. A target imports them once they are watched."""
 
@@ -225,8 +226,41 @@ def archives(folder):
     return [as_input(seed)], mutate_document, run
 
 
+def acp(folder):
+    from agent_sidecar.acp import session
+    from agent_sidecar.acp.connection import Connection
+    from agent_sidecar.acp.tap import Kind, Piece
+    from agent_sidecar.sessions.storage import Storage
+    from agent_sidecar_protocol.table import call_named
+
+    warnings = []
+    session.warn = session._warn_unless_repeated = warnings.append
+
+    def run(data):
+        damage, messages = from_input(data, folder)
+        warnings.clear()
+        with _fresh_sidecar(folder) as sidecar:
+            with contextlib.closing(Storage(folder / "data", "fuzzer")) as storage:
+                connection = Connection(storage)
+                for side, message in (m for m in messages if type(m) is list and len(m) == 2):
+                    line = damaged(json.dumps(message).encode(), damage, 99)
+                    kind = Kind.FROM_AGENT if side else Kind.FROM_EDITOR
+                    connection.take(Piece(kind, line + b"\n", 0))  # too late for a checkpoint
+                    connection.save()
+                connection.close(0)
+            assert not [one for one in warnings if "could not record" in one], warnings
+            listed = sidecar.call(call_named("session/list")()).sessions
+            for one in listed:
+                sidecar.call(call_named("session/open")(session=one.session, create=False))
+                for method in ("session/messages", "session/usage", "event/list"):
+                    _attempt(sidecar, call_named(method)(session=one.session))
+        return bool(listed)
+
+    return [as_input(acp_stream.MESSAGES)], mutate_document, run
+
+
 def main(name, folder, runs):
-    targets = dict(zip(GUIDES, (frames, params, transcript_files, archives), strict=True))
+    targets = dict(zip(GUIDES, (frames, params, transcript_files, archives, acp), strict=True))
     counts = Counter()
     with atheris.instrument_imports(include=GUIDES[name]):
         for module in GUIDES[name]:

@@ -1,0 +1,44 @@
+"""A short connection with one of each message that the ACP recorder acts on."""
+
+from .oddities import SCRATCH
+
+EDITOR, AGENT = 0, 1
+_TEXT = {"type": "text", "text": "Hello"}
+_CALL = {"toolCallId": "c", "title": "run", "rawInput": {"description": "d"}, "status": "pending"}
+_SHOWN = [{"type": "content", "content": _TEXT}, {"type": "terminal", "terminalId": "t"}]
+_MODEL = {"configOptions": [{"category": "model", "currentValue": "m"}]}
+
+
+def _request(side, number, method, **params):
+    return [side, {"id": number, "method": method, "params": {"sessionId": "s", **params}}]
+
+
+def _answer(side, number, **result):
+    return [side, {"id": number, "result": result}]
+
+
+def _update(kind, **fields):
+    params = {"sessionId": "s", "update": {"sessionUpdate": kind, **fields}}
+    return [AGENT, {"method": "session/update", "params": params}]
+
+
+MESSAGES = [
+    _request(EDITOR, 1, "initialize"),
+    _answer(AGENT, 1, agentInfo={"name": "some"}),
+    _request(EDITOR, 2, "session/load", cwd=SCRATCH),
+    _answer(AGENT, 2, **_MODEL),
+    _request(EDITOR, 3, "session/prompt", prompt=[_TEXT]),
+    _update("agent_thought_chunk", content=_TEXT),
+    _update("agent_message_chunk", content=_TEXT, messageId="m"),
+    _update("plan", entries=[]),
+    _update("tool_call", **_CALL, _meta={"terminal_output": {"data": ""}}),
+    _request(AGENT, 1, "session/request_permission", toolCall=_CALL),
+    _answer(EDITOR, 1, outcome={"outcome": "cancelled"}),
+    _request(AGENT, 2, "terminal/output", terminalId="t"),
+    _answer(EDITOR, 2, output="out"),
+    _request(EDITOR, 4, "session/prompt", prompt=[_TEXT]),
+    _update("tool_call_update", toolCallId="c", status="completed", content=_SHOWN),
+    _update("usage_update", cost={"amount": 1, "currency": "USD"}),
+    _answer(AGENT, 3, stopReason="end_turn", usage={"inputTokens": 2, "totalTokens": 2}),
+    [AGENT, {"id": 4, "error": {"message": "No"}}],
+]

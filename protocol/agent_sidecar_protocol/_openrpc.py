@@ -18,7 +18,7 @@ TOPICS = {
     "events": "Events",
     "event_deletion": "Deleting events",
     "messages": "The history for a model",
-    "usage": "Usage",
+    "usage": "Tokens and cost",
     "checkpoints": "Checkpoints",
     "file_edits": "File edits",
     "diffs": "Diffs",

@@ -22,8 +22,8 @@ def test_a_list_is_the_sorted_keys_in_its_range(session):
 
 
 def test_a_write_with_a_condition_happens_only_if_it_holds(session):
-    def put(expected, **params):
-        return "metadata/set", {"key": "k", **params}, expected
+    def put(outcome, **params):
+        return "metadata/set", {"key": "k", **params}, outcome
 
     conflict, both = Refused("conflict"), Refused("conflictingOptions")
     check(
@@ -36,7 +36,6 @@ def test_a_write_with_a_condition_happens_only_if_it_holds(session):
             put(conflict, delete=True, expected={"value": "2"}),
             put(Refused("invalidParams"), valeu="2"),
             put(both, value="2", delete=True),
-            put(both, value="2", expected={}),
             ("metadata/get", {"key": "k"}, "1"),
             put(None, delete=True, expected={"value": "1"}),
             put(None, delete=True),

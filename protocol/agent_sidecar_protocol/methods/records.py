@@ -31,7 +31,7 @@ class ReviewedFile:
 class Expected:
     """What a key must hold. Null says that it must be absent."""
 
-    value: str | None
+    value: str | None = None
 
 
 @attrs.frozen(kw_only=True)

@@ -28,7 +28,7 @@ class TurnUsage:
 class ModelUsage:
     """`model` is the one that the events name, or else their session's."""
 
-    model: str | None
+    model: str | None = None
     usage: Usage
 
 

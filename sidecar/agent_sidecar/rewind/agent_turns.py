@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from ..history import turn_state
-from ..store import captures, checkpoints, turns
+from ..store import captures, checkpoints, events, turns
 from ..store.database import Database
 from ..support import processes
 
@@ -18,7 +18,15 @@ def is_at_work(db: Database) -> bool:
     if turn_id == mark.key or mark.by_proxy:  # the transcript has not told of it yet
         return True
     is_last = turn_id == list(turns.ids(db).values())[-1]
-    return is_last and turn_state.recorded_end(db) is None
+    return is_last and not _was_broken_off(db)
+
+
+def _was_broken_off(db: Database) -> bool:
+    """A reply that looks final proves nothing: an agent may write it just before a call."""
+    if turn_state.recorded_end(db) in ("aborted", "failed"):
+        return True
+    last_step = events.last_of(db, events.MESSAGE, events.TOOL_CALL)
+    return events.last_of(db, "interruption", "error") > last_step
 
 
 def missed(db: Database) -> dict[int, str]:

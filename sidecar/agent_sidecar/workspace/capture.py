@@ -25,7 +25,7 @@ from .repository import Repository
 from .states import MAX_FILE_BYTES, bits_of, folders_of, kind_of
 from .survey import NO_LIMITS, Limits, Survey, survey
 
-_OBJECT_FOLDERS = ["objects", *(f"objects/{byte:02x}" for byte in range(256))]
+_OBJECT_FOLDERS = ["objects", "objects/pack", *(f"objects/{byte:02x}" for byte in range(256))]
 _MEMORY = "memory.json"
 
 

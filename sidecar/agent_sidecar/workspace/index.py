@@ -32,6 +32,9 @@ email = agent-sidecar@localhost
 """
 # These outrank every .gitattributes.
 _ATTRIBUTES = "* -text !eol !filter !ident !working-tree-encoding\n"
+_WORTH_A_PACK = 200
+_FILES_PER_PACK = 5000
+"""Git compares each file of a pack with all before it."""
 
 
 @attrs.frozen
@@ -64,7 +67,14 @@ class Index:
         files.sync_tree(self.folder)
 
     def add(self, paths: Collection[str]) -> None:
-        self._update(paths, "--add", "--remove")
+        if len(paths) < _WORTH_A_PACK or self.repository.users or self.is_scratch:
+            self._update(paths, "--add", "--remove")
+            return
+        # Git streams what it takes for big files into one pack, which needs only one flush.
+        packing, ordered = ("-c", "core.bigFileThreshold=1"), sorted(paths)
+        for start in range(0, len(ordered), _FILES_PER_PACK):
+            part = git.joined(ordered[start : start + _FILES_PER_PACK])
+            self.run(*packing, "update-index", "--add", "--remove", "-z", "--stdin", data=part)
 
     def remove(self, paths: Collection[str]) -> None:
         self._update(paths, "--force-remove")

@@ -47,6 +47,8 @@ def release(repository: Repository, commits: Mapping[str, str]) -> None:
             repository.remove_home()
         elif repository.users is None:
             files.remove_tree(repository.capture_dir)
+            if files.names_in(repository.git_dir / "objects" / "pack"):
+                repository.run("repack", "-a", "-d", "-n", "-q", "--window=0")
             repository.run("prune", "--expire=now")
 
 

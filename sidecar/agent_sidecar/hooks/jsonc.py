@@ -43,9 +43,7 @@ def append(text: str, where: Where, value: Any, key: str | None = None) -> str:
     bare = _bare(text)
     container = _find(bare, where)
     items, close = list(_items(bare, container)), container.end - 1
-    at = len(text[:close].rstrip(_SPACE))
-    if "//" in text[text.rfind("\n", 0, at) + 1 : at] and "\n" in text[at:close]:
-        at += len(text[at:close]) - len(text[at:close].lstrip(" \t"))  # a comment keeps its end
+    at, _ = _space_before(text, close)
     label = "" if key is None else f"{json.dumps(key)}: "
     if items and "\n" not in text[container.value_start : close]:
         added = f" {label}{json.dumps(value)}"
@@ -66,11 +64,9 @@ def remove(text: str, where: Where) -> str:
     """Take out a member or an element, with its comma and the space before it."""
     bare = _bare(text)
     items, item = list(_items(bare, _find(bare, where[:-1]))), _find(bare, where)
-    start = len(text[: item.start].rstrip(_SPACE))
-    if bare[start - 1] != text[start - 1] and "\n" in (space := text[start : item.start]):
-        start += len(space) - len(space.lstrip(" \t"))  # a comment keeps its end,
-        if not re.match(r",?[ \t]*\r?\n", text[item.end :]):
-            start = item.start  # and must not swallow what follows the item
+    start, ends_a_comment = _space_before(text, item.start)
+    if ends_a_comment and not re.match(r",?[ \t]*\r?\n", text[item.end :]):
+        start = item.start  # or the comment would swallow what follows the item
     if len(items) == 1:
         return text[:start] + text[item.end :]
     if item == items[-1]:
@@ -120,6 +116,15 @@ def _items(bare: str, container: _Item) -> Iterator[_Item]:
 def _skip(bare: str, at: int) -> int:
     between = _BETWEEN.match(bare, at)
     return between.end() if between else at
+
+
+def _space_before(text: str, at: int) -> tuple[int, bool]:
+    """Where the white space before `at` begins, and whether a `//` comment ends there."""
+    start = len(text[:at].rstrip(_SPACE))
+    for found in _STRING_OR_IGNORED.finditer(text, 0, at):
+        if found[0].startswith("//") and found.end() >= start:
+            return found.end(), True
+    return start, False
 
 
 def _margin(text: str, at: int) -> str:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import attrs
 
 import agent_sidecar_protocol as wire
-from agent_sidecar_protocol.converter import converter
 
 from ..support import clock
 from . import turns
@@ -80,7 +79,7 @@ def put(db: Database, checkpoint: Stored) -> None:
     db.run(
         f"REPLACE INTO checkpoints ({_COLUMNS}) VALUES ({', '.join('?' * len(_FIELDS))})",
         *attrs.astuple(checkpoint, recurse=False)[:-1],
-        json.dumps(converter.unstructure(checkpoint.left_out, list[wire.LeftOut])),
+        json.dumps([attrs.asdict(one) for one in checkpoint.left_out]),
     )
 
 
@@ -95,7 +94,7 @@ def list_all(db: Database) -> list[Stored]:
     return [
         Stored(
             **dict(zip(_FIELDS[:-1], row, strict=False)),
-            left_out=converter.structure(json.loads(row[-1]), list[wire.LeftOut]),
+            left_out=[wire.LeftOut(**one) for one in json.loads(row[-1])],
         )
         for row in rows
     ]

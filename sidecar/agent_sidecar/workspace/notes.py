@@ -8,7 +8,6 @@ import stat
 import attrs
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
-from agent_sidecar_protocol.converter import converter, from_wire
 
 from .states import EXECUTABLE, FILE, FOLDER, bits_of
 
@@ -61,12 +60,15 @@ def is_of_folder(stamp: str) -> bool:
 
 def message(notes: Notes) -> bytes:
     """No two messages are alike, so that a ref's value tells whose it is."""
-    fields = converter.unstructure(notes)
+    fields = attrs.asdict(notes, recurse=False)
+    fields |= {"usualBits": fields.pop("usual_bits"), "topBits": fields.pop("top_bits")}
     ignored = json.dumps(fields.pop("ignored"))
     return f"Checkpoint {secrets.token_hex(8)}\n\n{json.dumps(fields)}\n{ignored}\n".encode()
 
 
 def read(commit: bytes) -> Notes:
+    from agent_sidecar_protocol.converter import from_wire  # a hook only writes, and is waited for
+
     try:
         *_, fields, ignored = commit.splitlines()
         return from_wire({**json.loads(fields or b"{}"), "ignored": json.loads(ignored)}, Notes)

@@ -200,7 +200,32 @@ def _responses(request, signed):
     _need(not asked, "each call needs a result")
 
 
-_RULES = {"/v1/messages": _anthropic, "/chat/completions": _chat, "/responses": _responses}
+def _gemini(request, signed):
+    asked, seen, before = [], set(), None
+    for content in request["contents"]:
+        _need(parts := content["parts"], "content must not be empty")
+        _need(all(part.get("text", "x").strip() for part in parts), "text must not be blank")
+        answered = [part["functionResponse"]["id"] for part in parts if "functionResponse" in part]
+        _need(sorted(answered) == sorted(asked), "each call needs a result in the next message")
+        calls = [part["functionCall"] for part in parts if "functionCall" in part]
+        _need(not calls or before == "user", "a call must follow a message of the user's")
+        for call in calls:
+            _check_call(call["id"], call["name"], seen, 128)
+        asked, before = [call["id"] for call in calls], content["role"]
+    _need(before == "user", "the last message must be the user's")
+
+
+_RULES = {
+    "/v1/messages": _anthropic,
+    "/chat/completions": _chat,
+    "/responses": _responses,
+    ":generateContent": _gemini,
+}
+
+
+def check(path, request):
+    """Raises `Invalid` as a mock would that has signed nothing."""
+    _RULES[path](request, {})
 
 
 class _Handler(BaseHTTPRequestHandler):

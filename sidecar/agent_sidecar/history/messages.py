@@ -10,7 +10,7 @@ from agent_sidecar_protocol import Event, MessageFormat, Messages
 from agent_sidecar_protocol.converter import converter
 from agent_sidecar_protocol.framing import to_json, well_formed
 
-from ..store import events
+from ..store import events, roles
 from ..store.database import Database
 from . import apis, clipping, conversation, job_reports
 from .job_reports import CallOfChild
@@ -56,6 +56,38 @@ def entries(db: Database, format: MessageFormat) -> list[conversation.Entry]:
 
 
 @attrs.frozen
+class Excerpt:
+    """A history that fits a budget. `apis.LEFT_OUT` stands where its middle was."""
+
+    entries: list[conversation.Entry]
+    messages_left_out: int = 0
+    calls_left_out: int = 0
+    is_clipped: bool = False
+    """Whether a long text that was kept has lost its middle."""
+
+
+def excerpt(db: Database, api: apis.Api, max_bytes: int, call_of_child: CallOfChild) -> Excerpt:
+    """As `history`, but in no API's shape, and with the first prompt even before a summary."""
+    steps = Steps(db, View(for_api=True, signer=api.signer, call_of_child=call_of_child))
+    shape, opening = _Shape(api), steps.summarized_first_prompt()
+    unread = chain(opening, steps)
+    kept, is_all = _take(unread, shape, max_bytes)
+    if is_all and shape.size(shape.answer(kept, [])) <= max_bytes:
+        return Excerpt(conversation.entries(_in_order(kept)))
+    budget = _Budget(shape, max_bytes)
+    budget.fill(opening + steps.essential(), chain(kept, unread))
+    shown = [event for step in budget.kept for event in step.events if event.sequence]
+    present = {event.sequence for event in shown}.union(roles.of_others(db, steps.live.after))
+    messages, calls = (
+        len(set(events.newest(db, [type], events.END, steps.live.after)) - present)
+        for type in (events.MESSAGE, events.TOOL_CALL)
+    )
+    return Excerpt(
+        conversation.entries(_in_order(budget.kept)), messages, calls, budget.has_clipped
+    )
+
+
+@attrs.frozen
 class _Shape:
     """What the answer is made of, and so what a budget counts."""
 
@@ -91,6 +123,7 @@ class _Budget:
         self._room = max_bytes - (shape.cost(_gap(1)) if shape.api else len("["))
         self._reports: dict[int, Step] = {}
         self.kept: list[Step] = []
+        self.has_clipped = False
 
     def fill(self, essential: list[Step], newest_first: Iterator[Step]) -> bool:
         """False if something essential had to go."""
@@ -129,6 +162,7 @@ class _Budget:
             cost = sum(self._shape.cost(step) - self._freed_by(step) for step in clipped)
             if cost <= self._room - spare:
                 self.kept += clipped
+                self.has_clipped |= clipped != steps
                 self._reports |= {step.place: step for step in clipped if _is_report(step)}
                 self._room -= cost
                 return True

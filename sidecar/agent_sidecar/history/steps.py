@@ -91,6 +91,14 @@ class Steps:
         summary = [Step([self.live.compaction])] if self.live.compaction else []
         return [*summary, *prompts[:1], *system.values(), *prompts[1:]]
 
+    def summarized_first_prompt(self) -> list[Step]:
+        """The first prompt, placed before the summary, if that stands for it."""
+        first = roles.prompt_after(self._db, self._reset)
+        if first is None or first > self.live.after:
+            return []
+        prompt = self._shown(events.read(self._db, first))
+        return [Step([prompt], place=-1)] if prompt else []
+
     @cached_property
     def _others(self) -> list[int]:
         return roles.of_others(self._db, self._reset)

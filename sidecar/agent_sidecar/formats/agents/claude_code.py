@@ -17,8 +17,9 @@ from .. import jsonl
 from ..homes import UUID
 from ..jsonl import Record, part, string
 from ..transcripts.declaring import transcript_format
-from ..transcripts.reader import Origin, Reader
+from ..transcripts.reader import Origin
 from . import claude_edits
+from .handed_over import HandoverReader
 
 _NO_REPLY = "No response requested."
 # Copies of the system prompt, the tool list and the history, which make up most of a short file.
@@ -30,7 +31,7 @@ _KNOWN = re.compile(
 
 
 @attrs.define
-class ClaudeCode(Reader):
+class ClaudeCode(HandoverReader):
     tool = "claude-code"
 
     last_record: str | None = None
@@ -94,6 +95,7 @@ class ClaudeCode(Reader):
             log.pass_over(name, record.get("timestamp"))
             return
         log.begin(name, record.get("timestamp"))
+        self.look_for_mark(record)
         log.note_first(cwd=string(record, "cwd"))
         log.note_version(string(record, "version"))
         if name:
@@ -158,6 +160,8 @@ class ClaudeCode(Reader):
             for block in results:
                 self._result(block, part(record, "toolUseResult"))
             log.context([block for block in content if block.get("type") != "tool_result"])
+        elif self.is_handed_over:
+            self.handed_over_prompt(text)
         elif record.get("isCompactSummary"):
             kept, self.first_kept = log.before(self.first_kept), None
             log.compaction(text, log.last if kept is None else kept)
@@ -233,7 +237,7 @@ class ClaudeCode(Reader):
                 agent=string(arguments, "subagent_type"),
                 title=string(arguments, "description"),
             )
-        if not failed:
+        if not (failed or self.is_handed_over):
             claude_edits.store(self.log.edits, call, asked, text_of(block.get("content")), details)
 
     def is_injected(self, event: Event) -> bool:

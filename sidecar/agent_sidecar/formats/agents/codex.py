@@ -14,14 +14,15 @@ from .. import jsonl
 from ..homes import codex_thread_name
 from ..jsonl import Record, number, part, string
 from ..transcripts.declaring import transcript_format
-from ..transcripts.reader import Origin, Reader
+from ..transcripts.reader import Origin
 from . import codex_files
+from .handed_over import HandoverReader
 
 _KINDS = ("session_meta", "turn_context", "response_item", "event_msg", "compacted")
 _KNOWN = (*_KINDS, "world_state", "token_usage_record")
 _FAILURE = re.compile(
     r'^(?:Process exited with code|Exit code:) -?[1-9]|"exit_code": ?-?[1-9]'
-    r"|\A(?:apply_patch verification failed|Script failed|failed in sandbox)",
+    r"|\A(?:apply_patch verification failed|Script failed|failed in sandbox|\[Error\]$)",
     re.MULTILINE,
 )
 _INJECTED = re.compile(r"\s*(<[a-z_]+[ >]|# AGENTS\.md instructions)")
@@ -31,7 +32,7 @@ _COPYING_MICROSECONDS = 1_000_000
 
 
 @attrs.define
-class Codex(Reader):
+class Codex(HandoverReader):
     tool = "codex"
 
     next_turn: str | None = None
@@ -110,6 +111,7 @@ class Codex(Reader):
     def _meta(self, meta: Record) -> None:
         log = self.log
         meta.pop("base_instructions", None)  # the same long text in every file
+        self.look_for_mark(meta)
         if meta.get("id") not in (self.origin.id, None):
             return
         log.note_first(cwd=string(meta, "cwd"), agent=string(meta, "agent_role"))
@@ -163,6 +165,9 @@ class Codex(Reader):
         if self.origin.is_subagent:
             log.task(text)
             return
+        if self.is_handed_over:
+            self.handed_over_prompt(text)
+            return
         log.title("request", text.rpartition(_REQUEST_HEADING)[2])
         is_named = log.replayed and log.replayed.type == events.MESSAGE
         log.prompt(text, attachments, log.progress.turn if is_named else turn, "prompt")
@@ -215,7 +220,9 @@ class Codex(Reader):
         failed = call in self.failed_calls or bool(_FAILURE.search(header))
         self.failed_calls = [one for one in self.failed_calls if one != call]
         asked = self.log.result(call, output, failed=failed)
-        if not failed and (patch := _patch_in(asked)) and not self.log.edits.has(call):
+        if failed or self.is_handed_over:
+            return
+        if (patch := _patch_in(asked)) and not self.log.edits.has(call):
             self.log.edits.apply_patch(call, patch)
 
     def _call_of(self, item: Record) -> str | None:

@@ -15,7 +15,8 @@ from ...workspace import hunks
 from ..homes import COPILOT_WORKSPACE
 from ..jsonl import Record, number, part, parts, string
 from ..transcripts.declaring import transcript_format
-from ..transcripts.reader import Origin, Reader
+from ..transcripts.reader import Origin
+from .handed_over import HandoverReader
 
 _FAMILIES = ("session.", "system.", "user.", "assistant.", "tool.", "subagent.")
 _KNOWN = (*_FAMILIES, "hook.", "permission.", "skill.", "abort")
@@ -24,7 +25,7 @@ _FAILED_COMMAND = re.compile(r"<[^<>]* with exit code -?[1-9]\d*>\s*\Z")
 
 
 @attrs.define
-class Copilot(Reader):
+class Copilot(HandoverReader):
     tool = "copilot"
 
     has_usage_records: bool = False
@@ -66,6 +67,7 @@ class Copilot(Reader):
         log.begin(string(record, "id"), record.get("timestamp"))
         match kind:
             case "session.start" | "session.resume":
+                self.look_for_mark(data)
                 log.note_first(cwd=string(part(data, "context"), "cwd"))
                 log.note(model=string(data, "selectedModel"))
                 log.note_version(string(data, "copilotVersion"))
@@ -73,6 +75,8 @@ class Copilot(Reader):
                 record["data"] = {}  # the program's own prompt, which makes up most of a short log
             case "session.title_changed":
                 log.title("generated", string(data, "title"))
+            case "user.message" if self.is_handed_over:
+                self.handed_over_prompt(text_of(data.get("content")))
             case "user.message" if self.origin.is_subagent:
                 log.task(text_of(data.get("content")))
             case "user.message" if data.get("source") not in (None, "user"):
@@ -117,7 +121,7 @@ class Copilot(Reader):
         error, result = part(data, "error").get("message", data.get("error")), part(data, "result")
         failed |= bool(_FAILED_COMMAND.search((string(result, "content") or "")[-200:]))
         asked = self.log.result(call, result.get("content", error), failed=failed)
-        if not failed:
+        if not (failed or self.is_handed_over):
             self._edit(call, asked, string(result, "detailedContent") or "")
             if not self.log.edits.has(call):
                 for edit in parts(data, "fileEdits"):

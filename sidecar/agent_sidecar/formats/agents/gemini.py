@@ -20,9 +20,10 @@ from ..format import Import
 from ..homes import GEMINI_CHATS
 from ..jsonl import Record, number, part, parts, string
 from ..transcripts.declaring import transcript_format
-from ..transcripts.reader import Origin, Reader
+from ..transcripts.reader import Origin
 from ..transcripts.taking_in import take_in, take_in_log
 from ..transcripts.transcript import Document
+from .handed_over import HandoverReader
 
 _INJECTED = re.compile(
     r"<(session|hook)_context>.*?(?:</\1_context>\s*|\Z)|\ASystem: .*", re.DOTALL
@@ -34,7 +35,7 @@ _KNOWN = ("user", "gemini", "info", "warning", "error")
 
 
 @attrs.define
-class Gemini(Reader):
+class Gemini(HandoverReader):
     tool = "gemini"
 
     turn_before: str | None = None
@@ -82,6 +83,7 @@ class Gemini(Reader):
             log.progress.records += 1
             return
         log.begin(None, record.get("startTime"))
+        self.look_for_mark(record)
         log.title("generated", string(changes or record, "summary"))
         self._end_compaction()
         if (before := log.before(string(record, "$rewindTo"))) is not None:
@@ -139,6 +141,8 @@ class Gemini(Reader):
             for response in responses:
                 if (call := string(response, "id")) in log.progress.open_calls:
                     self._result(call, part(response, "response"), {})
+        elif self.is_handed_over and text:
+            self.handed_over_prompt(text)
         elif self.origin.is_subagent and text:
             log.task(text)
         elif text or media:
@@ -188,7 +192,7 @@ class Gemini(Reader):
         asked = self.log.result(
             name, output, failed=failed, name=f"result-{name}".replace("/", "_")
         )
-        if failed or asked.get("name") not in ("write_file", "replace"):
+        if failed or self.is_handed_over or asked.get("name") not in ("write_file", "replace"):
             return
         shown, edits = part(call, "resultDisplay"), self.log.edits
         path = string(shown, "filePath") or string(part(asked, "arguments"), "file_path")

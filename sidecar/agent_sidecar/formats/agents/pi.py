@@ -16,7 +16,8 @@ from ...workspace import hunks
 from ..homes import UUID
 from ..jsonl import Record, microseconds, number, part, parts, string
 from ..transcripts.declaring import transcript_format
-from ..transcripts.reader import Origin, Reader
+from ..transcripts.reader import Origin
+from .handed_over import HandoverReader
 
 _STOPS: dict[str, StopReason] = {"toolUse": "tool_use", "aborted": "aborted", "error": "error"}
 _KNOWN = re.compile(r"session\w*|message|label|custom\w*|context_edit|usage|\w+_(change|summary)")
@@ -25,7 +26,7 @@ _NUMBERED_LINE = re.compile(r"([-+ ]) *(\d{1,9}) (.*)")
 
 
 @attrs.define
-class Pi(Reader):
+class Pi(HandoverReader):
     tool = "pi"
 
     last_entry: str | None = None
@@ -52,6 +53,7 @@ class Pi(Reader):
         log, kind = self.log, string(record, "type") or ""
         if kind == "session":
             log.begin("session", record.get("timestamp"))
+            self.look_for_mark(record)
             log.note_first(cwd=string(record, "cwd"))
             log.note_version(f"(session version {record.get('version', 1)})")
             self.forked_at = microseconds(record.get("timestamp")) if self.origin.parent else None
@@ -75,6 +77,8 @@ class Pi(Reader):
     def _read(self, kind: str, record: Record, message: Record) -> None:
         log, content = self.log, message.get("content")
         match kind, message.get("role"):
+            case "message", "user" if self.is_handed_over:
+                self.handed_over_prompt(text_of(content))
             case "message", "user":
                 log.prompt(text_of(content), attachments_of(content))
             case "message", "assistant":
@@ -82,7 +86,7 @@ class Pi(Reader):
             case "message", "toolResult":
                 call, failed = string(message, "toolCallId"), bool(message.get("isError"))
                 asked = log.result(call, content, failed=failed)
-                if not failed:
+                if not (failed or self.is_handed_over):
                     self._edit(call, asked, part(message, "details"))
             case "message", "bashExecution" if command := string(message, "command"):
                 log.add(*conversation.command("!", command))
@@ -107,7 +111,8 @@ class Pi(Reader):
 
     def _assistant(self, message: Record) -> None:
         log, content = self.log, blocks(message.get("content"))
-        log.note(model=string(message, "model"), provider=string(message, "provider"))
+        if not self.is_handed_over:
+            log.note(model=string(message, "model"), provider=string(message, "provider"))
         is_anthropics = message.get("api") == "anthropic-messages"
         for block in content:
             is_signed = is_anthropics and not block.get("redacted")

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import attrs
+import psutil
 
 from agent_sidecar_protocol import ErrorKind, SidecarError, TurnEdge, disk_name
 from agent_sidecar_protocol._conversation import as_title
@@ -69,6 +70,8 @@ def begin(storage: Storage, prompt: Prompt) -> Begun:
     """Make the turn, and take its start checkpoint. Told twice of one prompt, it acts once."""
     session = session_of(prompt.tool, prompt.session)
     if not storage.data_dir.exists(session):
+        if _is_side_request(prompt):
+            return Begun(session, "")
         title = as_title(prompt.text) or None
         wanted = Summary(id=session, host=prompt.tool, cwd=prompt.cwd, title=title)
         opening.create_session(storage.data_dir, wanted)
@@ -133,6 +136,8 @@ def leave(storage: Storage, session: str, *, by_proxy: bool = False) -> None:
 
 def take_notice(storage: Storage, session: str) -> str | None:
     """What the model must be told of rewound files. It is given once."""
+    if not storage.data_dir.exists(session):
+        return None
     with storage.writing_quietly(session) as db:
         capture = captures.read(db)
         if not capture or not (capture.put_back or capture.brought_back):
@@ -177,6 +182,19 @@ def _mark_of(prompt: Prompt) -> Mark:
         process=prompt.process,
         by_proxy=prompt.by_proxy,
     )
+
+
+def _is_side_request(prompt: Prompt) -> bool:
+    """A client of Codex's app server asks for a title in a thread that is never saved.
+
+    That fires the hooks too, and would become the folder's latest session.
+    """
+    if prompt.tool != "codex" or prompt.transcript or prompt.by_proxy or not prompt.process:
+        return False
+    try:
+        return "app-server" in psutil.Process(int(prompt.process[0])).cmdline()
+    except psutil.Error:
+        return False
 
 
 def _is_same_turn(last: Mark, prompt: Prompt) -> bool:

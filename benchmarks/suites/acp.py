@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from agent_sidecar_protocol import ListEvents, OpenSession
+from agent_sidecar_protocol import ListEvents, ListSessions, OpenSession
 from agent_sidecar_protocol.client import Sidecar
 
 from ..measure import Figure, medians
@@ -51,8 +51,10 @@ def run(folder: Path) -> Iterator[Figure]:
         rounds=rounds,
     )
     with Sidecar(data_dir=folder / "data") as sidecar:
-        sidecar.call(OpenSession(session="s.acp", create=False))
-        said = sidecar.call(ListEvents(session="s.acp", types=["message"])).events
+        said = []
+        for listed in sidecar.call(ListSessions()).sessions:
+            sidecar.call(OpenSession(session=listed.session, create=False))
+            said += sidecar.call(ListEvents(session=listed.session, types=["message"])).events
     replies = [one.payload["content"] for one in said if one.payload["role"] == "assistant"]
     assert [len(reply.split()) for reply in replies] == [CHUNKS] * rounds, "chunks went unrecorded"
     yield Figure(

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 
+import psutil
 import pytest
 
 from tests.acp.proxy import SESSION, is_gone, line, text
@@ -138,6 +139,21 @@ def test_a_locked_store_holds_nothing_up_and_loses_nothing(proxy, sidecar):
         proxy.answer(prompt)
     proxy.exit()
     assert [one["content"] for one in payloads(session, "message")] == ["Go", "Done"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it sets another process's limits")
+def test_what_the_disk_refused_is_stored_once_there_is_room(proxy, sidecar):
+    prompt = proxy.prompt("Go")
+    usual = proxy.recorder.rlimit(psutil.RLIMIT_FSIZE)
+    proxy.recorder.rlimit(psutil.RLIMIT_FSIZE, (1000, usual[1]))
+    proxy.say("No room ")
+    wait_until(lambda: "could not record" in proxy.log(), "a write has failed")
+    proxy.recorder.rlimit(psutil.RLIMIT_FSIZE, usual)
+    proxy.say("at first")
+    proxy.answer(prompt)
+    assert proxy.exit() == 0
+    said = payloads(sidecar.open(SESSION, create=False), "message")
+    assert [one["content"] for one in said] == ["Go", "No room at first"]
 
 
 @pytest.mark.parametrize("victim", ["agent", "proxy", "editor"])

@@ -165,3 +165,28 @@ def test_copilot_running_a_projects_hooks_for_claude_makes_no_session(run, proje
     monkeypatch.setenv("COPILOT_CLI", "1")
     prompt(project / ".claude/settings.local.json", project, timestamp="2026-01-01T00:00:00Z")
     assert run("status").json["latest"] is None
+
+
+@pytest.mark.parametrize(
+    ("tool", "file"), [("codex", CODEX), ("copilot", ".copilot/hooks/agent-sidecar.json")]
+)
+def test_the_notice_is_json_where_plain_text_would_be_dropped(run, home, project, tool, file):
+    run("enable", tool)
+    sent = {"hook_event_name": None, "sessionId": "one"} if tool == "copilot" else {}
+    prompt(home / file, project, **sent)
+    write_files(project, {"litter.txt": b""})
+    run("rewind", "--force")
+    said = json.loads(prompt(home / file, project, **sent, prompt="Go on"))
+    if tool == "codex":
+        said = said["hookSpecificOutput"]
+        assert said["hookEventName"] == "UserPromptSubmit"
+    assert "litter.txt" in said["additionalContext"]
+
+
+def test_status_outlasts_a_damaged_session(run, home, project, data_dir):
+    run("enable", "codex")
+    prompt(home / CODEX, project)
+    run("list")
+    write_files(data_dir / "agentSessionData/one.codex", {"session.db": b"damaged" * 999})
+    assert status_of(run, "codex")["enabled"]
+    assert not (run("status").json["latest"] or {}).get("canRewind")

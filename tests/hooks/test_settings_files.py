@@ -150,6 +150,13 @@ def test_a_link_stays_a_link(run, home, kind):
     assert read_tree(home) == before
 
 
+def test_a_file_that_was_moved_and_linked_since_stays(run, home):
+    run("enable", "claude-code")
+    (home / CLAUDE).symlink_to((home / CLAUDE).rename(home / "dotfiles.json"))
+    run("disable")
+    assert (home / CLAUDE).read_text() == "{}\n"
+
+
 def test_a_plugin_that_was_edited_is_left_alone(run, home):
     run("enable", "pi")
     with open(home / ".pi/agent/extensions/agent-sidecar.js", "a") as plugin:

@@ -127,12 +127,14 @@ def _without_hooks(place: Place, text: str, receipt: Receipt) -> str | None:
         return text
     if receipt.blank_file is not None:
         return receipt.blank_file
-    return None if receipt.made_file or place.path.stem == "agent-sidecar" else text
+    is_ours = receipt.made_file == str(user_files.real(place.path))
+    return None if is_ours or place.path.stem == "agent-sidecar" else text
 
 
 def _receipt(place: Place, text: str | None) -> Receipt:
     if text is None:
-        return Receipt(made_file=True, made_folders=user_files.missing_folders(place.path))
+        made = str(user_files.real(place.path))
+        return Receipt(made_file=made, made_folders=user_files.missing_folders(place.path))
     if _is_blank(text):
         return Receipt(blank_file=text)
     return Receipt(empty_parts={} if place.is_plugin else settings.empty_parts(text))

@@ -78,9 +78,10 @@ def for_model(tool: str, notice: str) -> str:
     """What a prompt hook prints so that the model reads `notice`."""
     if tool == "copilot":
         return json.dumps({"additionalContext": notice})
-    if tool != "gemini":
+    # Codex takes plain text too, but drops any that starts with a bracket as broken JSON.
+    if (event := {"codex": "UserPromptSubmit", "gemini": "BeforeAgent"}.get(tool)) is None:
         return notice
-    output = {"hookEventName": "BeforeAgent", "additionalContext": notice}
+    output = {"hookEventName": event, "additionalContext": notice}
     return json.dumps({"hookSpecificOutput": output})
 
 

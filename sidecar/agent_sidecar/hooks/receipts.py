@@ -19,7 +19,8 @@ from .places import Place
 
 
 class Receipt(msgspec.Struct):
-    made_file: bool = False
+    made_file: str | None = None
+    """Its real path. A file that the user has since moved and linked is theirs."""
     made_folders: list[str] = []
     blank_file: str | None = None
     """The text of a file that held only white space."""

@@ -8,6 +8,7 @@ from click.testing import CliRunner
 
 import agent_sidecar_protocol as wire
 from agent_sidecar import cli
+from agent_sidecar.cli import _demo_rewind
 from agent_sidecar_protocol.client import Sidecar
 
 
@@ -17,9 +18,11 @@ def demo(*arguments, **environment):
 
 
 def test_it_reads_everything_back_and_leaves_nothing_behind(tmp_path):
-    done = demo(TMPDIR=str(tmp_path), AGENT_SIDECAR_DATA_DIR=str(tmp_path / "mine"))
+    mine = {"AGENT_SIDECAR_DATA_DIR": str(tmp_path / "mine"), "HOME": str(tmp_path)}
+    done = demo(TMPDIR=str(tmp_path), **mine)
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout.count("intact") == 5
+    assert done.stdout.count("as before") == 4
     assert list(tmp_path.iterdir()) == []
 
 
@@ -46,6 +49,26 @@ def test_it_fails_if_a_write_goes_missing(monkeypatch):
     result = CliRunner().invoke(cli.main, ["demo"])
     assert result.exit_code == 1
     assert "differs from what was written" in result.output
+
+
+def test_it_fails_if_the_rewind_leaves_the_wreck(monkeypatch):
+    run = _demo_rewind._run
+
+    def only_preview(folder, data_dir, *words, **options):
+        return run(folder, data_dir, *words, *["--dry-run"] * ("rewind" in words), **options)
+
+    monkeypatch.setattr(_demo_rewind, "_run", only_preview)
+    result = CliRunner().invoke(cli.main, ["demo"])
+    assert result.exit_code == 1
+    assert result.output.count("DIFFERS") == 4
+    assert "the folder differs" in result.output
+
+
+def test_without_git_it_says_that_the_rewind_is_left_out(tmp_path):
+    done = demo(PATH=str(tmp_path))
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "needs git" in done.stdout
+    assert "as before" not in done.stdout
 
 
 def test_an_unusable_data_dir_is_an_error_without_a_traceback(tmp_path):

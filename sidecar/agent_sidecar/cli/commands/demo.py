@@ -1,5 +1,6 @@
-"""`agent-sidecar demo`: record a session, fork it, kill the sidecar, and read it all back."""
+"""`agent-sidecar demo`: a session survives a kill, and a wrecked folder is rewound."""
 
+import shutil
 import tempfile
 import uuid
 from contextlib import nullcontext
@@ -15,6 +16,7 @@ from rich.table import Table
 import agent_sidecar_protocol as wire
 from agent_sidecar_protocol.client import Sidecar
 
+from .. import _demo_rewind
 from .._options import data_dir_option
 
 _FILE = "greet.py"
@@ -35,9 +37,9 @@ class _Step(NamedTuple):
 @click.command()
 @data_dir_option("Keep the demo's two sessions here. Default: a temporary folder.")
 def demo(data_dir: str | None) -> None:
-    """Record a session, kill the sidecar, and read it all back.
+    """Survive a kill, then wreck a scratch folder and rewind it.
 
-    Exits with 1 if anything differs from what was written.
+    It changes no agent's settings. Exits with 1 if anything differs from what it should be.
 
     Example: agent-sidecar demo
     """
@@ -55,6 +57,11 @@ def demo(data_dir: str | None) -> None:
     console.print("Everything acknowledged was read back, byte for byte.", style="bold green")
     if data_dir:
         console.print(f"The sessions are kept in {click.format_filename(data_dir)!r}.")
+    console.print()
+    if shutil.which("git"):
+        _demo_rewind.show(console)
+    else:
+        console.print("The demo's rewind is left out: it needs git on PATH.", style="yellow")
 
 
 def _write(sidecar: Sidecar, console: Console) -> dict[str, list[_Step]]:

@@ -11,7 +11,7 @@ import agent_sidecar_protocol as wire
 from agent_sidecar_protocol.converter import from_wire
 
 from ...history.message_text import message_text
-from ...hooks.payloads import CANNOT_TELL, EVENTS
+from ...hooks.payloads import CANNOT_TELL
 from ...store import captures
 from ...support.wording import count
 from .._command import Calls, command
@@ -89,9 +89,9 @@ def rewind(
             dry_run=dry_run,
             force=force,
         )
-    tool = _agent_of(sidecar, session)
+    capture = _capture_of(sidecar, session)
     is_person = not out.as_json and sys.stdin.isatty()
-    if asks := (steps or tool) and is_person and not dry_run and not force:
+    if asks := (steps or capture) and is_person and not dry_run and not force:
         request = _ask(sidecar, out, request)
     done = _attempt(sidecar, request)
     if not asks:
@@ -99,16 +99,14 @@ def rewind(
         warn_of_gaps(out, done)
     if not out.as_json:
         _draw_outcome(out, session, done, dry_run=dry_run, steps=steps)
-    if tool and done.undo_id:
-        _advise(sidecar, out, tool, request, done)
+    if capture and done.undo_id:
+        _advise(sidecar, out, capture, request, done)
     _fail_if_stopped(done, force=request.force, undo=undo)
 
 
-def _agent_of(sidecar: Calls, session: str) -> str | None:
-    """The agent that runs a captured session."""
+def _capture_of(sidecar: Calls, session: str) -> captures.Capture | None:
     stored = sidecar.call(wire.GetMetadata(session=session, key=captures.KEY))
-    capture = captures.parse(stored, session)
-    return capture.tool if capture else None
+    return captures.parse(stored, session)
 
 
 def _ask(sidecar: Calls, out: Output, request: _Request) -> _Request:
@@ -197,9 +195,12 @@ def _draw_outcome(
         out.say(one_line(f"Would change {files}{turns and f' and remove {turns}'}."))
 
 
-def _advise(sidecar: Calls, out: Output, tool: str, request: _Request, done: wire.Rewound) -> None:
+def _advise(
+    sidecar: Calls, out: Output, capture: captures.Capture, request: _Request, done: wire.Rewound
+) -> None:
     """The agent's conversation is as it was."""
-    if done.changes and (tool in CANNOT_TELL or tool not in EVENTS):
+    # Only a hook tells the model, and only hooks name a transcript: the proxy does neither.
+    if done.changes and (capture.tool in CANNOT_TELL or not capture.transcript):
         out.warn("the model cannot be told of this, so say in your next prompt what was put back")
     if isinstance(request, wire.Rewind) and (turn := done.turn_id or request.turn_id):
         is_before = done.turn_id or request.at == "start"

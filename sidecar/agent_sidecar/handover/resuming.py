@@ -10,6 +10,7 @@ import attrs
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
+from ..sessions import subagents
 from ..sessions.storage import Storage
 from ..store import captures, summary
 from ..store.database import Database
@@ -43,7 +44,9 @@ def hand_over(
         with cutting.session_at(storage, session, turn, before=before) as db:
             source = summary.read(db)
             tool = tool or _own_tool(source.host)
-            messages, left_out = dialogue.of_session(db, max_bytes, partial(_call_of, storage))
+            messages, left_out = dialogue.of_session(
+                db, max_bytes, partial(subagents.call_that_started, storage)
+            )
             if unknown := _turns_without_words(db):
                 left_out.append(f"{count(unknown, 'turn')} that the agent's transcript lacks")
         if not messages:
@@ -77,11 +80,3 @@ def _folder(cwd: str | None) -> Path:
     """Agents file a session under the real path of their folder."""
     is_here = cwd is not None and os.path.isabs(cwd) and os.path.isdir(cwd)
     return Path(cwd if cwd and is_here else ".").resolve()
-
-
-def _call_of(storage: Storage, child: str) -> str | None:
-    try:
-        with as_sidecar_errors(), storage.data_dir.reading(child) as (_, about):
-            return about.tool_call_id
-    except SidecarError:
-        return None

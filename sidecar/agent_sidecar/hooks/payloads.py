@@ -25,9 +25,6 @@ _MOMENTS: dict[str, dict[str, Moment]] = {
 EVENTS = {tool: tuple(moments) for tool, moments in _MOMENTS.items()}
 """The events at which each agent is to run the hook."""
 
-CANNOT_TELL: tuple[str, ...] = ()
-"""The agents whose prompt hook has no way to tell the model anything."""
-
 
 class BadPayload(ValueError):
     pass

@@ -79,9 +79,7 @@ def _act(tool: str, root: Path, told: Told, began: int) -> None:
                     at=began,
                 )
                 begun = turns.begin(storage, prompt)
-                if tool not in payloads.CANNOT_TELL and (
-                    said := turns.take_notice(storage, session)
-                ):
+                if said := turns.take_notice(storage, session):
                     os.write(1, payloads.for_model(tool, said).encode(errors="replace") + b"\n")
                 if begun.failure:
                     raise begun.failure

@@ -73,6 +73,12 @@ def at_any_depth(storage: Storage, db: Database) -> Iterator[tuple[Database, Sum
                 yield own, about, turn
 
 
+def call_that_started(storage: Storage, child: str) -> str | None:
+    with _if_readable(), storage.data_dir.reading(child) as (_, about):
+        return about.tool_call_id
+    return None
+
+
 def _live(db: Database) -> list[children.Child]:
     return [child for child in children.list_all(db) if child.rewound_through != events.END]
 

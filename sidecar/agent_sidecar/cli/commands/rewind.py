@@ -11,7 +11,6 @@ import agent_sidecar_protocol as wire
 from agent_sidecar_protocol.converter import from_wire
 
 from ...history.message_text import message_text
-from ...hooks.payloads import CANNOT_TELL
 from ...store import captures
 from ...support.wording import count
 from .._command import Calls, command
@@ -200,7 +199,7 @@ def _advise(
 ) -> None:
     """The agent's conversation is as it was."""
     # Only a hook tells the model, and only hooks name a transcript: the proxy does neither.
-    if done.changes and (capture.tool in CANNOT_TELL or not capture.transcript):
+    if done.changes and not capture.transcript:
         out.warn("the model cannot be told of this, so say in your next prompt what was put back")
     if isinstance(request, wire.Rewind) and (turn := done.turn_id or request.turn_id):
         is_before = done.turn_id or request.at == "start"

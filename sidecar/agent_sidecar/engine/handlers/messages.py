@@ -5,10 +5,9 @@ from functools import partial
 import agent_sidecar_protocol as wire
 
 from ...history import digest
-from ...sessions.storage import Storage
+from ...sessions import subagents
 from ...store import summary
 from ...store.database import Database
-from ...store.failures import as_sidecar_errors
 from ..context import Context
 from . import in_transaction, on_worker
 
@@ -29,13 +28,5 @@ def get_messages(context: Context, params: wire.GetMessages) -> wire.Messages:
             params.max_bytes,
             params.format,
             is_watcher=storage.data_dir.presence.is_other_live_process(summary.read(db).owner),
-            call_of_child=partial(_call_of_child, storage),
+            call_of_child=partial(subagents.call_that_started, storage),
         )
-
-
-def _call_of_child(storage: Storage, child: str) -> str | None:
-    try:
-        with as_sidecar_errors(), storage.data_dir.reading(child) as (_, about):
-            return about.tool_call_id
-    except wire.SidecarError:
-        return None

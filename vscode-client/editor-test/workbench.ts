@@ -1,6 +1,7 @@
 /** What a user does and sees in VS Code. Only this module knows the workbench's markup. */
 
 import assert from "node:assert/strict";
+import { readdirSync } from "node:fs";
 import type { Locator, Page } from "playwright-core";
 
 export class Workbench {
@@ -8,6 +9,11 @@ export class Workbench {
 
   async openView(title: string): Promise<void> {
     await this.page.locator(`.activitybar a[aria-label^="${title}"]`).click({ timeout: 120_000 });
+  }
+
+  /** A button of a view that has no rows. */
+  welcomeButton(title: string): Locator {
+    return this.page.locator(".sidebar .welcome-view").getByRole("button", { name: title });
   }
 
   get rows(): Locator {
@@ -69,6 +75,13 @@ export class Workbench {
   async choosePath(path: string, button: string): Promise<void> {
     await this.quickInput.getByRole("option", { name: ".." }).first().waitFor();
     await this.quickInput.locator("input[type=text]").fill(path);
+    // Until the dialog has listed the folder that was typed, it can drop a click on its button.
+    const names = ["..", ...readdirSync(path.slice(0, path.lastIndexOf("/")))];
+    const stale = names.reduce(
+      (options, name) => options.filter({ hasNot: this.page.getByText(name, { exact: true }) }),
+      this.quickInput.getByRole("option"),
+    );
+    await stale.first().waitFor({ state: "detached" });
     await this.quickInput.getByRole("button", { name: button, exact: true }).click();
   }
 

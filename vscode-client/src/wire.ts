@@ -893,7 +893,7 @@ export interface TurnUsage {
  * `model` is the one that the events name, or else their session's.
  */
 export interface ModelUsage {
-  model: string | null;
+  model?: string | null;
   usage: Usage;
 }
 /**
@@ -1089,6 +1089,10 @@ export interface ReadDiffFile {
  * fields that `dryRun` gives as a result. A session that another live process runs is `busy`
  * without `force`. Subagents that the removed turns started are not restored afterwards.
  *
+ * Without `turnId` it takes back only the files of the last turn that changed any, and sent again
+ * those of the turn before. If none is left: `turnNotFound`. The conversation of a session that is
+ * [captured](capture.md) belongs to its agent, and always stays.
+ *
  * `turnId` may be an event id. `workspace` defaults to that of the last checkpoint, then to the
  * session's `cwd`, then to the folder that its edits share.
  */
@@ -1097,7 +1101,7 @@ export interface Rewind {
    * session id or URI
    */
   session: string;
-  turnId: string;
+  turnId?: string | null;
   at?: "start" | "end";
   workspace?: string | null;
   files?: boolean;
@@ -1109,7 +1113,8 @@ export interface Rewind {
 /**
  * `leftOut` names the files that are not put back, and `warnings` whatever else is not.
  *
- * `undoId` is null after a dry run.
+ * `undoId` is null after a dry run. `turnId` is the turn that was chosen where none was named.
+ * `busy` says that the session is still at work, so that only `force` rewinds it.
  */
 export interface Rewound {
   changes: FileChange[];
@@ -1119,6 +1124,8 @@ export interface Rewound {
   workspace?: string | null;
   undoId?: string | null;
   warnings?: string[];
+  turnId?: string | null;
+  busy?: boolean | null;
 }
 /**
  * What is done to a file. `path` is relative to the workspace.
@@ -1162,13 +1169,15 @@ export interface RevertFile {
  * It saves the present state first, under the `undoId` that it returns, so work done since is
  * never lost. Metadata, drafts, reviews and attachments stay as they are. Files that have
  * changed since are listed as `conflicts`; only a `blocked` one stops it, unless `force` is set.
+ *
+ * Without `undoId` it undoes the last rewind that is not undone yet, and so steps forward.
  */
 export interface UndoRewind {
   /**
    * session id or URI
    */
   session: string;
-  undoId: string;
+  undoId?: string | null;
   dryRun?: boolean;
   force?: boolean;
   workDoneToken?: number | string | null;
@@ -1595,7 +1604,7 @@ export interface SetMetadata {
  * What a key must hold. Null says that it must be absent.
  */
 export interface Expected {
-  value: string | null;
+  value?: string | null;
 }
 /**
  * The string under a key.

@@ -1,11 +1,15 @@
 /** What the Sessions view reads, from a real sidecar. */
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { isCaptured } from "../extension/src/core/capture";
 import { Catalog } from "../extension/src/core/catalog";
+import { enable } from "../extension/src/core/enabling";
 import { withSession } from "../extension/src/core/session";
 import { Turns } from "../extension/src/core/turns";
+import { findOnPath } from "../src/executable";
 import { scratch, start } from "./support";
 
 test("the catalog holds a folder's sessions, with forks and subagents under them", async (t) => {
@@ -32,6 +36,42 @@ test("the catalog holds a folder's sessions, with forks and subagents under them
   await sidecar.call("session/delete", { session: "here" });
   assert.equal(await catalog.update(["here"]), true);
   assert.ok(under().includes("fork") && !under().includes("here"));
+});
+
+test("the latest session is one that ran in the folder, and no subagent", async (t) => {
+  const { sidecar } = start(t);
+  const cwd = scratch();
+  await sidecar.call("session/open", { session: "here", cwd });
+  await sidecar.call("run/prepare", { callingSession: "here", newSession: "child", cwd });
+  await sidecar.call("session/open", { session: "anywhere" });
+  const catalog = new Catalog(sidecar);
+  await catalog.load([cwd]);
+  assert.equal(catalog.latest()?.session, "here");
+  await catalog.load([]);
+  assert.equal(catalog.latest(), undefined);
+});
+
+test("a hook's session is captured and labelled with its prompt, and its fork is not captured", async (t) => {
+  const dataDir = scratch();
+  const { sidecar } = start(t, { dataDir });
+  const payload = {
+    hook_event_name: "UserPromptSubmit",
+    session_id: "s",
+    cwd: scratch(),
+    prompt: "Tidy\nup",
+  };
+  execFileSync("agent-sidecar", ["hook", "pi", "--data-dir", dataDir], { input: JSON.stringify(payload) });
+  const [turn] = await new Turns(sidecar).of("s.pi");
+  assert.equal(turn?.label, "Tidy up");
+  const captured = (session: string) => withSession(sidecar, session, () => isCaptured(sidecar, session));
+  await sidecar.call("session/fork", { session: "s.pi", newSession: "fork" });
+  assert.deepEqual([await captured("s.pi"), await captured("fork")], [true, false]);
+});
+
+test("enabling with no agent to be found fails, and says why", async () => {
+  const program = (await findOnPath("agent-sidecar"))!;
+  const env = { HOME: scratch(), PATH: scratch() };
+  await assert.rejects(enable(program, scratch(), env), /Capture was not enabled: no agent was found/);
 });
 
 test("an imported transcript is shown once it has a conversation", async (t) => {

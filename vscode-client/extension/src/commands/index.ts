@@ -8,10 +8,11 @@ import { openDiff } from "../documents/diffs";
 import { showTranscript } from "../documents/transcripts";
 import { showError } from "../prompts";
 import type { Node } from "../view/nodes";
+import { enableCapture } from "./capture";
 import { importSessions } from "./import";
 import { install } from "./install";
 import { markReviewed } from "./review";
-import { rewind, undoRewind } from "./rewind";
+import { rewind, takeBack, undoRewind } from "./rewind";
 import { search } from "./search";
 import { copyResumeContext, deleteSession, fork, forkWorktree, rename } from "./sessions";
 import { exportSnapshot, importSnapshot } from "./snapshots";
@@ -19,6 +20,7 @@ import { exportSnapshot, importSnapshot } from "./snapshots";
 const COMMANDS: Record<string, Command> = {
   copyResumeContext,
   delete: deleteSession,
+  enableCapture,
   exportSnapshot,
   fork,
   forkWorktree,
@@ -33,6 +35,7 @@ const COMMANDS: Record<string, Command> = {
   search,
   showLog: ({ log }) => log.show(),
   showTranscript,
+  takeBack,
   undoRewind,
 };
 

@@ -64,6 +64,11 @@ export class Catalog {
     return [...this.families.values()].flat().sort(lastWrittenFirst);
   }
 
+  /** The last written of those that ran in one of the folders, subagents aside. */
+  latest(): wire.SessionInfo | undefined {
+    return this.all().find((info) => info.kind !== "child" && this.ranHere(info));
+  }
+
   /** A session's forks and subagents, or with no parent the top level. */
   under(parent?: string): wire.SessionInfo[] {
     return this.families.get(parent) ?? [];
@@ -89,11 +94,13 @@ export class Catalog {
 
   /** A session that names no folder goes with its parent, or else belongs everywhere. */
   private isShown(info: wire.SessionInfo): boolean {
-    const { cwd } = info;
-    if (this.folders.length === 0) return true;
-    if (cwd && this.folders.some((folder) => contains(folder, cwd))) return true;
+    if (this.folders.length === 0 || this.ranHere(info)) return true;
     const parent = this.parentOf(info);
-    return parent ? this.isShown(parent) : !cwd;
+    return parent ? this.isShown(parent) : !info.cwd;
+  }
+
+  private ranHere({ cwd }: wire.SessionInfo): boolean {
+    return !!cwd && this.folders.some((folder) => contains(folder, cwd));
   }
 }
 

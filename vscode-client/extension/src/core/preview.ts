@@ -43,6 +43,14 @@ export function describeRewind(plan: wire.Rewound): string {
     .join("\n\n");
 }
 
+/** What a rewind leaves of a captured session, and how to go back in that too. */
+export function conversationStays(session: string, turn: number, at: "start" | "end"): string {
+  const stays = "The conversation belongs to the agent, and stays.";
+  if (turn === 1 && at === "start") return stays;
+  const resume = `agent-sidecar resume ${oneLine(session, 200)} @${turn}${at === "start" ? " --before" : ""}`;
+  return `${stays} To go back in it too, run: ${resume}`;
+}
+
 /** What a diff or a fork could not show or put back, a line for each. */
 export function gapsOf({ leftOut, warnings }: Pick<wire.Diff, "leftOut" | "warnings">): string[] {
   const files = leftOut.map((file) => `${oneLine(file.path)} is left out (${LEFT_OUT[file.reason]}).`);

@@ -1,6 +1,7 @@
 /** Labels turns with their first user message, reading only the events that are new. */
 
 import type { Sidecar } from "../../../src";
+import { hookedPrompt, isCaptured } from "./capture";
 import { eventsOf, withSession } from "./session";
 import { oneLine } from "./text";
 import { promptOf } from "./transcript";
@@ -25,11 +26,16 @@ export class Turns {
     return withSession(this.sidecar, session, async () => {
       const turns = await this.sidecar.call("turn/list", { session });
       const labels = await this.labels(session);
-      return turns.map(({ turnId }, index) => ({
-        turnId,
-        number: index + 1,
-        label: labels.get(turnId) ?? `Turn ${index + 1}`,
-      }));
+      const captured = await isCaptured(this.sidecar, session);
+      const labelOf = async (turnId: string) =>
+        labels.get(turnId) ?? (captured ? oneLine(await hookedPrompt(this.sidecar, session, turnId)) : "");
+      return Promise.all(
+        turns.map(async ({ turnId }, index) => ({
+          turnId,
+          number: index + 1,
+          label: (await labelOf(turnId)) || `Turn ${index + 1}`,
+        })),
+      );
     });
   }
 

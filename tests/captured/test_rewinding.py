@@ -36,7 +36,7 @@ def test_a_bare_rewind_steps_back_through_the_turns_and_undo_steps_forward(agent
     assert "no turn" in run("rewind", code=1).err
 
     run("rewind", "--undo")
-    run("rewind", "--undo")
+    run("rewind", "--undo", "--force")  # over the user's last edit
     assert agent.tree() == wrecked
     assert "no rewind to undo" in run("rewind", "--undo", code=1).err
     assert [turn["prompt"] for turn in run("show").json["turns"]] == [

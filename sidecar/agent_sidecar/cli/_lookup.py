@@ -6,6 +6,7 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from pathlib import Path
 
 import click
@@ -20,7 +21,7 @@ from ._text import one_line, own_id
 LAST = "last"
 
 _MOST_CANDIDATES = 10
-_FIRST_PAGE = 20
+_PAGE = 20
 _NUMBER = re.compile(r"@([0-9]{1,9})")
 _UNREADABLE = (wire.ErrorKind.CORRUPT, wire.ErrorKind.FOREIGN_FORMAT, wire.ErrorKind.NEWER_FORMAT)
 
@@ -67,18 +68,33 @@ def pages(
             return
 
 
-def latest_here(sidecar: Calls) -> wire.SessionInfo | None:
-    """The last written top-level session of this folder, or of the nearest above in its project."""
+def recent_here(sidecar: Calls) -> list[wire.SessionInfo]:
+    """The top-level sessions of this folder and of those above it in its project, newest first.
+
+    A fork is listed under its source, so it comes after all others, unless an agent runs it.
+    """
     here, home = Path.cwd(), Path.home().resolve()
+    found: list[wire.SessionInfo] = []
     for folder in (here, *here.parents):
         if folder != here and home.is_relative_to(folder):
             break
-        for page in pages(sidecar, str(folder), _FIRST_PAGE, hide_empty=True):
-            if found := next((one for one in page.sessions if one.kind != "child"), None):
-                return found
+        listed = (
+            one
+            for page in pages(sidecar, str(folder), _PAGE, hide_empty=True)
+            for one in page.sessions
+        )
+        found += islice((one for one in listed if one.kind != "child"), _PAGE)
         if os.path.lexists(folder / ".git"):
             break
-    return None
+    return sorted(found, key=lambda one: (_is_copy(one), -one.updated_at))
+
+
+def _is_copy(info: wire.SessionInfo) -> bool:
+    return info.kind == "fork" and not info.session.endswith(f".{info.host}")
+
+
+def latest_here(sidecar: Calls) -> wire.SessionInfo | None:
+    return next(iter(recent_here(sidecar)), None)
 
 
 def find_session(sidecar: Calls, typed: str | None) -> str:

@@ -12,7 +12,7 @@ from agent_sidecar_protocol import ErrorKind, SidecarError
 
 from ..sessions import subagents
 from ..sessions.storage import Storage
-from ..store import captures, summary
+from ..store import captures, rewinds, summary, turns
 from ..store.database import Database
 from ..store.failures import as_sidecar_errors
 from ..support.layout import resolve
@@ -49,6 +49,10 @@ def hand_over(
             )
             if unknown := _turns_without_words(db):
                 left_out.append(f"{count(unknown, 'turn')} that the agent's transcript lacks")
+            if rewound := rewinds.taken_back(db).intersection(turns.ids(db).values()):
+                left_out.append(
+                    f"that you rewound the files of {count(len(rewound), 'turn')}: tell the model"
+                )
         if not messages:
             problem = "nothing was said before that turn" if before else "it has no conversation"
             raise SidecarError(ErrorKind.INVALID_PARAMS, f"{session} cannot be resumed: {problem}")

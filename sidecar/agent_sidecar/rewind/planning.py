@@ -34,6 +34,8 @@ from ..workspace.steps import Step, Steps
 from . import other_sessions
 from .turn_work import TurnWork
 
+_CHANGED_BUT_LEFT = {"ignored", "noContent", "outsideWorkspace"}
+
 
 @attrs.define
 class Proposal:
@@ -44,8 +46,8 @@ class Proposal:
     conflicts: list[Conflict] = attrs.Factory(list)
     left_out: list[LeftOut] = attrs.Factory(list)
     warnings: list[str] = attrs.Factory(list)
-    is_blind: bool = False
-    """Whether the turns may have changed files that nothing tells of."""
+    may_have_changed: bool = False
+    """Whether the turns changed files, or could have, even if there is nothing to put back."""
 
 
 def for_turns(
@@ -100,7 +102,10 @@ def for_turns(
     steps.unseen = {path for path in steps.unseen if only in (None, path)}
     warnings = work.gaps(steps, "put back") + _unknown_line_endings(work, changing)
     proposal = _proposal(plan, listed, conflicts, left_out, warnings)
-    return attrs.evolve(proposal, is_blind=work.is_blind)
+    causes = {entry.reason for entry in left_out}
+    is_hidden = bool(steps.unseen or causes) and work.ran_commands()
+    is_known = bool(runs or causes & _CHANGED_BUT_LEFT)
+    return attrs.evolve(proposal, may_have_changed=is_known or is_hidden or work.is_blind)
 
 
 def _unknown_line_endings(work: TurnWork, changing: dict[str, list[Step]]) -> list[str]:

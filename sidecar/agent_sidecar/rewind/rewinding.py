@@ -24,7 +24,6 @@ from .planning import Proposal
 from .turn_work import TurnWork
 
 _Request = Rewind | RevertFile | UndoRewind
-_CHANGED_BUT_LEFT = ("ignored", "noContent", "outsideWorkspace")
 
 
 def rewind(storage: Storage, task: Task, request: Rewind) -> Rewound:
@@ -44,7 +43,7 @@ def rewind(storage: Storage, task: Task, request: Rewind) -> Rewound:
             elif request.files:
                 proposal.warnings = TurnWork(storage, db, wanted, None, None).gaps(None, "put back")
             if missed := agent_turns.warnings(db, wanted):
-                proposal.warnings, proposal.is_blind = missed + proposal.warnings, True
+                proposal.warnings, proposal.may_have_changed = missed + proposal.warnings, True
             return proposal
 
         if request.turn_id is None:
@@ -63,9 +62,7 @@ def rewind(storage: Storage, task: Task, request: Rewind) -> Rewound:
             storage, task, request, db, about, proposal, later * conversation, chosen
         )
         if result.undo_id:
-            marks = captures.marks(db)  # a stand-in's id outlasts that of its turn
-            kept = [marks[turn].key if turn in marks else turn for turn in later]
-            rewinds.add(db, result.undo_id, [] if conversation else kept)
+            rewinds.add(db, result.undo_id, [] if conversation else later)
         if conversation and not request.dry_run:
             subagents.take_back(storage, db, taken_back.start)
             with spent.kept(db):
@@ -77,13 +74,12 @@ def _last_that_changed(
     db: Database, task: Task, propose: Callable[[range], Proposal]
 ) -> tuple[range, Proposal]:
     """A turn that may have changed files counts too: to pass over it would rewind the wrong one."""
-    done, marks = rewinds.taken_back(db), captures.marks(db)
+    done = rewinds.taken_back(db)
     for position, turn in reversed(turns.ids(db).items()):
-        if (marks[turn].key if turn in marks else turn) not in done:
+        if turn not in done:
             task.step("comparing files", 0)
             found = propose(wanted := range(position, position + 1))
-            is_lost = any(one.reason in _CHANGED_BUT_LEFT for one in found.left_out)
-            if found.changes or found.conflicts or found.is_blind or is_lost:
+            if found.may_have_changed:
                 return wanted, found
     raise SidecarError(ErrorKind.TURN_NOT_FOUND, "no turn of the session has files to take back")
 
@@ -198,9 +194,9 @@ def _carry_out(
         if running:
             message = f"nothing was changed, since {is_running}: stop it, or use force"
             raise SidecarError(ErrorKind.BUSY, message, sessions=running)
-        # Whoever undoes wants that very state back, and what it replaces is saved.
-        is_undo = isinstance(request, UndoRewind)
-        if any(one.reason == "blocked" or not is_undo for one in result.conflicts):
+        # Whoever names a saved state wants that very state back, and what it replaces is saved.
+        is_named = isinstance(request, UndoRewind) and request.undo_id is not None
+        if any(one.reason == "blocked" or not is_named for one in result.conflicts):
             names = listed(f"{one.path} ({one.reason})" for one in result.conflicts)
             message = f"nothing was changed, since other work may be in the way: {names}"
             raise SidecarError(ErrorKind.CONFLICT, message, **converter.unstructure(result))

@@ -112,12 +112,18 @@ class TurnWork:
                     f"the workspace's own permissions went from {was:o} to {is_now:o}, which is"
                     f" not {outcome}"
                 )
+            if first.notes.has_git and last.notes.has_git is False:
+                warnings.append(f"the workspace's .git was removed, which is not {outcome}")
+                self.is_blind = True
         if steps and steps.unseen:
             paths = listed(sorted(steps.unseen))
             warnings.append(
                 f"new ignored files and changes in ignored folders are not {outcome}: {paths}"
             )
         return warnings
+
+    def ran_commands(self) -> bool:
+        return any(self._ran_commands(turn) for turn in self._ids if turn in self._wanted)
 
     def named(self, positions: Collection[int]) -> str:
         return f"turn{'s' * (len(positions) > 1)} {listed(self._ids[turn] for turn in positions)}"

@@ -4,7 +4,7 @@ import json
 
 import attrs
 
-from . import side_data
+from . import captures, side_data
 from .database import Database
 
 _KEY = "agentSidecar.rewinds"
@@ -26,7 +26,9 @@ def list_all(db: Database) -> list[Step]:
 
 
 def taken_back(db: Database) -> set[str]:
-    return {turn for step in list_all(db) if not step.undone_by for turn in step.turns}
+    """The turns whose files stand rewound, also under the ids of their former stand-ins."""
+    named = {turn for step in list_all(db) if not step.undone_by for turn in step.turns}
+    return named | {turn for turn, mark in captures.marks(db).items() if mark.key in named}
 
 
 def add(db: Database, undo_id: str, turns: list[str]) -> None:

@@ -144,6 +144,7 @@ class _Capture:
                 bits=self._memory.bits | self._unusual(others),
                 empty=sorted(found.folders.keys() - self._memory.folders),
                 top_bits=bits_of(self._workspace.stat().st_mode),
+                has_git=os.path.lexists(self._workspace / ".git"),
             )
             tree = git.finish(writing).decode().strip()
         commit = self._index.commit(tree, notes.message(known))

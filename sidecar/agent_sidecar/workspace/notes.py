@@ -35,6 +35,8 @@ class Notes:
     """The folders that the tree lacks, since it has no file in them."""
     top_bits: int | None = None
     """The permissions of the workspace itself."""
+    has_git: bool | None = None
+    """Whether the workspace had a `.git`, which no checkpoint holds."""
 
     def bits_at(self, path: str, kind: int) -> int | None:
         if kind not in KINDS or len(self.usual_bits) != len(KINDS):
@@ -61,7 +63,8 @@ def is_of_folder(stamp: str) -> bool:
 def message(notes: Notes) -> bytes:
     """No two messages are alike, so that a ref's value tells whose it is."""
     fields = attrs.asdict(notes, recurse=False)
-    fields |= {"usualBits": fields.pop("usual_bits"), "topBits": fields.pop("top_bits")}
+    for name, key in (("usual_bits", "usualBits"), ("top_bits", "topBits"), ("has_git", "hasGit")):
+        fields[key] = fields.pop(name)
     ignored = json.dumps(fields.pop("ignored"))
     return f"Checkpoint {secrets.token_hex(8)}\n\n{json.dumps(fields)}\n{ignored}\n".encode()
 

@@ -3,6 +3,7 @@
 import os
 import shlex
 import sys
+from contextlib import suppress
 
 import attrs
 import click
@@ -14,13 +15,15 @@ from ...history.message_text import message_text
 from ...store import captures
 from ...support.wording import count
 from .._command import Calls, command
-from .._lookup import LAST, find_optional_turn, open_session, pick
+from .._lookup import LAST, find_optional_turn, open_session, pick, recent_here
 from .._output import Output
 from .._text import one_line, short_ids
 from .diff import warn_of_gaps, workspace_option
 
 _Request = wire.Rewind | wire.UndoRewind
 
+_MOST_TRIED = 5
+_NOTHING_TO_DO = (wire.ErrorKind.TURN_NOT_FOUND, wire.ErrorKind.UNDO_NOT_FOUND)
 _REASONS = {
     "changedSince": "changed since the session wrote it",
     "changedBetweenTurns": "changed between two turns",
@@ -71,7 +74,9 @@ def rewind(
         raise click.UsageError("--undo does not go with --before, --only or --workspace")
     if turn is None and (before or only == "conversation"):
         raise click.UsageError("give the TURN to go back to")
-    steps = turn is None and session in (None, LAST) if undo else turn is None
+    is_latest = session in (None, LAST)
+    # `SESSION --undo` takes the newest saved state, which may be that of an undo.
+    steps = turn is None and (is_latest or not undo)
     session = open_session(sidecar, session)
     request: _Request
     if undo:
@@ -88,6 +93,32 @@ def rewind(
             dry_run=dry_run,
             force=force,
         )
+    try:
+        _carry_out(sidecar, out, request, steps=steps)
+    except wire.SidecarError as error:
+        if not steps or error.kind not in _NOTHING_TO_DO:
+            raise
+        way_on = _other_session(sidecar, request) if is_latest else ""
+        raise click.ClickException(f"{_short(session)}: {error.message}{way_on}") from None
+
+
+def _other_session(sidecar: Calls, request: _Request) -> str:
+    """A hint at another session of this folder for which the same command has work to do."""
+    for other in recent_here(sidecar)[1:_MOST_TRIED]:
+        with suppress(wire.SidecarError):
+            sidecar.call(wire.OpenSession(session=other.session, create=False))
+            sidecar.call(attrs.evolve(request, session=other.session, dry_run=True))
+            flag = " --undo" * isinstance(request, wire.UndoRewind)
+            return f". For {other.title!r}: agent-sidecar rewind {_short(other.session)}{flag}"
+    return ""
+
+
+def _short(session: str) -> str:
+    return shlex.quote(short_ids([session])[session])
+
+
+def _carry_out(sidecar: Calls, out: Output, request: _Request, *, steps: bool) -> None:
+    session, dry_run, force = request.session, request.dry_run, request.force
     capture = _capture_of(sidecar, session)
     is_person = not out.as_json and sys.stdin.isatty()
     if asks := (steps or capture) and is_person and not dry_run and not force:
@@ -100,7 +131,9 @@ def rewind(
         _draw_outcome(out, session, done, dry_run=dry_run, steps=steps)
     if capture and done.undo_id:
         _advise(sidecar, out, capture, request, done)
-    _fail_if_stopped(done, force=request.force, undo=undo)
+    _fail_if_stopped(
+        done, force=request.force, undo=isinstance(request, wire.UndoRewind) and not steps
+    )
 
 
 def _capture_of(sidecar: Calls, session: str) -> captures.Capture | None:
@@ -112,7 +145,9 @@ def _ask(sidecar: Calls, out: Output, request: _Request) -> _Request:
     """Show what would change. A yes stands for --force, over the conflicts that were shown."""
     preview = sidecar.call(attrs.evolve(request, dry_run=True))
     if preview.busy:
-        raise click.ClickException("the turn is still at work: stop it first, or use --force")
+        raise click.ClickException(
+            "the turn is still at work: stop it first, or if it is over use --force"
+        )
     _draw_changes(sidecar, out, request.session, preview)
     warn_of_gaps(out, preview)
     if preview.conflicts:
@@ -136,7 +171,7 @@ def _fail_if_stopped(done: wire.Rewound, *, force: bool, undo: bool) -> None:
         raise click.ClickException("a file with something in its way is left as it is")
     if done.turn_id and done.undo_id and not done.changes:
         raise click.ClickException(
-            "nothing of that turn could be put back. Another `rewind` goes on to the turn before."
+            "nothing of that turn was put back. Another `rewind` goes on to the turn before."
         )
 
 
@@ -170,9 +205,7 @@ def _draw_changes(sidecar: Calls, out: Output, session: str, done: wire.Rewound)
             session=session, turn_id=done.turn_id, types=["message"], limit=1, raw=True
         )
         prompt = "".join(f": {message_text(one)}" for one in sidecar.call(request).events)
-        heading = (
-            f"Turn {_number(sidecar, session, done.turn_id)} of {short_ids([session])[session]}"
-        )
+        heading = f"Turn {_number(sidecar, session, done.turn_id)} of {_short(session)}"
         out.say(one_line(heading + prompt), "bold", cut=True)
     kinds = {change.path: change.kind for change in done.changes}
     reasons = {one.path: _REASONS[one.reason].format(session=one.session) for one in done.conflicts}
@@ -205,6 +238,6 @@ def _advise(
         is_before = done.turn_id or request.at == "start"
         place = _number(sidecar, request.session, turn)
         if not (is_before and place == "@1"):
-            session = shlex.quote(short_ids([request.session])[request.session])
+            session = _short(request.session)
             again = f"agent-sidecar resume {session} {place}{' --before' * bool(is_before)}"
             out.hint(f"To go back in the conversation too: {again}")

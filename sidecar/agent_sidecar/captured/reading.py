@@ -8,9 +8,10 @@ from agent_sidecar_protocol import SidecarError
 
 from ..formats import homes
 from ..sessions.storage import Storage
-from ..store import bookmarks, captures, stand_ins
+from ..store import bookmarks, captures, children, stand_ins
 from ..store.failures import as_sidecar_errors
 from ..support.task import UNWATCHED
+from . import background
 
 logger = logging.getLogger(__name__)
 
@@ -20,18 +21,20 @@ def catch_up(storage: Storage, session: str) -> None:
     with storage.data_dir.reading(session) as (db, _):
         capture, bookmark = captures.read(db), bookmarks.read(db, session)
         is_waiting = any(turn == mark.key for turn, mark in captures.marks(db, 1).items())
+        has_subagents = bool(children.ids(db))  # their files grow while this one stands still
     if not capture or not capture.transcript or not os.path.isfile(path := capture.transcript):
         return
     status = os.stat(path)
-    if bookmark and bookmark.stamps.get(path) == homes.stamp_of(path, status):
-        if is_waiting:  # the import may have come before the turn's end
-            with storage.writing_quietly(session) as db:
-                stand_ins.hand_over(db)
-    elif status.st_size:
+    is_read = bookmark and bookmark.stamps.get(path) == homes.stamp_of(path, status)
+    if is_read and is_waiting:  # the import may have come before the turn's end
+        with storage.writing_quietly(session) as db:
+            stand_ins.hand_over(db)
+    if status.st_size and (has_subagents or not is_read):
         from ..formats import reading  # the readers take a while to load
 
         for warning in reading.one_session(storage, UNWATCHED, Path(path), session).warnings:
             logger.warning("%s", warning)
+        background.account_for(storage, session)
 
 
 def try_to_catch_up(storage: Storage, session: str) -> None:

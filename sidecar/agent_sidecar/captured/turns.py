@@ -1,5 +1,6 @@
 """Beginning and ending the turns of a session that an agent runs."""
 
+import json
 import math
 import os
 import secrets
@@ -32,6 +33,9 @@ _KEPT_PROMPT_LENGTH = 2000
 _MOST_NAMED = 20
 _SAME_EVENT = 2_000_000
 """Two hooks for one event start within this many microseconds of each other."""
+_STEERING_BEGINS_A_TURN = ("codex",)
+"""These run the hook for a prompt in mid-turn when they deliver it. Others do when it is typed."""
+_TAIL_BYTES = 2**20
 
 
 @attrs.frozen(kw_only=True)
@@ -78,16 +82,27 @@ def begin(storage: Storage, prompt: Prompt) -> Begun:
     with storage.sessions.borrowed(session):
         with storage.sessions.transaction(session, write=True) as db:
             workspace = _note_session(db, session, prompt)
-            last = captures.last_mark(db)
-            if last and _is_same_turn(last[1], prompt):
-                return Begun(session, last[1].key)
-            if last and not last[1].end:
-                captures.set_mark(db, last[0], attrs.evolve(last[1], end="left"))
+            steered = None
+            if found := captures.last_mark(db):
+                turn_id, last = found
+                if _is_told_again(last, prompt):
+                    return Begun(session, last.key)
+                if _is_in_mid_turn(last, prompt):
+                    if prompt.tool not in _STEERING_BEGINS_A_TURN:
+                        last.agents_id, last.queued = prompt.turn, prompt.text[:_KEPT_PROMPT_LENGTH]
+                        captures.set_mark(db, turn_id, last)
+                        return Begun(session, last.key)
+                    steered = last if _has_start(db, turn_id) else None
+                if not last.end:
+                    last.end = "stopped" if steered else "left"
+                    captures.set_mark(db, turn_id, last)
             mark = _mark_of(prompt)
             captures.set_mark(db, mark.key, mark)
         try:
             with as_sidecar_errors():
                 _refuse_home(workspace)
+                if steered:
+                    _checkpoint(storage, session, steered, workspace, "end", prompt.deadline)
                 _checkpoint(storage, session, mark, workspace, "start", prompt.deadline)
         except SidecarError as error:
             with _changing_mark(storage, session, mark.key) as stored:
@@ -117,10 +132,17 @@ def end(
             return
         is_named = bool(turn and turn == mark.agents_id)
         if (turn and mark.agents_id and not is_named) or (mark.end and not is_named):
+            if mark.queued is not None:  # the turn that it began is over too
+                with _changing_mark(storage, session, mark.key) as stored:
+                    stored.end = stored.end or "left"
             return  # a stop whose prompt we missed: the user's work may lie in between
+        if turn and turn == mark.queued_in:
+            return  # the turn before, told again
         try:
             if has_start:  # or else the pair would span the time before the prompt too
                 _checkpoint(storage, session, mark, capture.workspace, "end")
+                if mark.queued is not None:
+                    _begin_queued(storage, session, mark, capture.workspace)
         finally:
             with _changing_mark(storage, session, mark.key) as stored:
                 stored.end = "stopped"
@@ -173,9 +195,13 @@ def _note_session(db: Database, session: str, prompt: Prompt) -> str:
     return now.workspace
 
 
+def _new_key() -> str:
+    return f"prompt-{secrets.token_hex(6)}"
+
+
 def _mark_of(prompt: Prompt) -> Mark:
     return Mark(
-        key=f"prompt-{secrets.token_hex(6)}",
+        key=_new_key(),
         at=prompt.at,
         prompt=prompt.text[:_KEPT_PROMPT_LENGTH],
         agents_id=prompt.turn,
@@ -197,15 +223,50 @@ def _is_side_request(prompt: Prompt) -> bool:
         return False
 
 
-def _is_same_turn(last: Mark, prompt: Prompt) -> bool:
+def _is_told_again(last: Mark, prompt: Prompt) -> bool:
+    """By a second hook, or by a hook after the proxy."""
     if last.end or prompt.by_proxy:
         return False
     if last.by_proxy:
         return is_alive(last.process)
-    if last.agents_id and prompt.turn:
-        return last.agents_id == prompt.turn
-    is_same_text = last.prompt in ("", prompt.text[:_KEPT_PROMPT_LENGTH])
+    if last.queued_in or (last.agents_id and prompt.turn and last.agents_id != prompt.turn):
+        return False
+    # Once the transcript has a prompt, its hooks have all returned and the mark's text is gone.
+    is_same_text = last.prompt == prompt.text[:_KEPT_PROMPT_LENGTH]
     return is_same_text and abs(prompt.at - last.at) <= _SAME_EVENT
+
+
+def _is_in_mid_turn(last: Mark, prompt: Prompt) -> bool:
+    """The hook then names the turn that is at work."""
+    if last.end or prompt.by_proxy or not prompt.turn:
+        return False
+    if last.agents_id or not last.queued_in or not prompt.transcript:
+        return last.agents_id == prompt.turn
+    try:  # no hook has told this turn's id, but a new turn's would not be in the transcript yet
+        with open(prompt.transcript, "rb") as file:
+            file.seek(max(0, os.fstat(file.fileno()).st_size - _TAIL_BYTES))
+            return json.dumps(prompt.turn).encode() in file.read(_TAIL_BYTES)
+    except OSError:
+        return False
+
+
+def _begin_queued(storage: Storage, session: str, stopped: Mark, workspace: str) -> None:
+    """A queued prompt that its turn did not take in begins the next one, and no hook runs then.
+
+    If the transcript shows otherwise, this stand-in is dropped.
+    """
+
+    def new_turn(db: Database) -> str:
+        turn_id = captures.turn_of(db, stopped.key) or stopped.key
+        before = captures.marks(db).get(turn_id)
+        if not before or before.queued is None:  # a second hook was quicker
+            return turn_id
+        captures.set_mark(db, turn_id, attrs.evolve(before, queued=None))
+        mark = Mark(key=_new_key(), at=clock.now(), prompt=before.queued, process=before.process)
+        captures.set_mark(db, mark.key, attrs.evolve(mark, queued_in=before.agents_id))
+        return mark.key
+
+    checkpointing.create_private(storage, session, workspace, "start", new_turn, LIMITS)
 
 
 def _refuse_home(workspace: str) -> None:

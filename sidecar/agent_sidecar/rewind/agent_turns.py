@@ -13,15 +13,18 @@ def is_at_work(db: Database) -> bool:
     if not captures.read(db) or not (last := captures.last_mark(db)):
         return False
     turn_id, mark = last
-    if mark.end or not processes.is_alive(mark.process):
+    if not processes.is_alive(mark.process):
         return False
+    if mark.has_subagents or mark.end:
+        return mark.has_subagents
     if turn_id == mark.key or mark.by_proxy:  # the transcript has not told of it yet
         return True
     is_last = turn_id == list(turns.ids(db).values())[-1]
-    return is_last and not _was_broken_off(db)
+    # Esc sends a queued prompt at once, and no hook tells of the turn that it begins.
+    return (is_last or mark.queued is not None) and not was_broken_off(db)
 
 
-def _was_broken_off(db: Database) -> bool:
+def was_broken_off(db: Database) -> bool:
     """A reply that looks final proves nothing: an agent may write it just before a call."""
     if turn_state.recorded_end(db) in ("aborted", "failed"):
         return True

@@ -42,6 +42,12 @@ class Mark:
     end: End | None = None
     missed: str | None = None
     """Why it has no start checkpoint."""
+    queued: str | None = None
+    """The latest prompt that was typed while it was at work."""
+    queued_in: str | None = None
+    """The agent's id for the turn in which its prompt was queued. It may never be delivered."""
+    has_subagents: bool = False
+    """Whether any were at work when their transcripts were last read."""
 
 
 def read(db: Database) -> Capture | None:

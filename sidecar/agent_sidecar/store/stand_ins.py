@@ -13,6 +13,7 @@ import attrs
 
 from agent_sidecar_protocol._content import text_of
 
+from ..support import clock
 from . import captures, contents, events, turns
 from .captures import Mark
 from .database import Database
@@ -39,7 +40,9 @@ def hand_over(db: Database) -> None:
         db.script("PRAGMA defer_foreign_keys = ON")
         matcher = _Matcher(db, marks)
         for mark, turn in matcher.pairs(waiting):
-            _merge(db, mark, turn)
+            merge(db, mark, turn)
+        for mark in filter(matcher.was_not_delivered, waiting):
+            _drop(db, mark)
         contents.sweep(db)
     _place_by_time(db)
 
@@ -59,7 +62,10 @@ class _Matcher:
         self._words = cache(lambda n: _words(text_of(events.field(events.read(db, n), "content"))))
 
     def pairs(self, waiting: list[Mark]) -> Iterator[tuple[Mark, str]]:
-        """The surest first, so that a doubtful match cannot take another's turn."""
+        """The surest first, so that a doubtful match cannot take another's turn.
+
+        Those that match nothing are left in `waiting`.
+        """
         rules: list[Callable[[Mark], str | None]] = [self._by_id, self._by_text, self._by_time]
         for rule in (*rules, self._by_text_alone):
             for mark in waiting[:: -1 if rule == self._by_text_alone else 1]:
@@ -67,14 +73,33 @@ class _Matcher:
                     waiting.remove(mark)
                     self._taken.add(turn)
                     yield mark, turn
-        for mark in waiting:
-            if turn := self._steered(mark):
+        for mark in waiting[:]:
+            if not mark.queued_in and (turn := self._steered(mark)):
+                waiting.remove(mark)
                 yield mark, turn
+
+    def was_not_delivered(self, mark: Mark) -> bool:
+        """Whether a queued prompt began no turn: the one before took it in, or it was withdrawn."""
+        if not mark.queued_in or mark.end == "stopped":
+            return False
+        until = self._next(mark)
+        if any(one.at > mark.at for one in self._free(mark)) and until == events.END:
+            return False
+        replies = (
+            "SELECT 1 FROM events WHERE at > ? AND at < ? AND (role = 'assistant' OR type = ?)"
+        )
+        if self._db.value(replies, mark.at, until, events.TOOL_CALL):
+            return False
+        last = max((one for one in self._prompts if one.at < mark.at), default=None)
+        is_taken_in = last and last != self._first[last.turn] and self._is_same(mark, last)
+        return bool(is_taken_in or mark.end) or clock.now() - mark.at > _NEAR
 
     def _by_id(self, mark: Mark) -> str | None:
         return mark.agents_id if mark.agents_id in self._first.keys() - self._taken else None
 
     def _by_text(self, mark: Mark) -> str | None:
+        if mark.queued_in and self._next(mark) != events.END:
+            return None  # it may have been withdrawn and sent again
         found = (one for one in self._free(mark) if self._is_same(mark, one))
         return _nearest(mark, found)
 
@@ -135,7 +160,14 @@ def _nearest(mark: Mark, prompts: Iterator[_Prompt]) -> str | None:
     return best.turn if best else None
 
 
-def _merge(db: Database, mark: Mark, turn_id: str) -> None:
+def is_answered_in(db: Database, mark: Mark, turn_id: str) -> bool:
+    """Whether the model has spoken in that turn since the stand-in began."""
+    query = "SELECT 1 FROM events WHERE turn = ? AND at > ? AND (+role = 'assistant' OR +type = ?)"
+    return bool(db.value(query, turns.find(db, turn_id), mark.at, events.TOOL_CALL))
+
+
+def merge(db: Database, mark: Mark, turn_id: str) -> None:
+    """The turn takes the stand-in's place."""
     stand_in, turn = turns.find(db, mark.key), turns.find(db, turn_id)
     if (earlier := captures.marks(db).get(turn_id)) is not None:  # its start is the turn's start
         db.run("UPDATE checkpoints SET turn = NULL WHERE turn = ? AND at = 'start'", stand_in)
@@ -150,6 +182,19 @@ def _merge(db: Database, mark: Mark, turn_id: str) -> None:
         turns.set_checkpoint_ref(db, turn_id, ref)
     db.run("DELETE FROM turns WHERE position = ?", stand_in)
     captures.set_mark(db, turn_id, attrs.evolve(mark, prompt=""))
+
+
+def drop_end(db: Database, turn_id: str) -> None:
+    """For a turn that has turned out to go on after its end checkpoint."""
+    query = "UPDATE checkpoints SET turn = NULL WHERE turn = ? AND at = 'end'"
+    db.run(query, turns.find(db, turn_id))
+    db.run("UPDATE turns SET checkpoint_ref = NULL WHERE id = ?", turn_id)
+
+
+def _drop(db: Database, mark: Mark) -> None:
+    stand_in = turns.find(db, mark.key)
+    db.run("UPDATE checkpoints SET turn = NULL WHERE turn = ?", stand_in)
+    db.run("DELETE FROM turns WHERE position = ?", stand_in)
 
 
 def _place_by_time(db: Database) -> None:

@@ -1170,7 +1170,8 @@ export interface RevertFile {
  * never lost. Metadata, drafts, reviews and attachments stay as they are. Files that have
  * changed since are listed as `conflicts`; only a `blocked` one stops it, unless `force` is set.
  *
- * Without `undoId` it undoes the last rewind that is not undone yet, and so steps forward.
+ * Without `undoId` it undoes the last rewind that is not undone yet, and so steps forward. Any
+ * conflict then stops it.
  */
 export interface UndoRewind {
   /**

@@ -58,8 +58,10 @@ def account_for(storage: Storage, session: str) -> None:
         _drop_early_ends(db, helpers)
         if last := captures.last_mark(db):
             turn, mark = last
-            if (is_waiting := any(one.is_at_work(mark) for one in helpers)) != mark.has_subagents:
-                captures.set_mark(db, turn, attrs.evolve(mark, has_subagents=is_waiting))
+            if (
+                is_waiting := any(one.is_at_work(mark) for one in helpers)
+            ) != mark.awaits_subagents:
+                captures.set_mark(db, turn, attrs.evolve(mark, awaits_subagents=is_waiting))
 
 
 def _read(db: Database, ends_with_a_reply: bool) -> _Subagent:
@@ -85,7 +87,7 @@ def _join_reports(db: Database, helpers: list[_Subagent]) -> None:
     """A report wakes the agent as a prompt does, but the transcript has it in the turn before."""
     before = None
     for turn, mark in captures.marks(db).items():
-        if turn != mark.key:
+        if not mark.is_on_stand_in(turn):
             before = turn
         elif (
             before

@@ -19,25 +19,23 @@ logger = logging.getLogger(__name__)
 _FREED = f"it was freed after {CAPTURE_LIFETIME.days} days"
 
 
-def free_old(storage: Storage) -> list[str]:
-    """Returns the sessions that lost theirs. Their conversation and stored edits stay."""
+def free_old(storage: Storage) -> None:
+    """Their conversation and stored edits stay."""
     cutoff = clock.now() - int(CAPTURE_LIFETIME.total_seconds()) * 1_000_000
     found = (entry.summary for entry in cataloguing.query(storage, catalogue.everything))
-    freed = []
     for session in (one.id for one in found if is_transcript(one) and one.updated_at < cutoff):
         try:
             with as_sidecar_errors():
-                freed += [session] * _free(storage, session, cutoff)
+                _free(storage, session, cutoff)
         except SidecarError as error:
             logger.warning("the checkpoints of %s are kept: %s", session, error.message)
-    return freed
 
 
-def _free(storage: Storage, session: str, cutoff: int) -> bool:
+def _free(storage: Storage, session: str, cutoff: int) -> None:
     with storage.data_dir.reading(session) as (db, _):
         rows = checkpoints.list_all(db) if captures.read(db) else []
     if not rows or not all(row.is_private and row.created_at < cutoff for row in rows):
-        return False
+        return
     # The refs go first: after a kill the rows still name them, and the next run finishes.
     checkpoint_refs.release(storage.data_dir.root, disk_name(session), rows, ())
     with storage.writing_quietly(session) as db:
@@ -45,4 +43,3 @@ def _free(storage: Storage, session: str, cutoff: int) -> bool:
         for turn, mark in captures.marks(db).items():
             if mark.at < cutoff:
                 captures.set_mark(db, turn, attrs.evolve(mark, missed=mark.missed or _FREED))
-    return True

@@ -20,7 +20,7 @@ def catch_up(storage: Storage, session: str) -> None:
     """It does nothing for a session that is not captured, or whose transcript is not there."""
     with storage.data_dir.reading(session) as (db, _):
         capture, bookmark = captures.read(db), bookmarks.read(db, session)
-        is_waiting = any(turn == mark.key for turn, mark in captures.marks(db, 1).items())
+        is_waiting = any(mark.is_on_stand_in(turn) for turn, mark in captures.marks(db, 1).items())
         has_subagents = bool(children.ids(db))  # their files grow while this one stands still
     if not capture or not capture.transcript or not os.path.isfile(path := capture.transcript):
         return
@@ -28,7 +28,7 @@ def catch_up(storage: Storage, session: str) -> None:
     is_read = bookmark and bookmark.stamps.get(path) == homes.stamp_of(path, status)
     if is_read and is_waiting:  # the import may have come before the turn's end
         with storage.writing_quietly(session) as db:
-            stand_ins.hand_over(db)
+            stand_ins.replace_matched(db)
     if status.st_size and (has_subagents or not is_read):
         from ..formats import reading  # the readers take a while to load
 

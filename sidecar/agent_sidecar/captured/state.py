@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ..rewind import agent_turns
 from ..sessions.storage import Storage
-from ..store import checkpoints, file_edits, turns
+from ..store import checkpoints, file_edits, rewinds, turns
 from . import reading
 
 
@@ -26,6 +26,8 @@ def last_turn(storage: Storage, session: str) -> LastTurn:
             return LastTurn(number, False, f"it went without a checkpoint: {cause}")
         if agent_turns.is_at_work(db):
             return LastTurn(number, False, "it is still at work")
+        if ids[position] in rewinds.taken_back(db):
+            return LastTurn(number, False, "it has been taken back")
         edges = {row.at for row in checkpoints.of_turns(db) if row.turn == position}
         if edges == {"start"}:
             return LastTurn(number, True, "it was cut short, so later changes may be your own")

@@ -8,16 +8,16 @@ import click
 __all__ = ["main"]
 
 _COMMANDS = {
-    "enable": "hooks.enable",
-    "disable": "hooks.disable",
-    "status": "hooks.status",
+    "enable": "enabling.enable",
+    "disable": "enabling.disable",
+    "status": "enabling.status",
     "import": "transfer.import_sessions",
     "list": "listing.list_sessions",
     "search": "search.search",
     "show": "show.show",
     "diff": "diff.diff",
-    "context": "resume.context",
-    "fork": "resume.fork",
+    "context": "going_on.context",
+    "fork": "going_on.fork",
     "resume": "handover.resume",
     "rewind": "rewind.rewind",
     "export": "transfer.export",

@@ -77,7 +77,9 @@ def _own_tool(host: str | None) -> str:
 
 def _turns_without_words(db: Database) -> int:
     """Those that a hook began, and of which only the checkpoints are stored."""
-    return sum(turn == mark.key and not mark.by_proxy for turn, mark in captures.marks(db).items())
+    return sum(
+        mark.is_on_stand_in(turn) and not mark.by_proxy for turn, mark in captures.marks(db).items()
+    )
 
 
 def _folder(cwd: str | None) -> Path:

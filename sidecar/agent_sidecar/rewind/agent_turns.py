@@ -15,9 +15,9 @@ def is_at_work(db: Database) -> bool:
     turn_id, mark = last
     if not processes.is_alive(mark.process):
         return False
-    if mark.has_subagents or mark.end:
-        return mark.has_subagents
-    if turn_id == mark.key or mark.by_proxy:  # the transcript has not told of it yet
+    if mark.awaits_subagents or mark.end:
+        return mark.awaits_subagents
+    if mark.is_on_stand_in(turn_id) or mark.by_proxy:  # the transcript has not told of it yet
         return True
     is_last = turn_id == list(turns.ids(db).values())[-1]
     # Esc sends a queued prompt at once, and no hook tells of the turn that it begins.
@@ -60,9 +60,9 @@ def warnings(db: Database, wanted: range) -> list[str]:
 def note_changes(db: Database, paths: Collection[str], *, is_undo: bool) -> None:
     """Keep them for the model's next prompt. A change that is undone first is not told."""
     if capture := captures.read(db):
-        same, opposite = {*capture.put_back}, {*capture.brought_back}
-        if is_undo:
-            same, opposite = opposite, same
-        lists = sorted(same | ({*paths} - opposite)), sorted(opposite - {*paths})
-        capture.put_back, capture.brought_back = lists[::-1] if is_undo else lists
+        put_back, brought_back = {*capture.put_back}, {*capture.brought_back}
+        gaining, losing = (brought_back, put_back) if is_undo else (put_back, brought_back)
+        gaining.update({*paths} - losing)
+        losing.difference_update(paths)
+        capture.put_back, capture.brought_back = sorted(put_back), sorted(brought_back)
         captures.write(db, capture)

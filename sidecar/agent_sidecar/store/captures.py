@@ -1,7 +1,7 @@
 """What hooks have told of a session that an agent runs, in its metadata and its turns' data."""
 
 import json
-from typing import Literal
+from typing import Literal, TypeVar
 
 import attrs
 
@@ -46,8 +46,12 @@ class Mark:
     """The latest prompt that was typed while it was at work."""
     queued_in: str | None = None
     """The agent's id for the turn in which its prompt was queued. It may never be delivered."""
-    has_subagents: bool = False
+    awaits_subagents: bool = False
     """Whether any were at work when their transcripts were last read."""
+
+    def is_on_stand_in(self, turn_id: str) -> bool:
+        """Given the turn that holds the mark."""
+        return turn_id == self.key
 
 
 def read(db: Database) -> Capture | None:
@@ -58,8 +62,8 @@ def read(db: Database) -> Capture | None:
 def parse(stored: str | None, session: str | None) -> Capture | None:
     """None also in a copy of the session that goes by another id."""
     try:
-        found = Capture(**json.loads(stored or ""))
-    except (TypeError, ValueError):
+        found = _load(Capture, stored or "")
+    except (AttributeError, TypeError, ValueError):
         return None
     return found if found.session == session else None
 
@@ -75,7 +79,7 @@ def marks(db: Database, last: int = -1) -> dict[str, Mark]:
         " ORDER BY position DESC LIMIT ?"
     )
     rows = reversed(db.rows(query, KEY, last))
-    return {turn: Mark(**json.loads(value)) for turn, value in rows}
+    return {turn: _load(Mark, value) for turn, value in rows}
 
 
 def last_mark(db: Database) -> tuple[str, Mark] | None:
@@ -93,3 +97,12 @@ def turn_of(db: Database, key: str) -> str | None:
         " WHERE key = ? AND iif(json_valid(value), value ->> 'key', NULL) = ?"
     )
     return db.string(query, KEY, key)
+
+
+_Stored = TypeVar("_Stored", Capture, Mark)
+
+
+def _load(cls: type[_Stored], stored: str) -> _Stored:
+    """A newer release that shares the data directory may have added fields."""
+    known = attrs.fields_dict(cls)
+    return cls(**{name: value for name, value in json.loads(stored).items() if name in known})

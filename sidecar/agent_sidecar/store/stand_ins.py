@@ -31,11 +31,13 @@ class _Prompt(NamedTuple):
     turn: str
 
 
-def hand_over(db: Database) -> None:
+def replace_matched(db: Database) -> None:
     """Call it after a transcript has been read into a captured session."""
     marks = captures.marks(db)
     # A proxy goes on writing to its stand-in until the turn is over.
-    waiting = [m for turn, m in marks.items() if turn == m.key and (m.end or not m.by_proxy)]
+    waiting = [
+        m for turn, m in marks.items() if m.is_on_stand_in(turn) and (m.end or not m.by_proxy)
+    ]
     if waiting:
         db.script("PRAGMA defer_foreign_keys = ON")
         matcher = _Matcher(db, marks)
@@ -68,7 +70,9 @@ class _Matcher:
         """
         rules: list[Callable[[Mark], str | None]] = [self._by_id, self._by_text, self._by_time]
         for rule in (*rules, self._by_text_alone):
-            for mark in waiting[:: -1 if rule == self._by_text_alone else 1]:
+            # By text alone the last turn is taken, so the last prompt must choose first.
+            newest_first = rule == self._by_text_alone
+            for mark in sorted(waiting, key=lambda one: one.at, reverse=newest_first):
                 if turn := rule(mark):
                     waiting.remove(mark)
                     self._taken.add(turn)
@@ -200,7 +204,7 @@ def _drop(db: Database, mark: Mark) -> None:
 def _place_by_time(db: Database) -> None:
     """A stand-in that is left comes before the first turn that began after it."""
     marks = captures.marks(db)
-    left = sorted((mark.at, turn) for turn, mark in marks.items() if turn == mark.key)
+    left = sorted((mark.at, turn) for turn, mark in marks.items() if mark.is_on_stand_in(turn))
     if not left:
         return
     query = (

@@ -125,7 +125,10 @@ class Reply(_Scope):
         """Add to the answer. It is on disk when this returns."""
         self._require_open()
         if text:
-            self._append("message_delta", {"messageId": self._id, "content": text})
+            piece = {"messageId": self._id, "content": text}
+            # Ids in a row share a page of their index, which random ones would scatter over.
+            in_order = f"{self._id}:{len(self._pieces):06}"
+            self._turn._log.append(event("message_delta", piece, self._turn.id, in_order))
             self._pieces.append(text)
 
     def reasoning(

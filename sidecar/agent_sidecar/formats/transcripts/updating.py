@@ -57,7 +57,7 @@ class Update:
         with storage.writing_quietly(self.session) as db:
             reader = self._update(db, current_bookmark(db, self.session))
             if captures.read(db):
-                stand_ins.hand_over(db)
+                stand_ins.replace_matched(db)
             return reader
 
     def _create(self, path: Path) -> Reader:

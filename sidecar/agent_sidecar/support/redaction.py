@@ -8,11 +8,18 @@ last alternative that consumes the run.
 import heapq
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 REDACTED = "[REDACTED]"
 
-_Span = tuple[int, int]
+
+class Found(NamedTuple):
+    """A secret is `text[start:end]`. Its `kind` is a few words for a person to read."""
+
+    start: int
+    end: int
+    kind: str
+
 
 _WORDS = "password|passwd|passphrase|secret|credential|credentials|authorization|cookie|bearer|jwt"
 # Either side of punctuation, or a hump: `access|Token`, `API|Key`.
@@ -72,7 +79,11 @@ _PREFIXED_KEYS = [
         "A[KS]IA": r"[A-Z0-9]{16}",
     }.items()
 ]
-_SHAPES = [_URL_PASSWORD, _PEM, *_PREFIXED_KEYS]
+_SHAPES = [
+    (_PEM, "private key"),
+    *((pattern, "API key") for pattern in _PREFIXED_KEYS),
+    (_URL_PASSWORD, "URL credential"),
+]
 
 
 def is_sensitive_key(key: str) -> bool:
@@ -80,19 +91,29 @@ def is_sensitive_key(key: str) -> bool:
     return _has_hint(key) and _SENSITIVE_KEY.search(key) is not None
 
 
-def redact_text(text: str) -> str:
-    """Secrets that overlap become one `[REDACTED]`."""
-    found = [_matches(shape, text) for shape in _SHAPES if shape.search(text)]
+def find_secrets(text: str) -> Iterator[Found]:
+    """In order. Secrets that overlap become one, with the kind of the first."""
+    rules = [_matches(shape, text, kind) for shape, kind in _SHAPES if shape.search(text)]
     if ("=" in text or ":" in text) and _has_hint(text):
-        found += _sensitive_values(text), _matches(_HEADER, text)
-    if not found:
-        return text
+        rules += _sensitive_values(text), _matches(_HEADER, text, "header")
+    last = None
+    for found in heapq.merge(*rules, key=lambda one: one.start):
+        if last and found.start < last.end:
+            last = last._replace(end=max(last.end, found.end))
+            continue
+        if last:
+            yield last
+        last = found
+    if last:
+        yield last
+
+
+def redact_text(text: str) -> str:
     kept = []
     position = 0
-    for start, end in heapq.merge(*found):
-        if start >= position:
-            kept.append(text[position:start])
-        position = max(position, end)
+    for start, end, _ in find_secrets(text):
+        kept.append(text[position:start])
+        position = end
     return REDACTED.join([*kept, text[position:]])
 
 
@@ -118,21 +139,21 @@ def _has_hint(text: str) -> bool:
     return any(map(text.lower().__contains__, _HINTS))
 
 
-def _matches(pattern: re.Pattern[str], text: str) -> Iterator[_Span]:
+def _matches(pattern: re.Pattern[str], text: str, kind: str) -> Iterator[Found]:
     """The group named `secret`, or else the whole match."""
     for match in pattern.finditer(text):
         if match.lastgroup != "harmless":
-            yield match.span(match.lastgroup or 0)
+            yield Found(*match.span(match.lastgroup or 0), kind)
 
 
-def _sensitive_values(text: str) -> Iterator[_Span]:
+def _sensitive_values(text: str) -> Iterator[Found]:
     position = 0
     while key := _KEY.search(text, position):
         name = key.lastindex or 0
         if is_sensitive_key(key[name]) and (value := _VALUE.match(text, key.end())):
             start, end = value.span(value.lastindex or 0)
             if start < end:
-                yield start, end
+                yield Found(start, end, "named value")
             position = value.end()
         else:
             # A quoted key may itself hold a pair.

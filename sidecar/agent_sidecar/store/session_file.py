@@ -26,6 +26,7 @@ _SETTINGS = """
     PRAGMA synchronous = FULL;
     PRAGMA fullfsync = ON;
     PRAGMA foreign_keys = ON;
+    PRAGMA secure_delete = ON;
     PRAGMA cache_size = -1024;
     PRAGMA journal_size_limit = 8388608;
     PRAGMA temp_store = MEMORY;
@@ -181,7 +182,9 @@ def draft(
         working.write_bytes(_empty_session(_SMALL_PAGE_BYTES if small_pages else _PAGE_BYTES))
     with Database(working) as db:
         db.script(_DRAFT_SETTINGS)
-        if source is not None:
+        if source is None:
+            db.script("PRAGMA secure_delete = ON")
+        else:
             with db.connection.backup("main", source.connection, "main") as backup:
                 backup.step()
             db.script(_DRAFT_SETTINGS)  # the copy brought the source's journal mode

@@ -24,7 +24,7 @@ import attrs
 from agent_sidecar_protocol import SidecarError, disk_name
 from agent_sidecar_protocol.converter import converter
 
-from ..sessions import trash
+from ..sessions import preserving, trash
 from ..sessions.data_dir import SWAPPING
 from ..sessions.storage import Storage
 from ..store.failures import as_sidecar_errors
@@ -57,6 +57,10 @@ class Landing:
 
 def land(storage: Storage, staging: Path, landing: Landing, check: Callable[[], None]) -> None:
     """`check` runs at the last moment, when no other process can open or make the sessions."""
+    for session in filter(storage.data_dir.exists, landing.sessions):
+        if preserving.saved_states(folder := storage.data_dir.folder(session)):
+            with storage.writing_quietly(session):
+                preserving.everything(folder)
     _write(staging / _PLAN, converter.unstructure(landing))
     folders = [disk_name(session) for session in landing.sessions]
     for name in folders:

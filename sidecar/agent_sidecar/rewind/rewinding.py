@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 import attrs
@@ -12,7 +13,7 @@ from agent_sidecar_protocol.converter import converter
 from ..recovery import pending, settling
 from ..sessions import subagents, undo
 from ..sessions.storage import Storage
-from ..store import captures, rewinds, spent, summary, turn_rewriting, turns, undo_file
+from ..store import captures, rewinds, summary, turn_rewriting, turns, undo_file, undoing
 from ..store.database import Database
 from ..store.undo_file import About
 from ..support.task import Task
@@ -58,15 +59,16 @@ def rewind(storage: Storage, task: Task, request: Rewind) -> Rewound:
         description = f"before the rewind to the {edge} of turn {turn_id}"
         about = About(description, str(workspace) if workspace else None, conversation)
         chosen = None if request.turn_id else turn_id
+
+        def take_back() -> None:
+            subagents.take_back(storage, db, taken_back.start)
+            turn_rewriting.take_back(db, taken_back.start)
+
         result = _carry_out(
-            storage, task, request, db, about, proposal, later * conversation, chosen
+            storage, task, request, db, about, proposal, later * conversation, take_back, chosen
         )
         if result.undo_id:
             rewinds.add(db, result.undo_id, [] if conversation else later)
-        if conversation and not request.dry_run:
-            subagents.take_back(storage, db, taken_back.start)
-            with spent.kept(db):
-                turn_rewriting.take_back(db, taken_back.start)
         return result
 
 
@@ -118,20 +120,19 @@ def undo_rewind(storage: Storage, task: Task, request: UndoRewind) -> Rewound:
         with _transaction(storage, request, workspace) as db:
             task.step("comparing files", 0)
             proposal = planning.for_undo(saved, workspace) if workspace else Proposal()
-            returning = set(turns.ids(saved).values())
-            newer = [turn for turn in turns.ids(db).values() if turn not in returning]
-            removed = newer * about.conversation
+            difference, removed = undoing.Difference(), []
+            if about.conversation:
+                difference = undoing.compare(db, undo.states_from(storage, request.session, undone))
+                removed = [one for one in turns.ids(db).values() if one not in difference.turn_ids]
             if removed:
                 proposal.warnings.append(
                     "the turns made since are removed, but files that only they changed stay as"
                     f" they are: {listed(removed)}"
                 )
-            result = _carry_out(storage, task, request, db, about, proposal, removed)
+            restore = partial(undoing.restore, db, saved, difference)
+            result = _carry_out(storage, task, request, db, about, proposal, removed, restore)
             if result.undo_id:
                 rewinds.note_undo(db, undone, result.undo_id)
-            if about.conversation and not request.dry_run:
-                with spent.kept(db):
-                    undo_file.restore_conversation(db, saved)
             return result
 
 
@@ -172,6 +173,7 @@ def _carry_out(
     about: About,
     proposal: Proposal,
     removed_turns: list[str],
+    change_conversation: Callable[[], None] = lambda: None,
     chosen_turn: str | None = None,
 ) -> Rewound:
     running = _run_by_others(storage, request.session, db)
@@ -201,7 +203,7 @@ def _carry_out(
             message = f"nothing was changed, since other work may be in the way: {names}"
             raise SidecarError(ErrorKind.CONFLICT, message, **converter.unstructure(result))
     folder = storage.data_dir.folder(request.session)
-    undo_id = undo.perform(storage, task, folder, db, about, proposal.plan)
+    undo_id = undo.perform(storage, task, folder, db, about, proposal.plan, change_conversation)
     paths = [change.path for change in result.changes]
     agent_turns.note_changes(db, paths, is_undo=isinstance(request, UndoRewind))
     return attrs.evolve(result, undo_id=undo_id)

@@ -7,7 +7,7 @@ import os
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
 import attrs
@@ -17,11 +17,21 @@ from agent_sidecar_protocol import ErrorKind, SidecarError, disk_name
 from ..store import migrations, session_file, summary
 from ..store.database import Database, WouldWait
 from ..support import files
+from ..support.layout import UNDO
 from .data_dir import DataDir, not_found
 
 # Three descriptors each, which leaves room under the common limit of 256.
 MAX_CONNECTIONS = 32
 IDLE_SECONDS = 30
+
+
+def keeping_saved_states(folder: Path, db: Database) -> AbstractContextManager[None]:
+    """Around the changes of a write transaction, so that no undo loses by them."""
+    if not os.access(f"{folder}/{UNDO}", os.F_OK):
+        return nullcontext()
+    from . import preserving  # most sessions were never rewound
+
+    return preserving.changes(folder, db)
 
 
 @attrs.define(eq=False)
@@ -123,7 +133,8 @@ class OpenSessions:
             with db.transaction(write=write, wait=wait) as version:
                 migrations.refuse_unknown(version)  # a newer release may have upgraded it meanwhile
                 changes = db.changes
-                yield db
+                with keeping_saved_states(state.path.parent, db) if write else nullcontext():
+                    yield db
                 if db.changes != changes:
                     summary.touch(db)
         finally:

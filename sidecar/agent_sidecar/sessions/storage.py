@@ -1,13 +1,13 @@
 """One process's view of a data directory: what every feature starts from."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from ..store.database import Database
 from .data_dir import DataDir
-from .open_sessions import OpenSessions
+from .open_sessions import OpenSessions, keeping_saved_states
 
 
 class Storage:
@@ -27,12 +27,16 @@ class Storage:
         """The sessions folder's modification time when the catalogue was last compared with it."""
 
     @contextmanager
-    def writing_quietly(self, session: str) -> Iterator[Database]:
-        """A write to a session, open or not, that leaves its time alone: it should not look new."""
+    def writing_quietly(self, session: str, *, for_good: bool = False) -> Iterator[Database]:
+        """A write to a session, open or not, that leaves its time alone: it should not look new.
+
+        With `for_good`, no saved state is given the rows as they were, so no undo brings them back.
+        """
         with (
             self.sessions.borrowed(session),
             self.sessions.connection(session) as db,
             db.transaction(write=True),
+            nullcontext() if for_good else keeping_saved_states(self.data_dir.folder(session), db),
         ):
             yield db
 

@@ -1,18 +1,19 @@
 """Changing files and conversation as one step that can be undone, and that a kill cannot halve.
 
-The session stays locked for writing throughout. First the present state and the planned one are
-saved as `undo/<id>.db`, with a marker beside it. Then the files change. The session's commit, which
-names the id, decides: whoever finds a marker that no commit names puts the files back.
+The session stays locked for writing throughout. First the rows that change, and the files as they
+are and will be, are saved as `undo/<id>.db`, with a marker beside it. Then the files change. The
+session's commit, which names the id, decides: whoever finds a marker that no commit names puts the
+files back.
 """
 
 import secrets
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from agent_sidecar_protocol import ErrorKind, SidecarError, Undo
 
-from ..store import session_file, summary, undo_file
+from ..store import conversation_rows, session_file, spent, summary, undo_file
 from ..store.database import Database
 from ..store.undo_file import About
 from ..support import clock, files
@@ -20,24 +21,37 @@ from ..support.layout import DATABASE, UNDO, UNDO_MARKER
 from ..support.task import Task
 from ..workspace import replacing
 from ..workspace.plan import MissingWorkspace, Plan
+from .preserving import saved_states
 from .storage import Storage
 
 
 def perform(
-    storage: Storage, task: Task, folder: Path, db: Database, about: About, plan: Plan | None
+    storage: Storage,
+    task: Task,
+    folder: Path,
+    db: Database,
+    about: About,
+    plan: Plan | None,
+    change_conversation: Callable[[], None] = lambda: None,
 ) -> str:
-    """Save the present state in a session's folder, and change the files.
+    """Save the present state in a session's folder, and change the conversation and the files.
 
-    The caller then changes the conversation, and calls `settle` however the transaction ends.
+    The transaction has not changed the conversation before, and does not afterwards. The caller
+    calls `settle` however it ends.
     """
-    undo_id = new_undo_id(_saved_states(folder / UNDO))
+    undo_id = new_undo_id(path.stem for path in saved_states(folder))
     path = folder / UNDO / f"{undo_id}.db"
     task.step("saving the present state", 0.3)
-    with storage.data_dir.presence.scratch() as scratch, ExitStack() as stack:
-        source = None
-        if about.conversation:  # a connection that is writing cannot be copied from
-            source = stack.enter_context(session_file.connect(folder / DATABASE))
-        replacing.save(scratch / path.name, about, plan, source)
+    with storage.data_dir.presence.scratch() as scratch:
+        with undo_file.draft(scratch / path.name, about, db) as saved:
+            if about.conversation:
+                # A second connection sees the session as it was before this transaction.
+                with session_file.connect(folder / DATABASE) as before:
+                    with conversation_rows.watching(db) as touched:
+                        change_conversation()
+                        spent.put_back(db, before, touched["events"])
+                    undo_file.add_rows(saved, before, touched)
+            replacing.add_plan(saved, plan)
         task.step("changing files", 0.6)
         files.sync(scratch / path.name)
         files.make_folder(path.parent)
@@ -77,34 +91,35 @@ def settle_folder(folder: Path) -> None:
         settle(folder, db)
 
 
-def open_saved(storage: Storage, session: str, undo_id: str) -> Database:
-    folder = storage.data_dir.folder(session) / UNDO
-    if undo_id not in _saved_states(folder):
+def states_from(storage: Storage, session: str, undo_id: str) -> list[Path]:
+    """A saved state, and then every later one."""
+    states = saved_states(storage.data_dir.folder(session))
+    if undo_id not in (path.stem for path in states):
         raise SidecarError(ErrorKind.UNDO_NOT_FOUND, "the session has no such saved state")
-    return session_file.connect(folder / f"{undo_id}.db")
+    return [path for path in states if path.stem >= undo_id]
+
+
+def open_saved(storage: Storage, session: str, undo_id: str) -> Database:
+    return session_file.connect(states_from(storage, session, undo_id)[0])
 
 
 def list_all(storage: Storage, session: str) -> list[Undo]:
     storage.sessions.require_open(session)
     found = []
-    for undo_id in sorted(_saved_states(storage.data_dir.folder(session) / UNDO), reverse=True):
-        with open_saved(storage, session, undo_id) as saved:
+    for path in reversed(saved_states(storage.data_dir.folder(session))):
+        with session_file.connect(path) as saved:
             description = undo_file.about(saved).description
-        at = clock.milliseconds(_time_of(undo_id))
-        found.append(Undo(undo_id=undo_id, at=at, description=description))
+        at = clock.milliseconds(_time_of(path.stem))
+        found.append(Undo(undo_id=path.stem, at=at, description=description))
     return found
 
 
 def saved_conversations(folder: Path) -> Iterator[Database]:
-    """The copies of a session that its rewinds have saved. Each is open until the next is given."""
-    for undo_id in _saved_states(folder / UNDO):
-        with session_file.connect(folder / UNDO / f"{undo_id}.db") as saved:
+    """What a session's rewinds have saved of it. Each is open until the next is given."""
+    for path in saved_states(folder):
+        with session_file.connect(path) as saved:
             if undo_file.about(saved).conversation:
                 yield saved
-
-
-def _saved_states(folder: Path) -> list[str]:
-    return [path.stem for path in folder.glob("*.db") if path.stem.partition("-")[0].isdecimal()]
 
 
 def _time_of(undo_id: str) -> int:

@@ -1,8 +1,6 @@
 """Keeping the record of what was spent when the turns that spent it are taken back."""
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from agent_sidecar_protocol import Event, NewEvent
 from agent_sidecar_protocol.framing import to_json
@@ -11,16 +9,23 @@ from . import events
 from .database import Database
 
 
-@contextmanager
-def kept(db: Database) -> Iterator[None]:
-    """The usage events that the body removes come back, abandoned and in no turn."""
-    before = list(events.every(db, events.USAGE))
-    yield
-    left = Counter(map(_identity, events.every(db, events.USAGE)))
-    for event in sorted(before, key=lambda event: not events.exists(db, event.sequence)):
+def put_back(db: Database, before: Database, changed: set[int]) -> None:
+    """Usage events that are gone since `before` come back, abandoned and in no turn.
+
+    `changed` has the number of every event that was added, altered or removed.
+    """
+    earlier = _usage(before, changed)
+    left = Counter(map(_identity, _usage(db, changed)))
+    for event in sorted(earlier, key=lambda event: not events.exists(db, event.sequence)):
         left[_identity(event)] -= 1
         if left[_identity(event)] < 0:
-            _put_back(db, event)
+            _insert(db, event)
+
+
+def _usage(db: Database, among: set[int]) -> list[Event]:
+    query = "SELECT sequence FROM events WHERE type = ? AND sequence >= ? ORDER BY 1"
+    found = db.column(query, events.USAGE, min(among, default=events.END))
+    return [events.read(db, sequence) for sequence in found if sequence in among]
 
 
 def _identity(event: Event) -> tuple[int, str]:
@@ -28,7 +33,7 @@ def _identity(event: Event) -> tuple[int, str]:
     return event.at, to_json(event.payload)
 
 
-def _put_back(db: Database, event: Event) -> None:
+def _insert(db: Database, event: Event) -> None:
     is_taken = events.exists(db, event.sequence)
     sequence = events.last_sequence(db) + 1 if is_taken else event.sequence
     events.insert(db, sequence, NewEvent(type=event.type, payload=event.payload), event.at * 1000)

@@ -1,9 +1,20 @@
-"""A saved state: a copy of the session's file, with the workspace's files before and after."""
+"""A saved state: the workspace's files before and after a step, and the rows that it changed.
 
+The file has a session's tables. Of the conversation at its moment, it holds what changed from then
+until the next state was saved. The rest is in the later states or the session, never in an earlier
+one. A state without `undo_tables`, as the first release wrote them, holds the whole conversation.
+"""
+
+import re
 from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
-from . import bookmarks, children, contents, events, side_data
+from ..support.files import create_file
+from . import bookmarks, children, contents, conversation_rows, migrations, side_data, summary
+from .conversation_rows import KEYS, Keys
 from .database import Database
 from .turn_rewriting import HAS_TRANSITIONS
 
@@ -11,12 +22,26 @@ Side = tuple[int, bytes]
 """The mode and bytes of a file, link or folder."""
 
 _SCHEMA = """
-    CREATE TABLE undo (description TEXT, workspace TEXT, conversation INT, last_content INT);
+    -- `came_after` is the session's `last_undo` when this state was saved.
+    CREATE TABLE undo (description TEXT, workspace TEXT, conversation INT, came_after TEXT);
     CREATE TABLE undo_files (path TEXT, before_mode INT, before INT, after_mode INT, after INT);
     CREATE TABLE undo_lists_folders (unused INT); -- absent from the states of the first form
+    -- The highest key and the number of rows that each table of the conversation had.
+    CREATE TABLE undo_tables (name TEXT, last_key INT, total INT);
+    -- The keys that this state answers for. One that has no row here had none at that moment.
+    CREATE TABLE undo_keys (name TEXT, first INT, last INT);
 """
-# Each after those that it points at.
-_CONVERSATION = ("turns", "turn_data", "local_turns", "file_edits", "events", "event_strings")
+# A row may be saved without its turn.
+_NOT_IN_A_STATE = re.compile(r"--.*|REFERENCES turns ON DELETE (CASCADE|SET NULL)")
+# Without these, deleting contents from a large state would take quadratic time.
+_INDEXES = """
+    CREATE INDEX IF NOT EXISTS contents_by_base ON contents (base);
+    CREATE INDEX IF NOT EXISTS file_edits_by_before ON file_edits (before);
+    CREATE INDEX IF NOT EXISTS file_edits_by_after ON file_edits (after);
+    CREATE INDEX IF NOT EXISTS event_strings_by_content ON event_strings (content);
+"""
+_CONTENTS_WORTH_INDEXES = 256
+_PAGE_BYTES = 512  # each table takes a page at least
 
 
 class About(NamedTuple):
@@ -33,9 +58,112 @@ class Saved(NamedTuple):
     after: tuple[int, int] | None
 
 
-def begin(saved: Database, about: About) -> None:
-    saved.script(_SCHEMA)
-    saved.run("INSERT INTO undo VALUES (?, ?, ?, (SELECT max(id) FROM contents))", *about)
+@contextmanager
+def draft(path: Path, about: About, session: Database | None) -> Iterator[Database]:
+    """Build a state that no one else sees yet. The caller syncs it."""
+    create_file(path)
+    path.write_bytes(_empty_state())
+    with Database(path) as saved:
+        saved.script("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")
+        with saved.transaction(write=True):
+            came_after = session and summary.last_undo(session)
+            saved.run("INSERT INTO undo VALUES (?, ?, ?, ?)", *about, came_after)
+            if session and about.conversation:
+                _note_moment(saved, session)
+            yield saved
+        saved.script("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL")
+
+
+@cache
+def _empty_state() -> bytes:
+    """A session's tables and triggers, in as few pages as will do."""
+    with Database(None, create=True) as session, Database(None, create=True) as saved:
+        migrations.migrate(session)
+        session.script(_SCHEMA)
+        saved.script(
+            f"PRAGMA page_size = {_PAGE_BYTES}; PRAGMA user_version = {migrations.VERSION};"
+            f" PRAGMA application_id = {migrations.APPLICATION_ID}"
+        )
+        for sql in session.column("SELECT sql FROM sqlite_schema WHERE type != 'index'"):
+            saved.script(" ".join(_NOT_IN_A_STATE.sub("", sql).split()))
+        return saved.connection.serialize("main")
+
+
+def _note_moment(saved: Database, session: Database) -> None:
+    for table in KEYS:
+        extent = conversation_rows.last_key(session, table), conversation_rows.count(session, table)
+        saved.run("INSERT INTO undo_tables VALUES (?, ?, ?)", table, *extent)
+    columns = "id, created_at, updated_at, last_sequence"
+    for row in session.run(f"SELECT {columns} FROM session"):
+        saved.run(f"INSERT INTO session ({columns}) VALUES (?, ?, ?, ?)", *row)
+    for child in children.list_all(session):
+        children.put(saved, child)
+    for key in (HAS_TRANSITIONS, bookmarks.KEY):
+        if value := side_data.metadata(session, key):
+            side_data.set_metadata(saved, key, value)
+    if bookmarks.is_transcript(summary.read(session)) and not side_data.metadata(
+        session, bookmarks.KEY
+    ):  # then the first and last imported message alone tell an import how far it had read
+        query = "SELECT sequence, {}(at) FROM events WHERE type = 'message' AND id LIKE '%/%'"
+        ends = {session.value(query.format(end)) for end in ("min", "max")} - {None}
+        add_rows(saved, session, {"events": ends})
+
+
+def add_rows(saved: Database, session: Database, changing: Keys) -> None:
+    """Save what `session` has under these keys, where the state still relies on it for them."""
+    new = lacking(saved, changing)
+    conversation_rows.copy(session, saved, new)
+    for table, keys in new.items():
+        firsts = sorted(key for key in keys if key - 1 not in keys)
+        lasts = sorted(key for key in keys if key + 1 not in keys)
+        for span in zip(firsts, lasts, strict=True):
+            saved.run("INSERT INTO undo_keys VALUES (?, ?, ?)", table, *span)
+    if conversation_rows.count(saved, "contents") >= _CONTENTS_WORTH_INDEXES:
+        saved.script(_INDEXES)
+
+
+def make_whole(saved: Database, session: Database) -> None:
+    """Save the rest of the conversation too, so that the state relies on nothing else."""
+    add_rows(saved, session, {table: conversation_rows.keys(session, table) for table in KEYS})
+    saved.run("DELETE FROM undo_keys")
+    saved.run("DELETE FROM undo_tables")
+
+
+def lacking(saved: Database, among: Keys) -> Keys:
+    """The keys for which the state relies on what came after it. No table is given empty."""
+    found = {}
+    for table, last in last_keys(saved).items():
+        keys = {key for key in among.get(table, ()) if key <= last}
+        if keys and (keys := keys - own_keys(saved, table, min(keys))):
+            found[table] = keys
+    return found
+
+
+def own_keys(saved: Database, table: str, least: int = 0) -> set[int]:
+    query = "SELECT max(first, ?2), last FROM undo_keys WHERE name = ?1 AND last >= ?2"
+    return {key for first, last in saved.run(query, table, least) for key in range(first, last + 1)}
+
+
+def last_keys(saved: Database) -> dict[str, int]:
+    """Empty for a state that holds the whole conversation, or none of it."""
+    return _of_tables(saved, "last_key")
+
+
+def totals(saved: Database) -> dict[str, int]:
+    return _of_tables(saved, "total")
+
+
+def _of_tables(saved: Database, column: str) -> dict[str, int]:
+    query = f"SELECT name, {column} FROM undo_tables"
+    return dict(saved.rows(query)) if _has(saved, "undo_tables") else {}
+
+
+def came_after(saved: Database) -> str | None:
+    return saved.string("SELECT came_after FROM undo") if _has(saved, "undo_tables") else None
+
+
+def _has(saved: Database, table: str) -> bool:
+    return bool(saved.value("SELECT 1 FROM sqlite_schema WHERE name = ?", table))
 
 
 def add_file(saved: Database, path: str, before: Side | None, after: Side | None) -> None:
@@ -57,38 +185,10 @@ def about(saved: Database) -> About:
 
 def lists_folders(saved: Database) -> bool:
     """Whether the folders that came and went are among its files."""
-    return bool(saved.value("SELECT 1 FROM sqlite_schema WHERE name = 'undo_lists_folders'"))
+    return _has(saved, "undo_lists_folders")
 
 
 def files(saved: Database) -> Iterator[Saved]:
     """Sorted by path, so a folder comes before what is in it."""
     for path, old_mode, old, new_mode, new in sorted(saved.rows("SELECT * FROM undo_files")):
         yield Saved(path, old and (old_mode, old), new and (new_mode, new))
-
-
-def restore_conversation(db: Database, saved: Database) -> None:
-    """Events get their old numbers back, and new ones go on from the highest ever given out."""
-    tombstone = events.last(db, events.TOMBSTONE, after=events.last_sequence(saved))
-    for table in (*reversed(_CONVERSATION), "contents", "released_contents"):
-        db.run(f"DELETE FROM {table}")
-    _copy(db, saved, "contents", "WHERE id <= (SELECT last_content FROM undo) ORDER BY id")
-    for table in _CONVERSATION:
-        _copy(db, saved, table)
-    for turn, commit in saved.rows('SELECT turn, "commit" FROM checkpoints WHERE turn IS NOT NULL'):
-        db.run('UPDATE checkpoints SET turn = ? WHERE "commit" = ?', turn, commit)
-    for child in children.ids(db):  # those made since were started by turns that now go
-        children.mark_rewound(db, child)
-    for record in children.list_all(saved):
-        children.put(db, record)
-    if flag := side_data.metadata(saved, HAS_TRANSITIONS):
-        side_data.set_metadata(db, HAS_TRANSITIONS, flag)
-    bookmarks.forget(db)  # how far the sources were read goes with the conversation
-    if bookmark := side_data.metadata(saved, bookmarks.KEY):
-        side_data.set_metadata(db, bookmarks.KEY, bookmark)
-    if tombstone:
-        events.add(db, tombstone.type, tombstone.payload)
-
-
-def _copy(db: Database, saved: Database, table: str, condition: str = "") -> None:
-    for row in saved.run(f"SELECT * FROM {table} {condition}"):
-        db.run(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", *row)

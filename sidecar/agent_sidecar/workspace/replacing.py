@@ -42,13 +42,16 @@ class _Move(NamedTuple):
         return all(sides) and not any(map(_is_folder, sides))
 
 
-def save(path: Path, about: About, plan: Plan | None, session: Database | None = None) -> None:
-    """Write a plan to a new file, as part of a copy of `session` if that is given."""
-    with session_file.draft(path, session) as saved:
-        undo_file.begin(saved, about)
-        if plan:
-            for name in plan.changes:
-                undo_file.add_file(saved, name, *plan.sides(name))
+def save(path: Path, about: About, plan: Plan | None) -> None:
+    """Write a plan to a new file."""
+    with undo_file.draft(path, about, None) as saved:
+        add_plan(saved, plan)
+
+
+def add_plan(saved: Database, plan: Plan | None) -> None:
+    if plan:
+        for name in plan.changes:
+            undo_file.add_file(saved, name, *plan.sides(name))
 
 
 def apply(path: Path) -> None:

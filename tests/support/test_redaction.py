@@ -6,13 +6,20 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent_sidecar.support.redaction import REDACTED, is_sensitive_key, redact, redact_text
+from agent_sidecar.support.redaction import (
+    REDACTED,
+    find_secrets,
+    is_sensitive_key,
+    redact,
+    redact_text,
+)
 
 # Assembled here, so that no scanner takes this file for a leak.
 BODY = "a1B2c3D4e5" * 4
 JWT = f"eyJ{BODY}.eyJ{BODY}.{BODY}"
 VENDOR_KEYS = [
     *(prefix + BODY for prefix in ("sk-", "ghp_", "gho_", "github_pat_", "glpat-", "AIza")),
+    *(prefix + BODY for prefix in ("sk_live_", "npm_", "hf_")),
     *(prefix + "Q7" * 8 for prefix in ("AKIA", "ASIA")),
     "xoxb-" + "12345-67890-abcde",
     "sk-" + "x" * 40,
@@ -28,9 +35,10 @@ def test_keys_are_split_at_punctuation_and_humps():
     sensitive = """password PASSWD passPhrase db.password DBPassword secret_name clientSecret
         credential AWS_CREDENTIALS apikey apiKey APIKey x-api-key Proxy-Authorization set_cookie
         bearer JWTIssuer token accessToken oauth2Token GITHUB_TOKEN auth[token] private_key
-        sshPrivateKeyPath"""
+        sshPrivateKeyPath PGPASSWORD DB_PASS MYSQL_PWD SSHPASS SIGNING_KEY authtoken"""
     harmless = """max_tokens inputTokens token_count tokenType primary_key publicKey key api
-        secretary SECRETARY passwords cookiecutter rapid_key private_keyboard subtoken"""
+        secretary SECRETARY passwords cookiecutter rapid_key private_keyboard subtoken PWD OLDPWD
+        bypass first_pass proxy_pass signing_key_id"""
     assert [key for key in sensitive.split() if not is_sensitive_key(key)] == []
     assert [key for key in ["", *harmless.split()] if is_sensitive_key(key)] == []
 
@@ -63,6 +71,23 @@ def test_keys_are_split_at_punctuation_and_humps():
         f"private_key=«{pem('PRIVATE KEY')}» after",
         f"session-«{JWT}», then",
         f"line\\n«{VENDOR_KEYS[0]}»",
+        "run PGPASSWORD=«x» DB_PASS=«x» MYSQL_PWD=«x» SIGNING_KEY=«x» psql",
+        "STRIPE_KEY=«a1b2c3d4» pass=«a1b2c3d4» PWD=/home/a1b2c3d4",
+        "token := \"«x»\"; 'secret' => '«y»'; password: str = '«z»'",
+        "password=«$ecret1» token=«ab(c1» secret=«correct.horse»",
+        "postgres://app:«a/b+c»@db:5432/main",
+        f"https://«{BODY}»@h/r.git https://«{BODY}»:@h",
+        "db:\n  user: app\n  password: «postgres» # local\n  port: 5432",
+        "- token: \"«a b»\"\r\n- client_secret: '«c»'\r\n- passphrase: «two words»\r\n",
+        "    12→  password: «x»\n+  db_pass: «y»",
+        "a:\n  secret: |\n    «one\n\n    two»\n  next: 1",
+        "log in with password: «hunter2», then {token: '«x»'}",
+        "run --password «x» --api-key '«a b»' -token «y» --auth «a1b2c3d4» --user u",
+        '["--token", "«x»", "--quiet"]',
+        "mysql -u root -p«x» main; sshpass -p '«a b»' ssh h; docker login -u u -p «x» h",
+        "curl -s -u me:«x» https://h",
+        'curl -H "Authorization: «Bearer x»" -H \'Cookie: «a="1"; b=2»\' https://h',
+        f"send Bearer «{BODY}» with it",
         *(f"use («{key}») here" for key in VENDOR_KEYS),
     ],
 )
@@ -86,6 +111,21 @@ def test_only_the_marked_parts_are_replaced(marked):
         "sk-short ghp_short AKIA1 eyJ.a.b sk-learn-is-a-library-for-models",
         f"task-{BODY}",
         pem("PUBLIC KEY"),
+        "PWD=/projects bypass=no pass=2 SORT_KEY=a1b2c3d4 cache_key=a1b2c3d4",
+        'url := base + "?api_key=" + key\nthen retry with "backoff"',
+        'input("Password: ") or print("Cookie: " + name)',
+        'if apiKey == "" { return errMissing }',
+        "refresh_token\n=== RUN TestHarvest",
+        "token = await fetch()\nsecret = os.environ['S']\nthis.apiKey = apiKey;",
+        "connect(token=token, password=None, secret=read(path)); all(token => token.ok)",
+        "  apiKey: string;\n  password: str\n  token: Token,\n  secret: true",
+        'TOKEN=$TOKEN API_KEY="<your key>" SECRET=$(cat file) API_KEY=sk-...',
+        "token: ${{ secrets.TOKEN }}\npassword_file: /run/db\nsecretName: tls\nsecret:\n  a: b",
+        "Token: the smallest unit of text\nIt asks for a password: type it in",
+        'curl -H "Authorization: Bearer $TOKEN" postgres://u:${PASSWORD}@db',
+        "--token TOKEN, --password-file f, --no-password h, --token --quiet, --token is new",
+        "mysql -u root -p main; mkdir -p a; docker run -u 1:1 -p 80:80 docker://a:1@sha256:0",
+        "http://h:4873/@scope/name http://h:${PORT}/@vite file://C:/a/b@c http://[::1]:80/@a",
         "\ud800\x00 żółć",
     ],
 )
@@ -106,6 +146,23 @@ def test_a_value_is_redacted_throughout_and_not_in_place():
         f"https://u:{REDACTED}@h": "kept",
     }
     assert json.dumps(value) == before
+
+
+def test_a_value_is_judged_by_the_flag_or_the_doubtful_key_before_it():
+    value = {"args": ["--token", "x", "--token", "-q", 1], "MAPS_KEY": BODY, "HOT_KEY": "F1"}
+    args = ["--token", REDACTED, "--token", "-q", 1]
+    assert redact(value) == {"args": args, "MAPS_KEY": REDACTED, "HOT_KEY": "F1"}
+
+
+def test_secrets_are_found_in_order_and_once_each():
+    text = f"é x://u:pw@h token={VENDOR_KEYS[0]} --password p secret=s {JWT}"
+    assert [(text[start:end], kind) for start, end, kind in find_secrets(text)] == [
+        ("pw", "URL credential"),
+        (VENDOR_KEYS[0], "API key"),
+        ("p", "flag"),
+        ("s", "named value"),
+        (JWT, "JWT"),
+    ]
 
 
 @pytest.mark.parametrize(("opening", "closing"), [("[", "]"), ('{"a":', "}")])

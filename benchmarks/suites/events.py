@@ -40,7 +40,6 @@ MIXES: dict[str, tuple[list[Event], list[Event]]] = {
 
 # Each invites a pattern to scan far, fail and start again.
 REPEATED = ["a", "a=", "token=x ", '"', "://a:", "eyJ-", "sk-", "-----BEGIN "]
-REPEATED += ["a_KEY=", "token: ", "--token ", "://a:/", "curl -u ", '"token=" ']
 
 
 def run(folder: Path) -> Iterator[Figure]:

@@ -17,6 +17,8 @@ from .storage import Storage
 
 def take_back(storage: Storage, db: Database, first: int) -> None:
     """Mark the children that the turns from this position on started, or gave a further task."""
+    if not children.ids(db):
+        return
     first_event = events.first_from_turn(db, first)
     times = (at for position, at in turns.start_times(db).items() if position >= first)
     since = next(times, None)

@@ -44,6 +44,7 @@ def perform(
     task.step("saving the present state", 0.3)
     with storage.data_dir.presence.scratch() as scratch:
         with undo_file.draft(scratch / path.name, about, db) as saved:
+            replacing.add_plan(saved, plan)  # first, as it may read edits that are about to go
             if about.conversation:
                 # A second connection sees the session as it was before this transaction.
                 with session_file.connect(folder / DATABASE) as before:
@@ -51,7 +52,6 @@ def perform(
                         change_conversation()
                         spent.put_back(db, before, touched["events"])
                     undo_file.add_rows(saved, before, touched)
-            replacing.add_plan(saved, plan)
         task.step("changing files", 0.6)
         files.sync(scratch / path.name)
         files.make_folder(path.parent)

@@ -48,5 +48,25 @@ def edit_requests(session: str, count: int) -> Iterator[Request]:
         yield "fileEdit/store", edit_params(session, number, before, after)
 
 
+def conversation(
+    session: str, turns: int, result_bytes: int = 60, has_usage: bool = False
+) -> Iterator[Request]:
+    """Ten events a turn. One is a tool's result that packs to about `result_bytes`."""
+    chance = random.Random(1)
+    for number in range(turns):
+        output = base64.b64encode(chance.randbytes(result_bytes)).decode()
+        said = [
+            ("message", {"role": role, "content": chance.randbytes(60).hex()})
+            for role in ("user", *["assistant"] * 7)
+        ]
+        said.append(("tool_result", {"toolCallId": f"call-{number}", "output": output}))
+        said.append(("provider_usage", {"inputTokens": 9}) if has_usage else ("turn_end", {}))
+        events = [
+            {"type": kind, "payload": payload, "turnId": f"turn-{number}", "id": f"{number}/{n}"}
+            for n, (kind, payload) in enumerate(said)
+        ]
+        yield "event/append", {"session": session, "events": events}
+
+
 def size_on_disk(folder: Path) -> int:
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())

@@ -1,9 +1,8 @@
 """Forks and plain copies. Each is built under a temporary name, so it is whole or absent."""
 
 import os
-import shutil
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from ..store import (
     checkpoints,
     children,
     events,
+    fork_file,
     rewinds,
     session_file,
     summary,
@@ -23,7 +23,7 @@ from ..store import (
 )
 from ..store.database import Database
 from ..store.summary import Summary
-from ..support import files
+from ..support import cloning, files
 from ..support.layout import ATTACHMENTS, DATABASE
 from ..support.task import Task
 from . import family
@@ -71,10 +71,9 @@ def forking(
         task.step("copying the database", 0)
         with (
             storage.sessions.connection(source) as original,
-            session_file.draft(folder / DATABASE, original) as db,
+            fork_file.draft(folder / DATABASE, original, through_turn) as (db, source_events),
         ):
             task.step("cutting and renaming turns", 0.3)
-            source_events = events.count(db)
             mapping = turn_rewriting.cut_for_fork(db, through_turn, wanted_ids)
             on_cut(db)
             _record_origin(db, source, wanted, source_events)
@@ -146,8 +145,5 @@ def copy_attachments(source: Path, target: Path) -> None:
     for path in files.files_under(source):
         copy = target / path.relative_to(source)
         files.make_folder(copy.parent, durable=False)
-        try:
-            shutil.copyfile(path, copy)
-        except FileNotFoundError:  # another process deleted it just now
-            continue
-        copy.chmod(0o600)
+        with suppress(FileNotFoundError):  # another process deleted it just now
+            cloning.clone_or_copy(path, copy)

@@ -176,31 +176,54 @@ def draft(
     The caller syncs it. A copy is compacted afterwards, so it keeps no trace of deleted rows.
     `small_pages` suits a file that is seldom written: each table and index takes a page at least.
     """
-    working = path if source is None else path.with_name(f"{path.name}.copy")
-    create_file(working)
-    if source is None:  # quicker than running the migrations each time
-        working.write_bytes(_empty_session(_SMALL_PAGE_BYTES if small_pages else _PAGE_BYTES))
-    with Database(working) as db:
-        db.script(_DRAFT_SETTINGS)
-        if source is None:
-            db.script("PRAGMA secure_delete = ON")
-        else:
+    if source is not None:
+        with compacted_draft(path) as db:
             with db.connection.backup("main", source.connection, "main") as backup:
                 backup.step()
             db.script(_DRAFT_SETTINGS)  # the copy brought the source's journal mode
+            with db.transaction(write=True):
+                yield db
+        return
+    create_file(path)
+    # Quicker than running the migrations each time.
+    path.write_bytes(_empty_session(_SMALL_PAGE_BYTES if small_pages else _PAGE_BYTES))
+    with draft_in_place(path, small_pages=small_pages) as db:
+        yield db
+
+
+@contextmanager
+def draft_in_place(path: Path, *, small_pages: bool = False) -> Iterator[Database]:
+    """Change a file that no one else sees yet, in one transaction."""
+    with Database(path) as db:
+        db.script(f"{_DRAFT_SETTINGS} PRAGMA secure_delete = ON")
         with db.transaction(write=True):
             yield db
-        if source is not None:
-            create_file(path)
-            vacuum_into(db, path)
         if small_pages:
             db.script("PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL")
-    if source is not None:
-        working.unlink()
     if not small_pages:
-        with Database(path) as db:
-            # The read makes the log's index: with no room for that, the file could not be opened.
-            db.script("PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL; PRAGMA schema_version")
+        _turn_log_on(path)
+
+
+@contextmanager
+def compacted_draft(path: Path, page_bytes: int | None = None) -> Iterator[Database]:
+    """Yield a working file, whose rows then go to `path`. With `page_bytes` it has the schema."""
+    working = path.with_name(f"{path.name}.copy")
+    create_file(working)
+    if page_bytes:
+        working.write_bytes(_empty_session(page_bytes))
+    with Database(working) as db:
+        db.script(_DRAFT_SETTINGS)
+        yield db
+        create_file(path)
+        vacuum_into(db, path)
+    working.unlink()
+    _turn_log_on(path)
+
+
+def _turn_log_on(path: Path) -> None:
+    with Database(path) as db:
+        # The read makes the log's index: with no room for that, the file could not be opened.
+        db.script("PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL; PRAGMA schema_version")
 
 
 @cache

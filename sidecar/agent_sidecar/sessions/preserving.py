@@ -6,7 +6,7 @@ commits. If the write then fails, the state only holds a row that the session ha
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
@@ -23,8 +23,11 @@ _UNUSABLE = (ErrorKind.CORRUPT, ErrorKind.FOREIGN_FORMAT)
 
 def saved_states(folder: Path) -> list[Path]:
     """Those in a session's folder, the oldest first."""
-    names = (name for name in files.names_in(folder / UNDO) if name.endswith(".db"))
-    return [folder / UNDO / name for name in sorted(names) if name.partition("-")[0].isdecimal()]
+    return [folder / UNDO / name for name in _of_states(files.names_in(folder / UNDO))]
+
+
+def _of_states(names: list[str]) -> list[str]:
+    return sorted(one for one in names if one.endswith(".db") and one.partition("-")[0].isdecimal())
 
 
 @contextmanager
@@ -40,7 +43,7 @@ def changes(folder: Path, db: Database) -> Iterator[None]:
 def everything(folder: Path) -> None:
     """Before the session's file is replaced. The caller holds its write lock."""
     states = saved_states(folder)
-    for path in _relying(folder):
+    for path, _ in _relying(folder):
         _write(path, partial(_make_whole, states[states.index(path) :]))
 
 
@@ -50,25 +53,37 @@ def _make_whole(states: list[Path], saved: Database, session: Database) -> None:
 
 
 def _add(folder: Path, touched: Keys) -> None:
-    for path in _relying(folder, touched):
-        _write(path, lambda saved, session: undo_file.add_rows(saved, session, touched))
+    for path, last_keys in _relying(folder):
+        # Most writes only add rows, and need not open the state.
+        if any(keys and min(keys) <= last_keys[table] for table, keys in touched.items()):
+            _write(path, lambda saved, session: undo_file.add_rows(saved, session, touched))
 
 
-def _relying(folder: Path, touched: Keys | None = None) -> Iterator[Path]:
-    """The states that rely on the session directly: for these keys, or for any.
+def _relying(folder: Path) -> Iterator[tuple[Path, dict[str, int]]]:
+    """The states that rely on the session directly, each with its highest keys.
 
     That is the last with conversation. While it has a marker, it may yet be removed.
     """
-    for path in reversed(saved_states(folder)):
-        is_last = relies = False
-        with _unless_lost(path), session_file.read_without_room(path) as saved:
-            is_last = undo_file.about(saved).conversation
-            lacking = undo_file.lacking(saved, touched) if touched else undo_file.last_keys(saved)
-            relies = bool(lacking)
-        if relies:
-            yield path
-        if is_last and not path.with_suffix(UNDO_MARKER).exists():
+    names = files.names_in(undo := folder / UNDO)
+    for name in reversed(_of_states(names)):
+        has_conversation, last_keys = _extent_if_readable(path := undo / name)
+        if last_keys:
+            yield path, last_keys
+        if has_conversation and name.removesuffix(".db") + UNDO_MARKER not in names:
             return
+
+
+def _extent_if_readable(path: Path) -> tuple[bool, dict[str, int]]:
+    with _unless_lost(path):
+        return _extent(path)
+    return False, {}
+
+
+@lru_cache(1024)
+def _extent(path: Path) -> tuple[bool, dict[str, int]]:
+    """It changes only when the state is made whole, and such a state takes no more rows."""
+    with session_file.read_without_room(path) as saved:
+        return undo_file.about(saved).conversation, undo_file.last_keys(saved)
 
 
 def _write(path: Path, add: Callable[[Database, Database], None]) -> None:

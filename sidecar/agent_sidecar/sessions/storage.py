@@ -1,7 +1,7 @@
 """One process's view of a data directory: what every feature starts from."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -27,16 +27,13 @@ class Storage:
         """The sessions folder's modification time when the catalogue was last compared with it."""
 
     @contextmanager
-    def writing_quietly(self, session: str, *, for_good: bool = False) -> Iterator[Database]:
-        """A write to a session, open or not, that leaves its time alone: it should not look new.
-
-        With `for_good`, no saved state is given the rows as they were, so no undo brings them back.
-        """
+    def writing_quietly(self, session: str) -> Iterator[Database]:
+        """A write to a session, open or not, that leaves its time alone: it should not look new."""
         with (
             self.sessions.borrowed(session),
             self.sessions.connection(session) as db,
             db.transaction(write=True),
-            nullcontext() if for_good else keeping_saved_states(self.data_dir.folder(session), db),
+            keeping_saved_states(self.data_dir.folder(session), db),
         ):
             yield db
 

@@ -111,7 +111,8 @@ def _note_moment(saved: Database, session: Database) -> None:
 
 def add_rows(saved: Database, session: Database, changing: Keys) -> None:
     """Save what `session` has under these keys, where the state still relies on it for them."""
-    new = lacking(saved, changing)
+    if not (new := _lacking(saved, changing)):
+        return
     conversation_rows.copy(session, saved, new)
     for table, keys in new.items():
         firsts = sorted(key for key in keys if key - 1 not in keys)
@@ -129,7 +130,7 @@ def make_whole(saved: Database, session: Database) -> None:
     saved.run("DELETE FROM undo_tables")
 
 
-def lacking(saved: Database, among: Keys) -> Keys:
+def _lacking(saved: Database, among: Keys) -> Keys:
     """The keys for which the state relies on what came after it. No table is given empty."""
     found = {}
     for table, last in last_keys(saved).items():

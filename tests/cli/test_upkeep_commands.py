@@ -70,3 +70,18 @@ def test_doctor_fails_on_a_damaged_session_which_can_still_be_deleted(run, proje
     assert "doctor" in run("list").err
     run("show", "alpha-1", code=1)
     run("delete", "alpha-1")
+
+
+def test_an_only_copy_is_named_and_a_person_is_asked(run, call, project, monkeypatch):
+    call("session/rewind", session="alpha-1", turnId="first", workspace=str(project))
+    [state] = run("gc", "--copies").json
+    assert state["files"] == [str(project / "a.txt")]
+    assert "Would free" in run("gc", "--free", state["id"], "--dry-run", terminal=True).out
+    monkeypatch.setattr("tests.cli.conftest._Stream.isatty", lambda _: True)
+    for words in (("gc", "--free", state["id"]), ("delete", "alpha-1", "--permanent")):
+        refused = run(*words, terminal=True, stdin="n\n", code=1)
+        assert "only copy" in " ".join(refused.err.split())
+    monkeypatch.setattr("tests.cli.conftest._Stream.isatty", lambda _: False)
+    assert run("gc", "--copies").json == [state]
+    assert "only copy" in " ".join(run("delete", "alpha-1", "--permanent").err.split())
+    assert run("gc", "--copies").json == []

@@ -187,3 +187,51 @@ def test_files_are_put_back_whole_or_not_at_all(disk, tmp_path, method):
         session.call("metadata/set", key="k", value=str(spare_pages))
         assert session.turn_ids() == ["t"]
     assert (spare_pages > 700, read_tree(folder)) == (True, saved)
+
+
+@pytest.mark.parametrize("has_reserve", [True, False])
+def test_pruning_finds_and_frees_sessions_and_their_checkpoints(disk, tmp_path, has_reserve):
+    write_files(tmp_path / "work", {"a": NOISE})
+    for name in ("a", "b"):
+        session = talked(disk.sidecar, name)
+        session.call("checkpoint/create", turnId="first", workspace=str(tmp_path / "work"))
+        session.call("session/close")
+    if not has_reserve:
+        (disk.root / "data" / "run" / "reserve").unlink()
+    with disk.full():
+        pruned = disk.sidecar.call("storage/prune", maxBytes=0, permanent=True)
+    assert [one["session"] for one in pruned["sessions"]] == ["a", "b"]
+    assert [*disk.root.glob("data/agentSessionData/*"), *disk.root.glob("data/checkpoints/*")] == []
+
+
+def test_a_shared_pack_that_cannot_be_written_anew_is_reported_and_finished_later(disk, tmp_path):
+    folder, noise = tmp_path / "work", random.Random(1)
+    write_files(folder, {str(n): noise.randbytes(10_000) for n in range(200)} | {"key": b"hush"})
+    for name in ("unwanted", "other"):
+        disk.sidecar.open(name).call("checkpoint/create", turnId="t", workspace=str(folder))
+        write_files(folder, {"key": None})
+    [store] = disk.root.glob("data/checkpoints/*/repository")
+    before = set(store.glob("objects/pack/*"))
+    with disk.full():
+        assert disk.sidecar.attempt("session/delete", session="unwanted", permanent=True) == FULL
+    assert (list(disk.sidecar.listed()), set(store.glob("objects/pack/*"))) == (["other"], before)
+    disk.sidecar.call("session/delete", session="unwanted", permanent=True)
+    copy = shutil.copytree(store, tmp_path / "copy")
+    everything = ["git", "--git-dir", copy, "cat-file", "--batch-all-objects", "--batch"]
+    assert b"hush" not in subprocess.check_output(everything)
+
+
+@pytest.mark.parametrize(("store", "count"), [(None, 20), ("private", 20), ("private", 200)])
+def test_a_refused_checkpoint_leaves_no_object_or_temporary_file(disk, tmp_path, store, count):
+    subprocess.run(["git", "init", "-q", tmp_path / "work"], check=True)
+    folder, noise = shutil.copytree(tmp_path / "work", disk.root / "work"), random.Random(2)
+    (theirs := folder / ".git" / "objects" / "tmp_obj_of_the_users_git").touch()
+    files = {str(n): noise.randbytes(2_000_000 // count) for n in range(count)}
+    write_files(folder, files)
+    session = disk.sidecar.open("s")
+    params = {"turnId": "t", "workspace": str(tmp_path / "disk" / "work"), "store": store}
+    with disk.full(100):
+        assert session.attempt("checkpoint/create", **params) == FULL
+    assert [path for path in disk.root.rglob("objects/**/*") if path.is_file()] == [theirs]
+    session.call("checkpoint/create", **params)
+    assert list(disk.root.rglob("tmp_*")) == [theirs]

@@ -126,8 +126,8 @@ def test_sessions_of_one_id_keep_their_refs_apart(sidecar, workspace):
     trashed.call("session/delete")
     fork = parent.fork(newSession="s")
     assert fork.call("turn/getAllCheckpointRefs") == [ref(fork, 3)]
-    fork.call("session/delete", permanent=True)
-    assert workspace.agent_refs() == [ref(parent, 1), ref(trashed, 1), ref(trashed, 2)]
+    sidecar.call("storage/prune", emptyTrash=True)
+    assert workspace.agent_refs() == [ref(parent, 1), ref(fork, 3)]
 
 
 def delete(session):

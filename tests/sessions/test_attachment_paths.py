@@ -70,4 +70,6 @@ def test_a_link_is_not_counted_as_more_data(sidecar):
     put(session := sidecar.open(), "Shot.png", bytes(2**20))
     before = sidecar.call("storage/usage")
     path_of(session, "Shot.png")
-    assert sidecar.call("storage/usage") == before
+    after = sidecar.call("storage/usage")
+    assert after["sessions"] == before["sessions"]
+    assert after["total"] - before["total"] < 2**16  # the link's folder

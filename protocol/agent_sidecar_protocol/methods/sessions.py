@@ -155,8 +155,10 @@ class VacuumInto(Write[None]):
 class DeleteSession(Write[None]):
     """Closes a session and moves it to the trash, where it stays for seven days.
 
-    `permanent: true` skips the trash, and removes a session that is only in the trash. A session
-    that another process has open is `busy`. Deleting an absent session is no error.
+    `permanent: true` skips the trash. It also removes the session's copies in the trash, what its
+    rewinds and checkouts replaced, which `storage/listCopies` names, and its words in the index.
+    `subagents: true` takes its children too, at every depth, but no fork. A session that another
+    process has open is `busy`. Deleting an absent session is no error.
     """
 
     method = "session/delete"
@@ -164,6 +166,7 @@ class DeleteSession(Write[None]):
 
     session: SessionRef
     permanent: bool = False
+    subagents: bool = False
 
 
 @attrs.frozen(kw_only=True)
@@ -182,12 +185,16 @@ class WillDelete(Hook[None]):
 
 @attrs.frozen(kw_only=True)
 class UndeleteSession(Write[None]):
-    """Brings back from the trash the session last deleted under this id. It is not yet open."""
+    """Brings back from the trash the session last deleted under this id. It is not yet open.
+
+    `subagents: true` brings back its children too.
+    """
 
     method = "session/undelete"
     surface = "core"
 
     session: SessionRef
+    subagents: bool = False
 
 
 @attrs.frozen(kw_only=True)

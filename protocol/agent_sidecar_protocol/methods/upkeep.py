@@ -1,15 +1,20 @@
 """Looking after the data directory."""
 
+from typing import Literal
+
 import attrs
 
-from ..table import Path, Read, Write
+from ..table import Path, Read, SessionRef, Write, omitted_if_none
 
 __all__ = [
     "CheckStorage",
     "CheckedStorage",
     "GetDiskUse",
+    "KeptCopy",
+    "ListCopies",
     "MoveSessions",
     "Moved",
+    "PlaceUse",
     "Problem",
     "PruneStorage",
     "Pruned",
@@ -51,8 +56,22 @@ class SessionSize:
 
 
 @attrs.frozen(kw_only=True)
+class PlaceUse:
+    """A place in the data directory, the bytes of disk that it takes, and its rules in words."""
+
+    place: str
+    size: int
+    kept: str
+    freed: str
+
+
+@attrs.frozen(kw_only=True)
 class StorageUse:
-    """All sizes are bytes. `sessions` has the largest first."""
+    """All sizes are bytes. `sessions` has the largest first.
+
+    `total` is the disk that the whole data directory takes, as `du` counts it, and `places` add up
+    to it. The other sizes are the lengths of files.
+    """
 
     data_dir: str
     total: int
@@ -60,6 +79,7 @@ class StorageUse:
     trash: int
     checkpoints: int
     catalogue: int
+    places: list[PlaceUse] | None = omitted_if_none()
 
 
 @attrs.frozen(kw_only=True)
@@ -71,11 +91,43 @@ class GetDiskUse(Read[StorageUse]):
 
 
 @attrs.frozen(kw_only=True)
+class KeptCopy:
+    """Files that are kept until someone asks to free them.
+
+    `id` is its path in the data directory. `files` are those of which it may hold the only copy.
+    """
+
+    id: str
+    kind: Literal["savedState", "checkoutUndo", "workspace", "sandboxSnapshot"]
+    session: str | None = None
+    size: int
+    files: list[str]
+
+
+@attrs.frozen(kw_only=True)
+class ListCopies(Read[list[KeptCopy]]):
+    """What rewinds and checkouts replaced, the folders in `workspaces/`, and sandbox snapshots.
+
+    With `session`, only what a permanent `session/delete` with the same params would free.
+    """
+
+    method = "storage/listCopies"
+    surface = "core"
+
+    session: SessionRef | None = None
+    subagents: bool = False
+
+
+@attrs.frozen(kw_only=True)
 class Pruned:
-    """`size` is the bytes of what was taken; they are free once it has left the trash."""
+    """`size` is the bytes of the sessions taken; they are free once those have left the trash.
+
+    `copies` are those that went for good, if any did.
+    """
 
     sessions: list[SessionSize]
     size: int
+    copies: list[KeptCopy] | None = omitted_if_none()
 
 
 @attrs.frozen(kw_only=True)
@@ -85,6 +137,9 @@ class PruneStorage(Write[Pruned]):
     It takes those last written over `olderThanDays` ago, then the oldest until the rest fit in
     `maxBytes`. With neither it takes none. Sessions that a process has open or owns are spared.
     `permanent` skips the trash, and `emptyTrash` removes what is there for good.
+
+    `free` takes ids from `storage/listCopies`. A saved state takes its session's earlier ones with
+    it, since they build on it. A dry run names every copy that would go.
     """
 
     method = "storage/prune"
@@ -94,6 +149,7 @@ class PruneStorage(Write[Pruned]):
     max_bytes: int | None = None
     permanent: bool = False
     empty_trash: bool = False
+    free: list[str] | None = None
     dry_run: bool = False
     work_done_token: int | str | None = None
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Collection, Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import attrs
@@ -60,6 +60,28 @@ def release(root: Path, folder: str, rows: Iterable[Stored], spared: Collection[
     own = (r for r in rows if r.ref.startswith(refs.namespace(folder)) and held.isdisjoint(r.refs))
     for repository, commits in by_repository(root, own).items():
         _release(repository, commits)
+
+
+def release_unlisted(root: Path, folder: str) -> None:
+    """For a session that has gone for good, and was too damaged to say where its refs are."""
+    for repository in Repository.all_private(root):
+        with suppress(SidecarError):  # another's store, which has gone or is damaged
+            if commits := refs.in_namespace(repository, refs.namespace(folder)):
+                _release(repository, commits)
+
+
+def finish_releases(root: Path, folders: Collection[str]) -> None:
+    """Fails if a private store must go on holding files of one of these sessions."""
+    for repository in Repository.all_private(root):
+        try:
+            refs.finish_release(repository)
+        except SidecarError as error:
+            if any(refs.is_unswept(repository, refs.namespace(one)) for one in folders):
+                message = (
+                    f"the deletion is done, but {repository.git_dir} still holds files of its"
+                    f" checkpoints, which the next prune or permanent delete removes: {error}"
+                )
+                raise SidecarError(error.kind, message) from error
 
 
 def _release(repository: Repository, commits: dict[str, str]) -> None:

@@ -11,11 +11,11 @@ import attrs
 
 from agent_sidecar_protocol import ErrorKind, SidecarError, disk_name
 
-from ..store import session_file, summary
+from ..store import no_room, session_file, summary
 from ..store.database import Database
 from ..store.failures import as_sidecar_errors
 from ..store.summary import Summary
-from ..support import files, layout
+from ..support import files, layout, reserve
 from ..support.layout import DATABASE
 from ..support.presence import Presence
 
@@ -89,6 +89,7 @@ class DataDir:
             yield draft
             files.sync_tree(draft)
             self.move_in(draft, session)
+        reserve.set_aside(self.root)
 
     def move_in(self, source: Path, session: str) -> None:
         folder = self.folder(session)
@@ -125,8 +126,7 @@ def read_folder(
     if not (folder / DATABASE).exists():
         yield None
         return
-    connect = session_file.read_unused if is_unused else session_file.connect
-    with connect(folder / DATABASE) as db, db.transaction(write=False):
+    with no_room.read(folder / DATABASE, is_unused=is_unused) as db, db.transaction(write=False):
         found = summary.read(db)
         if disk_name(found.id) != name:
             if disk_name(name) != name:

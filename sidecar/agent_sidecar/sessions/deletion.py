@@ -9,11 +9,12 @@ from pathlib import Path
 from agent_sidecar_protocol import ErrorKind, SidecarError, disk_name
 
 from ..store import session_file
+from ..store.database import Database
 from ..store.failures import as_sidecar_errors
 from ..store.summary import Summary
 from ..support import locks
 from ..support.layout import DATABASE
-from . import family, trash
+from . import cataloguing, family, trash
 from .data_dir import DataDir, read_summary, vscode_name
 from .storage import Storage
 
@@ -21,21 +22,67 @@ from .storage import Storage
 _WORKTREE_PREFIX = "devcontainer-worktree-"
 
 
-def delete(storage: Storage, session: str, *, permanent: bool) -> None:
+def delete(
+    storage: Storage, session: str, gone: set[str], *, permanent: bool, subagents: bool = False
+) -> None:
+    """Here and below, `gone` gets the name of each folder that goes for good."""
     data_dir, folder = storage.data_dir, storage.data_dir.folder(session)
     with (
         _announced(storage, session, folder)
         if _has_something(storage, session, permanent)
         else nullcontext()
     ):
+        if subagents:
+            _delete_subagents(storage, session, gone, permanent)
         if folder.is_dir():
             _remove_unless_open(storage, session, folder, permanent)
         elif foreign := data_dir.foreign_folder(session):
             raise session_file.foreign(foreign / DATABASE)  # other ids lead to that folder too
-        elif permanent:
-            trash.purge(data_dir, session)
     storage.sessions.note_deleted(session)
     storage.claims.pop(session, None)
+    if permanent:
+        gone.add(folder.name)
+        trash.purge(data_dir, folder.name)
+
+
+def _delete_subagents(storage: Storage, session: str, gone: set[str], permanent: bool) -> None:
+    """The deepest first, so that a call which is cut short can still find the rest."""
+    found = subagents_of(storage, session)
+    for one in (session, *found):
+        if storage.data_dir.presence.is_open_elsewhere(disk_name(one)):
+            raise _open_elsewhere(one)
+    for one in reversed(found):
+        delete(storage, one, gone, permanent=permanent)
+
+
+def subagents_of(storage: Storage, session: str) -> list[str]:
+    """At every depth, also those in the trash. Each comes after its parent."""
+    data_dir = storage.data_dir
+    trashed = [one for one in trash.summaries(data_dir) if one.kind == "child"]
+
+    def read(db: Database) -> list[str]:
+        found = [session]
+        for parent in found:  # grows as it is walked
+            below = family.members(db, [parent], with_forks=False)
+            live = [one.id for one in below if one.level == 1 and data_dir.exists(one.id)]
+            # One whose id another session has taken is left to the trash.
+            deleted = [
+                one.id for one in trashed if one.parent == parent and not data_dir.exists(one.id)
+            ]
+            found += [one for one in dict.fromkeys(live + deleted) if one not in found]
+        return found[1:]
+
+    return cataloguing.query(storage, read)
+
+
+def undelete(
+    storage: Storage, session: str, keep: Callable[[str], str], *, subagents: bool
+) -> None:
+    """`keep` is told of each id before it comes back."""
+    trash.restore(storage.data_dir, keep(session))
+    for one in subagents_of(storage, session) if subagents else ():
+        if not storage.data_dir.exists(one):
+            trash.restore(storage.data_dir, keep(one))
 
 
 def reserve(storage: Storage, session: str, *, permanent: bool) -> bool:
@@ -45,7 +92,12 @@ def reserve(storage: Storage, session: str, *, permanent: bool) -> bool:
 
 
 def delete_unused(
-    storage: Storage, seen: Summary, is_newer: Callable[[str], bool], *, permanent: bool
+    storage: Storage,
+    seen: Summary,
+    is_newer: Callable[[str], bool],
+    gone: set[str],
+    *,
+    permanent: bool,
 ) -> bool:
     """Unless it has been opened or written since it was `seen`."""
     folder = storage.data_dir.folder(seen.id)
@@ -54,11 +106,16 @@ def delete_unused(
         is_used = _is_open(storage, folder) or is_newer(seen.id)
         return None if is_used or read_summary(folder, folder.name) != seen else seen.id
 
-    return _remove_if(storage, folder, find, permanent) is not None
+    return _remove_if(storage, folder, find, gone, permanent) is not None
 
 
 def clean_up(
-    storage: Storage, known: Collection[str], is_newer: Callable[[str], bool], *, permanent: bool
+    storage: Storage,
+    known: Collection[str],
+    is_newer: Callable[[str], bool],
+    gone: set[str],
+    *,
+    permanent: bool,
 ) -> list[str]:
     if not storage.host_name:
         raise SidecarError(
@@ -74,11 +131,21 @@ def clean_up(
 
     names = sorted(set(storage.data_dir.folder_names()) - set(map(disk_name, spared)))
     folders = (storage.data_dir.sessions / name for name in names)
-    removed = (_remove_if(storage, one, partial(find, one), permanent) for one in folders)
+    removed = (_remove_if(storage, one, partial(find, one), gone, permanent) for one in folders)
     return [session for session in removed if session is not None]
 
 
 def _remove_if(
+    storage: Storage, folder: Path, find: Callable[[], str | None], gone: set[str], permanent: bool
+) -> str | None:
+    session = _remove_found(storage, folder, find, permanent)
+    if session is not None and permanent:
+        gone.add(folder.name)
+        trash.purge(storage.data_dir, folder.name)
+    return session
+
+
+def _remove_found(
     storage: Storage, folder: Path, find: Callable[[], str | None], permanent: bool
 ) -> str | None:
     """`find` runs under the folder's guard, and gives the id of what it holds if that is to go."""

@@ -9,7 +9,7 @@ from agent_sidecar_protocol import ErrorKind, SidecarError
 from ..store import session_file, summary
 from ..store.failures import as_sidecar_errors
 from ..store.summary import Summary
-from ..support import files
+from ..support import files, reserve
 from ..support.layout import DATABASE, UNDO, UNDO_MARKER
 from .data_dir import DataDir
 from .storage import Storage
@@ -99,6 +99,7 @@ def create_session(data_dir: DataDir, wanted: Summary) -> bool:
                 files.move_to_vacant(draft / DATABASE, path)
             else:
                 files.move_to_vacant(draft, folder)
+    reserve.set_aside(data_dir.root)
     return True
 
 

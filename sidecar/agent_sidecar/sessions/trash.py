@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 from agent_sidecar_protocol import ErrorKind, SidecarError, TrashedSession, disk_name
 
-from ..store import bookmarks, checkpoints, session_file
+from ..store import bookmarks, checkpoints, no_room, session_file
 from ..store.failures import as_sidecar_errors
+from ..store.summary import Summary
 from ..support import clock, files, layout
 from ..support.layout import DATABASE
+from . import traces
 from .data_dir import DataDir, read_summary
 
 RETENTION = layout.TRASH_LIFETIME // timedelta(microseconds=1)
@@ -52,21 +54,35 @@ def folder_names(data_dir: DataDir) -> set[str]:
     return {entry.folder for entry in _entries(data_dir)}
 
 
-def purge(data_dir: DataDir, session: str) -> None:
+def folders(data_dir: DataDir) -> list[tuple[str, Path]]:
+    """The name that each had as a session's folder, and where it is now."""
+    return [(entry.folder, entry.path) for entry in _entries(data_dir)]
+
+
+def summaries(data_dir: DataDir) -> list[Summary]:
+    """Of those that can be read."""
+    return [found for entry in _entries(data_dir) if (found := _summary(data_dir, entry))]
+
+
+def purge(data_dir: DataDir, folder: str) -> None:
     for entry in _entries(data_dir):
-        if entry.folder == disk_name(session):
+        if entry.folder == folder:
             _purge(data_dir, entry)
 
 
-def empty(data_dir: DataDir) -> None:
+def empty(data_dir: DataDir, gone: set[str]) -> None:
+    """Adds the folders' names to `gone`."""
     for entry in _entries(data_dir):
         _purge(data_dir, entry)
+        gone.add(entry.folder)
 
 
 def expire(data_dir: DataDir) -> None:
-    for entry in _entries(data_dir):
-        if entry.deleted_at + RETENTION < clock.now():
-            _purge(data_dir, entry)
+    expired = [entry for entry in _entries(data_dir) if entry.deleted_at + RETENTION < clock.now()]
+    for entry in expired:
+        _purge(data_dir, entry)
+    if expired:
+        traces.clear(data_dir, {entry.folder for entry in expired})
 
 
 @contextmanager
@@ -78,17 +94,25 @@ def destroying(data_dir: DataDir) -> Iterator[Path]:
     with data_dir.presence.scratch() as scratch:
         yield scratch
         for name in files.names_in(scratch):
-            if rows := _checkpoints_in(scratch / name):
-                from .checkpoint_refs import release  # few deletions need the code for git
+            rows = _checkpoints_in(scratch / name)
+            files.remove_tree(scratch / name)  # first, as git needs room
+            if rows != []:
+                _release_checkpoints(data_dir, name, rows)
 
-                namesakes = [entry.path for entry in _entries(data_dir) if entry.folder == name]
-                with data_dir.presence.guard(name):
-                    spared = [
-                        row
-                        for folder in (data_dir.sessions / name, *namesakes)
-                        for row in _checkpoints_in(folder)
-                    ]
-                release(data_dir.root, name, rows, spared)
+
+def _release_checkpoints(
+    data_dir: DataDir, name: str, rows: list[checkpoints.Stored] | None
+) -> None:
+    from . import checkpoint_refs  # few deletions need the code for git
+
+    namesakes = [entry.path for entry in _entries(data_dir) if entry.folder == name]
+    with data_dir.presence.guard(name):
+        others = [one for one in (data_dir.sessions / name, *namesakes) if one.exists()]
+        spared = [row for folder in others for row in _checkpoints_in(folder) or ()]
+    if rows:
+        checkpoint_refs.release(data_dir.root, name, rows, spared)
+    elif not others:
+        checkpoint_refs.release_unlisted(data_dir.root, name)
 
 
 def destroy(data_dir: DataDir, folder: Path, doomed: Path) -> None:
@@ -109,14 +133,15 @@ def _was_imported(folder: Path) -> bool:
         return bookmarks.was_imported(db)
 
 
-def _checkpoints_in(folder: Path) -> list[checkpoints.Stored]:
-    if folder.is_symlink():  # only the link goes
+def _checkpoints_in(folder: Path) -> list[checkpoints.Stored] | None:
+    """None if its file cannot be read."""
+    if folder.is_symlink() or not (folder / DATABASE).exists():  # of a link, only the link goes
         return []
     try:
-        with as_sidecar_errors(), session_file.connect(folder / DATABASE) as db:
+        with as_sidecar_errors(), no_room.read(folder / DATABASE, is_unused=False) as db:
             return checkpoints.list_all(db)
-    except SidecarError:  # foreign, damaged or absent
-        return []
+    except SidecarError:
+        return None
 
 
 def _purge(data_dir: DataDir, entry: _Entry) -> None:
@@ -132,12 +157,16 @@ def _entries(data_dir: DataDir) -> list[_Entry]:
     return sorted(entries, reverse=True)
 
 
-def _describe(data_dir: DataDir, entry: _Entry) -> TrashedSession:
+def _summary(data_dir: DataDir, entry: _Entry) -> Summary | None:
     try:
         with as_sidecar_errors(), data_dir.presence.guard(entry.folder):
-            found = read_summary(entry.path, entry.folder)
+            return read_summary(entry.path, entry.folder)
     except SidecarError:
-        found = None  # foreign or damaged, and still worth restoring
+        return None  # foreign or damaged, and still worth restoring
+
+
+def _describe(data_dir: DataDir, entry: _Entry) -> TrashedSession:
+    found = _summary(data_dir, entry)
     return TrashedSession(
         session=found.id if found else entry.folder,
         title=found.title if found else None,

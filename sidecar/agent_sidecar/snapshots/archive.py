@@ -46,6 +46,13 @@ def write(path: Path, manifest: Manifest, blobs: Blobs) -> None:
         archive.write(bytes(2 * _BLOCK))
 
 
+def read_manifest(path: Path) -> Manifest:
+    """Without checking the rest."""
+    with path.open("rb") as archive:
+        first = next(_members(archive), None)
+        return manifests.decode(_read_small(archive, first, _MANIFEST, MAX_MANIFEST_BYTES))
+
+
 def read(path: Path, blobs: Blobs, max_bytes: int) -> Manifest:
     """No name from the archive is ever used as a path."""
     with path.open("rb") as archive:

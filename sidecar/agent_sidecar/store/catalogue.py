@@ -138,6 +138,16 @@ def remove(db: Database, folder: str) -> None:
     db.run("DELETE FROM folders WHERE name = ?", folder)
 
 
+def drop_traces(db: Database) -> None:
+    """Leave nothing of removed rows in the file. Call it outside a transaction.
+
+    The index only marks a removed document until its segments are merged, and a page keeps old
+    bytes until it is written anew.
+    """
+    db.run("INSERT INTO words (words) VALUES ('optimize')")
+    db.script("PRAGMA temp_store = MEMORY; VACUUM")
+
+
 def problems(db: Database) -> dict[str, str]:
     return dict(
         db.rows("SELECT folder, problem FROM sessions WHERE problem IS NOT NULL ORDER BY 1")

@@ -4,7 +4,11 @@ No other module spells one of these paths.
 """
 
 import os
+import stat
+from collections import Counter
+from contextlib import suppress
 from datetime import timedelta
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -63,14 +67,14 @@ CHECKPOINTS = Place(
     "Private git repositories, and the indexes that make a checkpoint quick",
     "checkpoints",
     kept="While a session or the trash has a checkpoint in it. A captured session keeps its own"
-    f" for {CAPTURE_LIFETIME.days} days.",
+    f" for {CAPTURE_LIFETIME.days} idle days.",
     erased="With the last such session",
 )
 CATALOGUE = Place(
     "catalogue-4.db",
     "The index behind listing and search, derived from the sessions",
     "catalogue",
-    kept="For good",
+    kept="Each session's part, until that session is deleted for good",
     erased="`doctor` rebuilds it. It can be deleted at any time.",
 )
 OLD_CATALOGUES = Place(
@@ -92,15 +96,15 @@ CHECKOUT_UNDOS = Place(
     "undo",
     "What a checkout replaced, as snapshots. One may hold a file's only copy.",
     None,
-    kept="For good",
-    erased="By hand",
+    kept="Until it is freed, or you delete its session for good",
+    erased="`gc --free`",
 )
 WORKSPACES = Place(
     "workspaces",
     "A snapshot's files, where no folder was named for them",
     None,
-    kept="For good",
-    erased="By hand",
+    kept="Until it is freed, since you may be working there",
+    erased="`gc --free`",
 )
 HOOK_HEALTH = Place(
     "hook-health",
@@ -118,10 +122,10 @@ SANDBOX_RECORDS = Place(
 )
 SANDBOXES = Place(
     "sandboxes",
-    "The files of the built-in providers' sandboxes",
+    "The files of the built-in providers' sandboxes, and their snapshots",
     None,
-    kept="As each sandbox's policy says",
-    erased="`sandbox/destroy`",
+    kept="As each sandbox's policy says. A snapshot stays until it is freed.",
+    erased="`sandbox/destroy`, and `gc --free` for a snapshot",
 )
 PENDING = Place(
     "pending",
@@ -146,6 +150,13 @@ CHANGED = Place(
     erased="By the next listing or search",
 )
 CLAIMED = CHANGED._replace(pattern="run/claimed", holds="The same, while it reads them")
+RESERVE = Place(
+    "run/reserve",
+    "Zeros, which make room for a deletion on a full disk",
+    None,
+    kept="Until the disk is full",
+    erased="By hand, at any time",
+)
 LOCKS = Place("run/locks", "Empty lock files", None, "For good", "By hand, while no sidecar runs")
 
 PLACES = tuple(place for place in globals().copy().values() if isinstance(place, Place))
@@ -177,3 +188,30 @@ def resolve(*choices: str | None) -> Path:
 
 def share_sizes(root: Path) -> dict[Share, int]:
     return {place.share: place.size(root) for place in PLACES if place.share}
+
+
+def disk_taken(root: Path) -> Counter[Place | None]:
+    """The bytes that `du` counts, by place. None has whatever belongs to no place."""
+    taken: Counter[Place | None] = Counter()
+    linked: set[tuple[int, int]] = set()
+    to_visit: list[tuple[str, str, Place | None]] = [(os.path.realpath(root), "", None)]
+    while to_visit:
+        path, relative, place = to_visit.pop()
+        place = place or next((one for one in PLACES if _is_at(one, relative)), None)
+        with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
+            status = os.lstat(path)
+            if (identity := (status.st_dev, status.st_ino)) in linked:
+                continue
+            if status.st_nlink > 1:
+                linked.add(identity)
+            blocks = getattr(status, "st_blocks", None)  # Windows has none
+            taken[place] += status.st_size if blocks is None else blocks * 512
+            if stat.S_ISDIR(status.st_mode):
+                to_visit += (
+                    (f"{path}/{name}", f"{relative}/{name}", place) for name in os.listdir(path)
+                )
+    return taken
+
+
+def _is_at(place: Place, relative: str) -> bool:
+    return any(fnmatchcase(relative, f"/{place.pattern}{suffix}") for suffix in SQLITE_SUFFIXES)

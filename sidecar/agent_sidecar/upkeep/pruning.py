@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from agent_sidecar_protocol import (
     ErrorKind,
+    PlaceUse,
     Pruned,
     PruneStorage,
     SessionSize,
@@ -29,19 +30,30 @@ def disk_use(storage: Storage) -> StorageUse:
         _sized(storage, entry.summary) for entry in cataloguing.query(storage, catalogue.everything)
     ]
     shares = layout.share_sizes(root)
+    taken = layout.disk_taken(root)
     return StorageUse(
         data_dir=str(root),
-        total=sum(shares.values()),
+        total=taken.total(),
         sessions=sorted(sessions, key=lambda session: -session.size),
         trash=shares["trash"],
         checkpoints=shares["checkpoints"],
         catalogue=shares["catalogue"],
+        places=[
+            PlaceUse(place=place.pattern, size=taken[place], kept=place.kept, freed=place.erased)
+            for place in layout.PLACES
+        ]
+        + [PlaceUse(place=".", size=taken[None], kept="It is no data of ours", freed="By hand")],
     )
 
 
 def prune(
-    storage: Storage, task: Task, request: PruneStorage, is_newer: Callable[[str], bool]
+    storage: Storage,
+    task: Task,
+    request: PruneStorage,
+    is_newer: Callable[[str], bool],
+    gone: set[str],
 ) -> Pruned:
+    """`gone` gets the name of each folder that goes for good."""
     for name, bound in (
         ("olderThanDays", request.older_than_days),
         ("maxBytes", request.max_bytes),
@@ -50,7 +62,7 @@ def prune(
             raise SidecarError(ErrorKind.INVALID_PARAMS, f"params.{name}: expected 0 or more")
     task.step("pruning", 0)
     if request.empty_trash and not request.dry_run:
-        trash.empty(storage.data_dir)
+        trash.empty(storage.data_dir, gone)
     groups = sorted(cataloguing.query(storage, _families), key=_last_written)
     sizes = {one.id: _sized(storage, one) for group in groups for one in group}
     total = sum(session.size for session in sizes.values())
@@ -66,7 +78,7 @@ def prune(
             continue
         for one in group:
             if request.dry_run or deletion.delete_unused(
-                storage, one, is_newer, permanent=request.permanent
+                storage, one, is_newer, gone, permanent=request.permanent
             ):
                 taken.append(sizes[one.id])
                 total -= sizes[one.id].size

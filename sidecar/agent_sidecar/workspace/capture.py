@@ -16,7 +16,7 @@ import attrs
 from agent_sidecar_protocol import ErrorKind, LeftOut, SidecarError
 
 from ..support import files, git
-from . import extras, notes
+from . import extras, incoming, notes
 from .disk import usual_bits
 from .extras import Statuses
 from .index import Index
@@ -80,13 +80,24 @@ def preview(
 def _capture(index: Index, keep_ignored: bool, limits: Limits = NO_LIMITS) -> Captured:
     try:
         if memory := _take_memory(index.folder / _MEMORY):
-            return _Capture(index, memory, limits).run(keep_ignored)
+            return _attempt(index, memory, keep_ignored, limits)
     except SidecarError as error:
         if error.kind is ErrorKind.TOO_LARGE:
             raise
     # An index that is damaged, or names objects that have been pruned, is built again.
     index.reset()
-    return _Capture(index, _Memory(), limits).run(keep_ignored)
+    return _attempt(index, _Memory(), keep_ignored, limits)
+
+
+def _attempt(index: Index, memory: _Memory, keep_ignored: bool, limits: Limits) -> Captured:
+    with ExitStack() as stack:
+        if not index.is_scratch:
+            apart = stack.enter_context(incoming.objects_for(index.objects, index.repository))
+            index = attrs.evolve(index, objects=apart)
+        captured = _Capture(index, memory, limits).run(keep_ignored)
+    # Only now does the repository have all that the index names.
+    (index.folder / _MEMORY).write_bytes(json.dumps(attrs.asdict(memory, recurse=False)).encode())
+    return captured
 
 
 def _take_memory(path: Path) -> _Memory | None:
@@ -149,9 +160,6 @@ class _Capture:
             tree = git.finish(writing).decode().strip()
         commit = self._index.commit(tree, notes.message(known))
         extra_commit = self._commit_extra(extra) if extra else None
-        (self._index.folder / _MEMORY).write_bytes(
-            json.dumps(attrs.asdict(self._memory, recurse=False)).encode()
-        )
         left_out = sorted(found.left_out, key=lambda one: one.path)
         return Captured(commit, left_out, extra_commit, known.withheld)
 
@@ -213,7 +221,8 @@ class _Capture:
             if self._repository.users and not index.is_scratch:
                 store.create_if_missing()
                 stack.enter_context(store.syncing(_OBJECT_FOLDERS))
-                index = attrs.evolve(index, objects=store.git_dir / "objects")
+                apart = stack.enter_context(incoming.objects_for(store.git_dir / "objects", store))
+                index = attrs.evolve(index, objects=apart)
             if (tree := self._memory.extra_trees.get(digest)) is None:
                 (index.folder / index.name).unlink(missing_ok=True)
                 index.add(extra)

@@ -1,13 +1,17 @@
 """The refs that keep a session's checkpoints from git's garbage collection."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 
 from ..store.checkpoints import EXTRA
 from ..support import files
+from . import incoming
 from .repository import Repository
 from .states import parents_of
 
 _ALL = "refs/agents/"
+_UNSWEPT = "unswept-"
+"""With a session's part of a ref, names an empty file in a store that may still have its files."""
 
 
 def namespace(folder: str) -> str:
@@ -41,15 +45,54 @@ def release(repository: Repository, commits: Mapping[str, str]) -> None:
     """Delete the refs that still have these values, and what we kept only for them."""
     with repository.locked():
         present = _read(repository, _ALL) if repository.git_dir.is_dir() else {}
-        if ours := present.items() & commits.items():
+        ours = present.items() & commits.items()
+        is_last = len(ours) == len(present)
+        incoming.discard(repository.git_dir / "objects", repository)
+        if not (repository.users or is_last):
+            for mark in {_unswept_mark(repository, ref) for ref in commits}:
+                mark.touch(mode=0o600)
+        if ours and (repository.users or not is_last):
             _change(repository, "delete", ours)
-        if len(ours) == len(present):
+        if is_last:
             repository.remove_home()
         elif repository.users is None:
-            files.remove_tree(repository.capture_dir)
-            if files.names_in(repository.git_dir / "objects" / "pack"):
-                repository.run("repack", "-a", "-d", "-n", "-q", "--window=0")
-            repository.run("prune", "--expire=now")
+            _sweep(repository)
+
+
+def in_namespace(repository: Repository, namespace: str) -> dict[str, str]:
+    """The commit of each ref."""
+    return _read(repository, namespace)
+
+
+def is_unswept(repository: Repository, namespace: str) -> bool:
+    return _unswept_mark(repository, namespace).exists()
+
+
+def finish_release(repository: Repository) -> None:
+    """Go on with a `release` in a store of ours that was killed, or that found no room."""
+    if any(repository.home.glob(f"{_UNSWEPT}*")):
+        with repository.locked():
+            if repository.git_dir.is_dir():
+                _sweep(repository)
+
+
+def _unswept_mark(repository: Repository, ref: str) -> Path:
+    return repository.home / f"{_UNSWEPT}{ref.removeprefix(_ALL).partition('/')[0]}"
+
+
+def _sweep(repository: Repository) -> None:
+    """Remove the objects that no ref leads to. Loose ones go first, which needs no room."""
+    files.remove_tree(repository.capture_dir)
+    repository.run("prune", "--expire=now")
+    packs = repository.git_dir / "objects" / "pack"
+    if files.names_in(packs):
+        try:
+            repository.run("repack", "-a", "-d", "-n", "-q", "--window=0")
+        finally:
+            for unfinished in (*packs.glob("tmp_*"), *packs.glob(".tmp-*")):
+                unfinished.unlink()
+    for mark in repository.home.glob(f"{_UNSWEPT}*"):
+        mark.unlink()
 
 
 def _read(repository: Repository, under: str) -> dict[str, str]:

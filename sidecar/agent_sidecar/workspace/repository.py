@@ -83,6 +83,12 @@ class Repository:
             return {}
         return {"GIT_DIR": str(self.git_dir), "GIT_WORK_TREE": str(self.workspace)}
 
+    @classmethod
+    def all_private(cls, root: Path) -> list["Repository"]:
+        """Our own stores, for work on their refs and objects alone."""
+        homes = (found.parent for found in layout.CHECKPOINTS.at(root).glob("*/repository"))
+        return [cls(root, root, recorded_home=home) for home in homes]
+
     def locked(self) -> AbstractContextManager[None]:
         """Hold it to change `home`, and from a capture until its commit has a ref."""
         return locks.locked(layout.LOCKS.at(self.root) / self.home.name)

@@ -2,14 +2,15 @@
 
 import os
 
+import attrs
 import click
 from rich.filesize import decimal
 
 import agent_sidecar_protocol as wire
 
-from ...support.layout import CAPTURE_LIFETIME
+from ...support import layout
 from ...support.wording import count
-from .. import _values
+from .. import _copies, _values
 from .._command import Calls, command
 from .._output import Output
 from .._text import one_line, short_ids, when
@@ -50,6 +51,9 @@ def move(sidecar: Calls, out: Output, old: str, new: str, dry_run: bool) -> None
 )
 @click.option("--permanent", is_flag=True, help="Prune for good, not to the trash.")
 @click.option("--empty-trash", is_flag=True, help="Remove what is in the trash for good.")
+@click.option("--copies", is_flag=True, help="List what is kept until you free it.")
+@click.option("--free", multiple=True, metavar="ID", help="Remove one of --copies for good.")
+@click.option("--force", is_flag=True, help="Do not ask, even where a file's only copy may go.")
 @click.option("--dry-run", is_flag=True, help="Show what would go, and change nothing.")
 def gc(
     sidecar: Calls,
@@ -58,28 +62,41 @@ def gc(
     max_size: int | None,
     permanent: bool,
     empty_trash: bool,
+    copies: bool,
+    free: tuple[str, ...],
+    force: bool,
     dry_run: bool,
 ) -> None:
-    """Show disk use, or prune sessions when asked.
+    """Show disk use and its rules, or free room when asked.
 
     Example: agent-sidecar gc --older-than 90d --dry-run
     """
     prunes = older_than is not None or max_size is not None
     if permanent and not prunes:
         raise click.UsageError("--permanent needs --older-than or --max-size")
-    if not prunes and not empty_trash:
+    removes = prunes or empty_trash or free
+    if copies and removes:
+        raise click.UsageError("--copies only lists, and goes with no option that removes")
+    if copies:
+        found = sidecar.call(wire.ListCopies())
+        out.result(found, lambda: _draw_copies(out, found))
+        return
+    if not removes:
         use = sidecar.call(wire.GetDiskUse())
         out.result(use, lambda: _draw_use(out, use))
         return
-    pruned = sidecar.call(
-        wire.PruneStorage(
-            older_than_days=older_than,
-            max_bytes=max_size,
-            permanent=permanent,
-            empty_trash=empty_trash,
-            dry_run=dry_run,
-        )
+    request = wire.PruneStorage(
+        older_than_days=older_than,
+        max_bytes=max_size,
+        permanent=permanent,
+        empty_trash=empty_trash,
+        free=list(free),
+        dry_run=dry_run,
     )
+    if not dry_run and (permanent or empty_trash or free):
+        preview = sidecar.call(attrs.evolve(request, dry_run=True))
+        _copies.name_and_ask(out, preview.copies or [], force=force)
+    pruned = sidecar.call(request)
 
     def draw() -> None:
         _draw_sizes(out, pruned.sessions)
@@ -89,28 +106,44 @@ def gc(
             out.say(f"{verb} {taken} {'for good' if permanent else 'to the trash'}.")
         if empty_trash:
             out.say(f"{'Would empty' if dry_run else 'Emptied'} the trash.")
+        for copy in pruned.copies or ():
+            out.say(
+                f"Would free {_copies.describe(copy)}" if dry_run else one_line(f"Freed {copy.id}")
+            )
 
     out.result(pruned, draw)
 
 
 def _draw_use(out: Output, use: wire.StorageUse) -> None:
     out.say(one_line(f"{decimal(use.total)} in {use.data_dir}"), "bold")
-    parts = {
-        count(len(use.sessions), "session"): sum(one.size for one in use.sessions),
-        "checkpoints": use.checkpoints,
-        "catalogue": use.catalogue,
-        "trash": use.trash,
+    names = {
+        layout.SESSIONS.pattern: count(len(use.sessions), "session"),
+        layout.CHECKPOINTS.pattern: "checkpoints",
+        layout.TRASH.pattern: "trash",
+        layout.CHECKOUT_UNDOS.pattern: "what checkouts replaced",
+        layout.WORKSPACES.pattern: "workspaces",
+        layout.SANDBOXES.pattern: "sandboxes",
+        layout.CATALOGUE.pattern: "catalogue",
     }
-    for name, size in parts.items():
-        out.say(f"{decimal(size):>10}  {name}")
-    out.say(
-        f"A captured session loses its checkpoints after {CAPTURE_LIFETIME.days} idle days.",
-        "dim",
-    )
+    places = {one.place: one for one in use.places or ()}
+    for pattern, name in names.items():
+        place = places.pop(pattern)
+        out.say(f"{decimal(place.size):>10}  {name}")
+        out.say(f"{'':12}Kept: {place.kept}", "dim")
+        out.say(f"{'':12}Freed: {place.freed}", "dim")
+    out.say(f"{decimal(sum(one.size for one in places.values())):>10}  all else")
+    out.say("What a rewind replaced stays with its session, until --free takes it.", "dim")
+    out.say("--copies lists all that --free can take.", "dim")
     if use.sessions:
         out.say()
         _draw_sizes(out, use.sessions[:_LARGEST_SHOWN])
         out.say("Nothing was removed. --older-than or --max-size prunes.", "dim")
+
+
+def _draw_copies(out: Output, copies: list[wire.KeptCopy]) -> None:
+    for copy in copies:
+        out.say(_copies.describe(copy))
+    out.say("Nothing was removed. --free ID removes one." if copies else "There are none.", "dim")
 
 
 def _draw_sizes(out: Output, sessions: list[wire.SessionSize]) -> None:

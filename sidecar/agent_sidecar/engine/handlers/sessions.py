@@ -10,9 +10,10 @@ from ...sessions import copies, deletion, listing, trash
 from ...sessions.data_dir import new_id
 from ...store.failures import as_sidecar_errors
 from ...store.summary import Summary
+from .. import freeing
 from ..context import Context
 from ..state import EngineState
-from . import Queues, on_worker
+from . import Queues, after_everything, on_worker
 
 
 @on_worker(wire.ListSessions)
@@ -56,14 +57,25 @@ def _ask_will_delete(state: EngineState, params: wire.DeleteSession) -> Future[o
     return None
 
 
-@on_worker(wire.DeleteSession, ask_first=_ask_will_delete)
+def _session_or_all(params: wire.DeleteSession | wire.UndeleteSession) -> Queues:
+    return after_everything(params) if params.subagents else (params.session, ())
+
+
+@on_worker(wire.DeleteSession, queues=_session_or_all, ask_first=_ask_will_delete)
 def delete_session(context: Context, params: wire.DeleteSession) -> None:
-    deletion.delete(context.storage, params.session, permanent=params.permanent)
+    with freeing.deleting(context.storage) as gone:
+        deletion.delete(
+            context.storage,
+            params.session,
+            gone,
+            permanent=params.permanent,
+            subagents=params.subagents,
+        )
 
 
-@on_worker(wire.UndeleteSession)
+@on_worker(wire.UndeleteSession, queues=_session_or_all)
 def undelete_session(context: Context, params: wire.UndeleteSession) -> None:
-    trash.restore(context.storage.data_dir, context.protect(params.session))
+    deletion.undelete(context.storage, params.session, context.protect, subagents=params.subagents)
 
 
 @on_worker(wire.ListTrash)
@@ -73,7 +85,12 @@ def list_trash(context: Context, params: wire.ListTrash) -> list[wire.TrashedSes
 
 @on_worker(wire.CleanupOrphans)
 def cleanup_orphans(context: Context, params: wire.CleanupOrphans) -> wire.Removed:
-    removed = deletion.clean_up(
-        context.storage, params.known_session_ids, context.is_kept_since, permanent=params.permanent
-    )
+    with freeing.deleting(context.storage) as gone:
+        removed = deletion.clean_up(
+            context.storage,
+            params.known_session_ids,
+            context.is_kept_since,
+            gone,
+            permanent=params.permanent,
+        )
     return wire.Removed(removed=removed)

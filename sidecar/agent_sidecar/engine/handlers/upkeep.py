@@ -22,12 +22,16 @@ def get_disk_use(context: Context, params: wire.GetDiskUse) -> wire.StorageUse:
 
 @on_worker(wire.PruneStorage)
 def prune_storage(context: Context, params: wire.PruneStorage) -> wire.Pruned:
-    from ...captured import expiry
-    from ...upkeep import pruning
+    from .. import freeing
 
-    if not params.dry_run:
-        expiry.free_old(context.storage)
-    return pruning.prune(context.storage, context, params, context.is_kept_since)
+    return freeing.prune(context.storage, context, params, context.is_kept_since)
+
+
+@on_worker(wire.ListCopies)
+def list_copies(context: Context, params: wire.ListCopies) -> list[wire.KeptCopy]:
+    from .. import freeing
+
+    return freeing.list_copies(context.storage, params)
 
 
 @on_worker(wire.CheckStorage)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .methods.changes import *
     from .methods.checkpoints import *
     from .methods.diffs import *
+    from .methods.erasing import *
     from .methods.event_deletion import *
     from .methods.events import *
     from .methods.file_edits import *

@@ -24,6 +24,7 @@ _COMMANDS = {
     "snapshot": "snapshot.snapshot",
     "delete": "trash.delete",
     "undelete": "trash.undelete",
+    "erase": "erase.erase",
     "move": "upkeep.move",
     "gc": "upkeep.gc",
     "doctor": "upkeep.doctor",

@@ -16,13 +16,15 @@ from agent_sidecar_protocol import Event, LocalTurn, ReviewedFile, Turn, disk_na
 
 from ..sessions import attachments
 from ..sessions.storage import Storage
-from ..store import bookmarks, events, session_file, side_data, summary
+from ..store import bookmarks, erasing, events, session_file, side_data, summary
 from ..store.database import Database
 from ..store.summary import Summary
 from ..store.whole_file import dump
 from ..store.whole_file.dump import DatedEdit, Draft, Item, Metadata, TurnData
 from ..support import files
+from ..support.erased import Erased
 from ..support.layout import ATTACHMENTS, DATABASE
+from ..support.secret import utf8
 from .format import Import
 
 
@@ -72,6 +74,7 @@ def take_in(file: Import, fill: Callable[[Stage], None]) -> None:
             }
             digests = _digests(itertools.chain(dump.items(db), read_attachments(attached)))
             receipt = _Receipt(str(source.resolve()), digests)
+            had_erased = _leave_out_erased(storage, db, attached)
             wanted = summary.read(db)
             session, is_stored = _place(storage, wanted, receipt)
             if file.passes_over(session):
@@ -91,11 +94,26 @@ def take_in(file: Import, fill: Callable[[Stage], None]) -> None:
                 _stamp(db, session, file)
                 added = events.count(db)
         if not is_stored:
+            if had_erased:
+                with session_file.connect(folder / DATABASE) as db:
+                    erasing.compact(db)
             files.make_folder(storage.data_dir.sessions)
             files.sync_tree(folder)
             storage.data_dir.move_in(folder, session)
             file.added_events += added
     file.sessions.append(session)
+
+
+def _leave_out_erased(storage: Storage, db: Database, attached: dict[str, Path]) -> bool:
+    """Returns whether the database held a text that has been erased here."""
+    if not (erased := Erased(storage.data_dir.root)):
+        return False
+    for name, path in list(attached.items()):
+        if erased.is_in(utf8(name)) or erased.is_in(path.read_bytes()):
+            attached.pop(name).unlink()
+    if held := erasing.find(db, lambda _, data: erased.is_in(data), erased):
+        erasing.erase(db, erased, held)
+    return bool(held)
 
 
 def _stamp(db: Database, session: str, file: Import) -> None:

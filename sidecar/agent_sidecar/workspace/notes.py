@@ -24,7 +24,8 @@ class Notes:
     ignored: list[str] = attrs.Factory(list)
     """What was there but ignored. A folder stands for all that is in it."""
     withheld: list[str] = attrs.Factory(list)
-    """The files that were kept out of the user's repository, as more people can read that."""
+    """The files that were kept out of the user's repository, as more people can read that,
+    and those whose content has been erased."""
     stamps: dict[str, str] = attrs.Factory(dict)
     """For each ignored or withheld path, a `stamp` that differs once it has changed."""
     usual_bits: list[int] = attrs.Factory(list)

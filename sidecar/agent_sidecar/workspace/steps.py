@@ -196,7 +196,8 @@ class Steps:
         if after == UNKNOWN and (before is None or (before == UNKNOWN and not was_file)):
             self.unseen.add(path)
             return False
-        self._left_out[path] = LeftOut(path=path, reason="ignored")
+        was_erased = before == UNKNOWN and path in old.notes.withheld
+        self._left_out[path] = LeftOut(path=path, reason="noContent" if was_erased else "ignored")
         if stamp and before == UNKNOWN and after is None:
             self._vanished[path] = stamp
         # Stored edits may know a file that neither checkpoint does.

@@ -11,6 +11,8 @@ from agent_sidecar_protocol import FileEdit
 from ...store import file_edits
 from ...store.database import Database
 from ...store.file_edits import Endings
+from ...support.erased import Erased
+from ...support.secret import MARKER, utf8
 
 _TURN_WITHOUT_PROMPT = "start"
 _FILE_HEADING = re.compile(r"^\*\*\* (Add|Delete|Update) File: (.+?)\r?$\n?", re.MULTILINE)
@@ -25,8 +27,11 @@ class _Position(Protocol):
 
 
 class EditWriter:
-    def __init__(self, db: Database, position: _Position, stored_cwd: str | None) -> None:
+    def __init__(
+        self, db: Database, position: _Position, stored_cwd: str | None, erased: Erased
+    ) -> None:
         self._db, self._position, self._stored_cwd = db, position, stored_cwd
+        self._erased = erased
 
     def create(self, call: str | None, path: str | None, content: str | None) -> None:
         self._store(call, path, kind="create", after_content=_encoded(content))
@@ -80,12 +85,29 @@ class EditWriter:
         if not call or not path:
             return
         path = self._local(path)
+        if self._erased:
+            fields = self._without_erased(path, fields)
+            path = self._erased.erase(path)
         # One call may run a script that edits the same file several times.
         names = itertools.chain([call], (f"{call}#{number}" for number in itertools.count(2)))
         name = next(one for one in names if not file_edits.exists(self._db, one, path))
         turn = self._position.progress.turn or _TURN_WITHOUT_PROMPT
         edit = FileEdit(turn_id=turn, tool_call_id=name, file_path=path, **fields)
         file_edits.store(self._db, edit, self._position.at, endings)
+
+    def _without_erased(self, path: str, fields: dict[str, Any]) -> dict[str, Any]:
+        """As erasing leaves an edit. One that is read from a stored event may have the marker."""
+
+        def is_spoilt(value: str | bytes | None) -> bool:
+            data = utf8(value) if isinstance(value, str) else value or b""
+            return MARKER.encode() in data or self._erased.is_in(data)
+
+        if is_spoilt(path) or is_spoilt(fields.get("original_path")):
+            return {"kind": "edit"}
+        spoilt = {name for name, value in fields.items() if is_spoilt(value)}
+        if fields["kind"] == "rename" and spoilt - {"patch"}:
+            spoilt |= {"before_content", "after_content"}
+        return {name: value for name, value in fields.items() if name not in spoilt}
 
     def _local(self, path: str) -> str:
         """Absolute by the rules of the machine that wrote it, and moved if its folder was."""

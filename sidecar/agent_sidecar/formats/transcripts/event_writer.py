@@ -1,5 +1,6 @@
 """Writing a transcript's records as a session's events, each under an id that a rerun repeats."""
 
+import json
 from typing import Any, Literal, cast
 
 import attrs
@@ -10,6 +11,7 @@ from agent_sidecar_protocol.payloads import StopReason
 
 from ...store import events, payloads, turns
 from ...store.database import Database
+from ...support.erased import Erased
 from ..format import Facts
 from ..jsonl import Record, encode, microseconds
 from . import branches
@@ -52,10 +54,12 @@ class Progress:
 class EventWriter:
     """Call `begin` for each record, and then say what it holds."""
 
-    def __init__(self, db: Database, progress: Progress, began: int, cwd: str | None) -> None:
+    def __init__(
+        self, db: Database, progress: Progress, began: int, cwd: str | None, erased: Erased
+    ) -> None:
         """`cwd` is the stored session's, which the user may have moved."""
-        self.db, self.progress = db, progress
-        self.edits = EditWriter(db, self, cwd)
+        self.db, self.progress, self.erased = db, progress, erased
+        self.edits = EditWriter(db, self, cwd, erased)
         self.at = progress.at or began
         self.key = ""
         self.is_new = True
@@ -112,7 +116,10 @@ class EventWriter:
             self._turn = turn, None if turn is None else turns.ensure(self.db, turn, self.last)
         role = events.role_of(type, payload)
         row = self.last + 1, type, role, event_id, self._turn[1], self.at
-        events.insert_packed(self.db, row, payloads.pack_json(self.db, encode(payload)))
+        data = encode(payload)
+        if self.erased and self.erased.is_in(data):
+            data = encode(self.erased.erase_within(json.loads(data)))
+        events.insert_packed(self.db, row, payloads.pack_json(self.db, data))
         self.last, self.added, progress.last_id = self.last + 1, self.added + 1, event_id
         if type in events.CONVERSATION:
             self._last_spoken = self.last
@@ -167,6 +174,7 @@ class EventWriter:
     def title(self, rank: TitleRank, text: str | None) -> None:
         """A later name replaces an earlier one, but the first request stays."""
         if text and text.strip() and not (rank == "request" and rank in self.progress.titles):
+            text = self.erased.erase_title(text)
             self.progress.titles[rank] = conversation.as_title(text) if rank == "request" else text
             self.titles.add(self.progress.titles[rank])
 

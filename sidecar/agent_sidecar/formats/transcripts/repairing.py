@@ -9,6 +9,7 @@ from agent_sidecar_protocol import Event
 
 from ...sessions.storage import Storage
 from ...store import bookmarks, events, file_edits, merging, summary
+from ...support.erased import Erased
 from . import updating
 from .event_writer import EventWriter, Progress
 from .reader import Origin, Reader
@@ -25,7 +26,8 @@ def repair(format: type[Reader], storage: Storage, session: str) -> int:
         own, parent = (
             one and one.removesuffix(f".{format.tool}") for one in (session, stored.parent)
         )
-        log = EventWriter(new, Progress(), stored.created_at, stored.cwd)
+        erased = Erased(storage.data_dir.root)
+        log = EventWriter(new, Progress(), stored.created_at, stored.cwd, erased)
         reader = format(log, Origin(own, parent, stored.kind))
         turn = None
         renumbered = [(0, 0)]  # each stored event's number, and the last one that it has become

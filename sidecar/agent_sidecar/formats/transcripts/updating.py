@@ -4,6 +4,7 @@ A transcript that has grown is read on from its bookmark. Any other is read from
 new session or into a scratch copy that is then merged with the stored one.
 """
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +23,7 @@ from ...store.bookmarks import Bookmark
 from ...store.database import Database
 from ...store.summary import Summary
 from ...support import files
+from ...support.erased import Erased
 from ...support.layout import DATABASE
 from ..format import Facts, Import
 from ..homes import READERS_VERSION
@@ -112,7 +114,8 @@ class Update:
     def _new_reader(
         self, db: Database, progress: Progress, cwd: str | None, **state: object
     ) -> Reader:
-        log = EventWriter(db, progress, self.transcript.began, cwd)
+        erased = Erased(self.file.storage.data_dir.root)
+        log = EventWriter(db, progress, self.transcript.began, cwd, erased)
         if self.origin.parent:
             log.note_first(parent=self.origin.parent, kind=self.origin.kind)
         log.note_first(**{name: one for name, one in self.told.items() if name != "title"})
@@ -159,10 +162,10 @@ def current_bookmark(db: Database, session: str) -> Bookmark | None:
 
 
 def bookmark_of(reader: Reader, session: str) -> Bookmark:
-    progress = attrs.asdict(reader.log.progress, recurse=False)
-    return Bookmark(
-        session=session, version=READERS_VERSION, progress=progress, reader=reader.state()
-    )
+    progress, state = attrs.asdict(reader.log.progress, recurse=False), reader.state()
+    if erased := reader.log.erased:
+        progress, state = json.loads(erased.erase_title(json.dumps([progress, state])))
+    return Bookmark(session=session, version=READERS_VERSION, progress=progress, reader=state)
 
 
 @contextmanager

@@ -1,0 +1,83 @@
+"""Fingerprints of the texts that were erased, by which an import knows them again.
+
+A fingerprint is a length and a salted hash. Hashing at every offset would be slow, so it also has
+a sieve: one salted bit for each of the first 16 bytes, which `bytes.find` can look for.
+"""
+
+import hashlib
+import json
+import secrets
+from pathlib import Path
+from typing import NamedTuple
+
+from . import files
+from .secret import Secret, forms_of, parts_of, utf8
+
+FOLDER = "erased"
+_SIEVE_BYTES = 16
+
+
+class _Print(NamedTuple):
+    sieve: str
+    length: int
+    digest: str
+    escapings: int
+
+
+class Erased(Secret):
+    """Every text that was erased here. It learns each one when it first meets it."""
+
+    def __init__(self, root: Path) -> None:
+        super().__init__()
+        self._sets: list[tuple[bytes, bytes, list[_Print]]] = []
+        for name in files.names_in(root / FOLDER):
+            if name.endswith(".json"):
+                stored = json.loads((root / FOLDER / name).read_bytes())
+                salt = bytes.fromhex(stored["salt"])
+                self._sets.append((salt, _bits(salt), [_Print(*one) for one in stored["prints"]]))
+
+    def __bool__(self) -> bool:
+        return bool(self._sets)
+
+    def is_in(self, data: bytes) -> bool:
+        for salt, bits, prints in self._sets:
+            sifted = data.translate(bits)
+            for sieve, length, digest, escapings in prints:
+                at = -1
+                while (at := sifted.find(sieve.encode(), at + 1)) >= 0:
+                    if _digest(salt, form := data[at : at + length]) == digest:
+                        self._learn(form, escapings)
+                        break
+        return super().is_in(data)
+
+    def _learn(self, form: bytes, escapings: int) -> None:
+        text = form.decode("utf-8", "surrogatepass")
+        for _ in range(escapings):
+            text = json.loads(f'"{text}"')
+        if text not in self._texts:
+            self.add(text)
+
+
+def remember(root: Path, scratch: Path, text: str) -> None:
+    known, parts = Erased(root), parts_of(text)
+    if all(known.is_in(utf8(part)) for part in parts):
+        return
+    salt = secrets.token_bytes(16)
+    bits = _bits(salt)
+    forms = {utf8(form): depth for part in parts for form, depth in forms_of(part).items()}
+    prints = [
+        _Print(form[:_SIEVE_BYTES].translate(bits).decode(), len(form), _digest(salt, form), depth)
+        for form, depth in forms.items()
+    ]
+    files.create_file(draft := scratch / f"{secrets.token_hex(8)}.json")
+    draft.write_text(json.dumps({"salt": salt.hex(), "prints": prints}))
+    files.sync(draft)
+    files.move(draft, root / FOLDER / draft.name)
+
+
+def _bits(salt: bytes) -> bytes:
+    return bytes(b"01"[byte & 1] for byte in hashlib.shake_128(salt).digest(256))
+
+
+def _digest(salt: bytes, form: bytes) -> str:
+    return hashlib.sha256(salt + form).hexdigest()

@@ -29,7 +29,7 @@ WHOLE = [*PROMPTS[:3], "said", "output", *PROMPTS[3:]]
 
 def marks(text):
     assert "\x1b" not in text
-    return re.findall(r"@(\w+)", text)
+    return re.findall(r"@([a-z]\w*)", text)
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ def test_search_takes_dates_and_paths_as_typed(run, project):
         ("gc", "--max-size", "-1GB"),
         ("gc", "--permanent"),
         ("move", "", "new"),
-        ("rewind", "alpha"),
+        ("rewind", "alpha", "--before"),
     ],
 )
 def test_a_mistyped_command_does_nothing(run, data_dir, arguments):

@@ -112,7 +112,8 @@ class TurnWork:
                     f"the workspace's own permissions went from {was:o} to {is_now:o}, which is"
                     f" not {outcome}"
                 )
-            if first.notes.has_git and last.notes.has_git is False:
+            pairs = steps.covered.values()
+            if any(old.notes.has_git and new.notes.has_git is False for old, new, _ in pairs):
                 warnings.append(f"the workspace's .git was removed, which is not {outcome}")
                 self.is_blind = True
         if steps and steps.unseen:

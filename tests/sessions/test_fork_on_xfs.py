@@ -1,5 +1,6 @@
 """Where the file system can clone a file, a fork shares its parent's blocks."""
 
+import os
 import random
 
 import pytest
@@ -74,8 +75,9 @@ def test_the_parent_keeps_its_locks_and_the_writes_of_another_process(disk, star
             other.append(note)
         forks.append(forking.result()["session"])
     session.call("session/fork")
-    assert other.sidecar.stop() == 0  # it would remove the log if it saw no one else's lock
-    assert disk.from_outside(session.folder / "session.db-wal").exists()
+    assert other.sidecar.stop() == 0
+    with disk.from_outside(session.database).open("r+b") as file, pytest.raises(BlockingIOError):
+        os.lockf(file.fileno(), os.F_TLOCK, 0)
 
     session.append(last := message("user", "last"))
     session.sidecar.kill()

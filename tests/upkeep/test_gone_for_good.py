@@ -90,6 +90,23 @@ def test_a_damaged_session_takes_its_private_checkpoints_along(sidecar, data_dir
     assert holders(data_dir) == []
 
 
+@pytest.mark.skipif(os.name == "nt", reason="a shell script stands in for git")
+def test_a_deletion_that_is_killed_is_finished_by_the_next(sidecar, spawn, data_dir, tmp_path):
+    for name, content in {"s": SECRET.encode(), "other": b"harmless"}.items():
+        project = Project(sidecar.open(name, title=content.decode()), tmp_path / "work", "private")
+        project.turn("t", {"key": content})
+        project.session.call("session/close")
+    sidecar.listed()
+    (git := tmp_path / "git").write_text("#!/bin/sh\nkill -9 $PPID\n")
+    git.chmod(0o755)
+    killed = spawn(launcher=["env", f"PATH={tmp_path}"]).initialize()
+    killed.send("session/delete", session="s", permanent=True)
+    assert killed.process.wait(60) == -9
+    assert holders(data_dir) == ["catalogue-4.db", "checkpoints"]
+    sidecar.call("session/delete", session="s", permanent=True)
+    assert (holders(data_dir), "checkpoints" in holders(data_dir, "harmless")) == ([], True)
+
+
 def test_subagents_go_and_come_back_with_their_parent_and_forks_stay(sidecar, data_dir):
     parent = sidecar.open("parent")
     child_of(sidecar, "parent", "child")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import PurePosixPath
 
 import attrs
@@ -53,7 +54,7 @@ def _finish_releases(data_dir: DataDir, gone: Collection[str]) -> None:
     if files.names_in(layout.CHECKPOINTS.at(data_dir.root)):
         from ..sessions import checkpoint_refs
 
-        checkpoint_refs.finish_releases(data_dir.root, gone)
+        checkpoint_refs.finish_releases(data_dir.root, gone, partial(trash.is_gone, data_dir))
 
 
 def list_copies(storage: Storage, request: ListCopies) -> list[KeptCopy]:

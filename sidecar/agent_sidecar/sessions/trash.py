@@ -115,6 +115,12 @@ def _release_checkpoints(
         checkpoint_refs.release_unlisted(data_dir.root, name)
 
 
+def is_gone(data_dir: DataDir, folder: str) -> bool:
+    """Whether neither a session nor the trash has a folder of this name."""
+    with data_dir.presence.guard(folder):
+        return not (data_dir.sessions / folder).exists() and folder not in folder_names(data_dir)
+
+
 def destroy(data_dir: DataDir, folder: Path, doomed: Path) -> None:
     """Make a folder vanish in one step. An imported session is noted, so that it stays away."""
     with suppress(SidecarError), as_sidecar_errors():  # damaged, or the disk is full
@@ -122,6 +128,10 @@ def destroy(data_dir: DataDir, folder: Path, doomed: Path) -> None:
             files.make_folder(data_dir.not_to_import)
             (data_dir.not_to_import / doomed.name).touch(mode=0o600)
             files.sync(data_dir.not_to_import)
+    if rows := _checkpoints_in(folder):
+        from .checkpoint_refs import mark_going
+
+        mark_going(data_dir.root, doomed.name, rows)
     folder.rename(doomed)
     files.sync(folder.parent)
 

@@ -138,7 +138,9 @@ def undo_rewind(storage: Storage, task: Task, request: UndoRewind) -> Rewound:
 
 def _last_rewind(storage: Storage, session: str) -> str:
     with storage.sessions.transaction(session, write=False) as db:
-        standing = [step.undo_id for step in rewinds.list_all(db) if not step.undone_by]
+        standing = [
+            step.undo_id for step in rewinds.list_all(db) if not (step.undone_by or step.is_freed)
+        ]
     if not standing:
         raise SidecarError(ErrorKind.UNDO_NOT_FOUND, "the session has no rewind to undo")
     return standing[-1]

@@ -16,6 +16,8 @@ class Step:
     turns: list[str]
     """Those whose files it took back, and whose conversation it left."""
     undone_by: str | None = None
+    is_freed: bool = False
+    """Whether its saved state has gone, so that it can no longer be undone."""
 
 
 def list_all(db: Database) -> list[Step]:
@@ -44,6 +46,15 @@ def note_undo(db: Database, undone: str, undo_id: str) -> None:
         elif step.undone_by == undone:
             step.undo_id, step.undone_by = undo_id, None
     _write(db, steps)
+
+
+def note_freed(db: Database, undo_id: str) -> None:
+    steps = list_all(db)
+    if any(step.undo_id == undo_id for step in steps):
+        _write(
+            db,
+            [attrs.evolve(one, is_freed=True) if one.undo_id == undo_id else one for one in steps],
+        )
 
 
 def forget(db: Database) -> None:

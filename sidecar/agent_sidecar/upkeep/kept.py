@@ -16,9 +16,6 @@ from ..store import catalogue, no_room, rewinds, undo_file
 from ..store.failures import as_sidecar_errors
 from ..support import files, layout
 
-_FREED = "freed"
-"""Stands for the undo of a rewind that can have none any more."""
-
 
 def live_states(data_dir: DataDir, names: Collection[str] | None = None) -> Iterator[KeptCopy]:
     """Of all sessions, or of those with these folders. Each session's oldest comes first."""
@@ -102,8 +99,7 @@ def free(storage: Storage, copy: KeptCopy) -> None:
             for suffix in layout.SQLITE_SUFFIXES:
                 path.with_name(path.name + suffix).unlink(missing_ok=True)
             files.sync(path.parent)
-            if any(step.undo_id == path.stem for step in rewinds.list_all(db)):
-                rewinds.note_undo(db, path.stem, _FREED)
+            rewinds.note_freed(db, path.stem)
     elif copy.kind == "sandboxSnapshot":
         Slot(path.parent, path.name).clear()
     else:

@@ -17,6 +17,7 @@ def test_it_erases_only_when_told_to(run, title):
     assert "--force" in run("erase", stdin=SECRET, code=2).err
     assert SECRET not in run("erase", SECRET, code=2).err
     assert "too short" in run("erase", "--force", stdin="abc\n", code=1).err
+    assert "format" in run("erase", "--force", stdin="tool_result", code=1).err
     assert run("erase", "--dry-run", stdin=SECRET).json["found"][0]["session"] == "s"
     assert SECRET in title()
     assert run("erase", "--force", stdin=f"{SECRET}\n").json["remaining"] == []

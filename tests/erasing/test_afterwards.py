@@ -4,6 +4,8 @@ import json
 import os
 import shutil
 import sys
+import tarfile
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +14,7 @@ from tests.harness.importing import import_path, prompts, write_log
 from tests.harness.process import Gone
 from tests.harness.project import Project, git
 from tests.harness.session import event
+from tests.harness.snapshot import export
 
 SECRET = "sk-ant-api03-zq7hunter9vkx2mw4abcdEFGH0123456789"
 KEY = SECRET.encode()
@@ -42,6 +45,16 @@ def test_a_rewind_leaves_a_dropped_file_alone(sidecar, project, play, holders, a
     assert holders(SECRET) == set()
     assert reasons(project.rewind("t1")) == {"deep/key": "noContent"}
     assert project.files() == left
+
+
+@pytest.mark.parametrize("before", [b"clean", None])
+def test_going_back_over_a_dropped_file_is_a_conflict(sidecar, project, play, before):
+    play("t1", {"a": b"one"} | ({"key": before} if before else {}))
+    play("t2", {"key": KEY})
+    erase(sidecar)
+    assert [one["path"] for one in project.rewind("t1", dryRun=True)["conflicts"]] == ["key"]
+    project.rewind("t1", force=True)
+    assert project.files().get("key") == before
 
 
 def test_an_ignored_file_in_a_packed_checkpoint(sidecar, project, holders):
@@ -213,3 +226,44 @@ def test_a_langgraph_thread_reads_back_with_a_marker(sidecar, data_dir, holders)
     assert erase(sidecar)["remaining"] == []
     assert holders(SECRET) == set()
     assert say("more") == [f"use {'[ERASED]':*<{len(SECRET)}} now", "ok", "more", "ok"]
+
+
+@pytest.mark.parametrize("is_open", [True, False])
+def test_packed_rows_that_were_deleted_without_a_trace_go_too(sidecar, is_open):
+    session = sidecar.open()
+    session.append(event("note", text="stays"), event("note", text=f"{SECRET} " * 12))
+    session.call("session/close")
+    [(packed,)] = query(session.database, "SELECT payload FROM events WHERE sequence = 2")
+    query(session.database, "PRAGMA secure_delete = OFF; DELETE FROM events WHERE sequence = 2")
+    assert packed in session.database.read_bytes()
+    if is_open:
+        session.call("session/open")
+
+    assert erase(sidecar)["remaining"] == []
+
+    assert not any(packed[8:] in path.read_bytes() for path in session.folder.iterdir())
+    assert sidecar.open(session.id).events() == [event("note", text="stays")]
+
+
+def test_the_saved_states_of_the_first_release_still_undo(spawn, data_dir, holders):
+    with tarfile.open(Path(__file__).parents[1] / "fixtures/saved_states/data.tar.gz") as archive:
+        archive.extractall(data_dir, filter="data")
+    sidecar = spawn().initialize()
+    assert holders("t3" * 2000)
+    assert erase(sidecar, "t3" * 2000)["remaining"] == []
+    session = sidecar.open("rewound", create=False)
+    session.call("session/undoRewind", undoId=session.call("session/listUndos")[-1]["undoId"])
+    assert prompts(session) == ["t1" * 2000, "t2" * 2000, "[ERASED]"]
+    assert holders("t3" * 4) == set()
+
+
+def test_a_checkout_is_undone_around_a_dropped_file(sidecar, project, tmp_path, holders):
+    project.turn("t1", {"key": b"old", "a": b"one"}, start=True)
+    exported = export(project.session, tmp_path)
+    project.turn("t2", {"key": KEY, "a": b"two"}, start=True)
+    landed = sidecar.call("snapshot/checkout", source=str(exported), drift="off")
+    assert project.files() == {"key": b"old", "a": b"one"}
+    assert erase(sidecar)["remaining"] == []
+    assert holders(SECRET) == set()
+    sidecar.call("snapshot/undoCheckout", undoId=landed["undoId"])
+    assert project.files() == {"key": b"old", "a": b"two"}

@@ -29,8 +29,8 @@ STORES_NO_NEW_TEXT = """
 """
 
 ERASED = {"agentSessionData", "trash", "checkpoints", "catalogue-4.db", "catalogue*", "undo"}
-ERASED |= {"hook-health", "sandboxes.db"}
-REPORTED = {"workspaces", "sandboxes", "pending", "journal", "run/processes"}
+ERASED |= {"hook-health", "sandboxes.db", "pending", "journal"}
+REPORTED = {"workspaces", "sandboxes", "run/processes"}
 HOLDS_NO_TEXT = {"deleted-imports", "erased", "run/changed", "run/claimed", "run/locks"}
 HOLDS_NO_TEXT |= {"run/reserve"}
 
@@ -55,7 +55,6 @@ def plant_records(session):
         },
     }.items():
         session.call(method, **params)
-    session.call("attachment/path", name="Key.TXT")
     session.call("attachment/put", name=SAID, content=b64("named"))
     pieces = SAID[:14], SAID[14:20], SAID[20:]
     session.append(
@@ -80,6 +79,7 @@ def plant(sidecar, data_dir, tmp_path):
     exported = snapshot.export(session, tmp_path)
     copy, _ = snapshot.load(sidecar, exported)
     sidecar.call("snapshot/checkout", source=str(exported), drift="off")
+    session.call("attachment/path", name="Key.TXT")
     fork = session.fork()
     session.fork().call("session/delete")
     project.rewind("t1")
@@ -128,6 +128,7 @@ def test_a_secret_from_every_method_leaves_every_place(spawn, data_dir, tmp_path
     planted = holders(CORE)
 
     def has(pattern, paths):
+        paths = [path.removesuffix("-wal") for path in paths]
         places = {str(data_dir / one) for path in paths for one in (path, *Path(path).parents)}
         return not places.isdisjoint(map(str, data_dir.glob(pattern)))
 
@@ -137,7 +138,7 @@ def test_a_secret_from_every_method_leaves_every_place(spawn, data_dir, tmp_path
 
     eraser = spawn().initialize()  # the first has the sessions open
     preview = eraser.call("storage/erase", text=SECRET, dryRun=True)
-    assert holders(CORE) == planted
+    assert holders(CORE) == planted - {"pending/x", "journal/x"}  # any call settles those
     done = eraser.call("storage/erase", text=SECRET)
 
     left = holders(CORE)

@@ -24,6 +24,7 @@ from .search import STILL_THERE, Search
 
 _Connection = AbstractContextManager[Database]
 _UNREAD_GRAPH = "it is encrypted or unreadable here: delete the thread if it may hold the text"
+_NOT_OURS = "the sidecar did not write it"
 _UNDER_WAY = "a rewind that needs it has not ended: run erase again"
 
 
@@ -85,22 +86,29 @@ def erase(storage: Storage, search: Search, leads: Leads, folder: Path) -> None:
                     in_database(search, path, saved)
                 leads.follow(path, saved)
 
+    if is_foreign(folder):
+        for path in files.files_under(folder):
+            with search.trying(path):
+                in_any_file(search, path, search.checking(path, _NOT_OURS), "host's file")
+        return
     if search.changes and any((folder / UNDO).glob(f"*{UNDO_MARKER}")):
         with search.trying(database):
             undo.settle_folder(folder)
     with search.trying(folder), ExitStack() as stack:
         connect: Callable[[Path], _Connection] = session_file.connect
+        is_unused = False
         with search.trying(database):
             connect = stack.enter_context(reaching(storage, folder))
+            is_unused = connect is session_file.connect
         in_saved_states()  # first, so that an undo meanwhile brings nothing back
-        is_ours = database.exists() and not is_foreign(folder)
+        is_ours = database.exists()
         names: dict[str, str] = {}
         with search.trying(database), connect(database) if is_ours else nullcontext() as db:
             if db:
                 search.sessions[folder] = db.value("SELECT id FROM session")
                 names = side_data.attachment_names(db)
                 _in_attachments(search, folder, names)  # while their names are known
-                if in_database(search, database, db) and search.changes:
+                if in_database(search, database, db, is_unused=is_unused) and search.changes:
                     done.clear()  # a host's write may have moved rows into them meanwhile
                 leads.follow(database, db)
         if folder not in search.sessions:
@@ -116,7 +124,9 @@ def replace_commits(storage: Storage, folder: Path, commits: dict[str, str]) -> 
                 erasing.replace_commits(db, commits)
 
 
-def in_database(search: Search, path: Path, db: Database, shown: Path | None = None) -> bool:
+def in_database(
+    search: Search, path: Path, db: Database, shown: Path | None = None, *, is_unused: bool = False
+) -> bool:
     """Returns whether it held the text. `shown` is the archive that the file came out of."""
     shown, secret = shown or path, search.secret
     with db.transaction(write=search.changes):
@@ -134,7 +144,9 @@ def in_database(search: Search, path: Path, db: Database, shown: Path | None = N
         return in_log or search.in_database_bytes(path, look, what)
 
     is_held = bool(held) or (not search.is_scan and in_bytes(search.finding(shown), "deleted data"))
-    if search.changes:
+    if search.changes and is_unused:
+        erasing.zero_unused(db, path)
+    elif search.changes:
         erasing.compact(db)
     if search.changes and is_held:
         with db.transaction(write=False):
@@ -148,7 +160,7 @@ def in_database(search: Search, path: Path, db: Database, shown: Path | None = N
 
 def _in_attachments(search: Search, folder: Path, names: dict[str, str]) -> None:
     links = list(files.files_under(folder / ATTACHMENT_LINKS))
-    for path in (*files.files_under(folder / ATTACHMENTS), *links):
+    for path in (*links, *files.files_under(folder / ATTACHMENTS)):
         with search.trying(path):
             is_named = search.secret.is_in(utf8(names.get(path.name, "")))
             if search.in_file(path, search.finding(path), "attachment") or is_named:
@@ -173,8 +185,7 @@ def _in_other_files(search: Search, folder: Path, databases: set[Path]) -> None:
                 if in_any_file(search, path, search.finding(path), "VS Code's original file"):
                     drop(search, path)
             else:
-                look = search.checking(path, "the sidecar did not write it")
-                in_any_file(search, path, look, "host's file")
+                in_any_file(search, path, search.checking(path, _NOT_OURS), "host's file")
 
 
 def in_any_file(search: Search, path: Path, look: erasing.Look, what: str) -> bool:

@@ -26,7 +26,7 @@ from .folders import Leads
 from .repositories import Git
 from .search import Search
 
-_THREADS = 4
+_THREADS = 4  # they overlap their waits for the disk
 _ROUNDS = 5
 _RECORDS = layout.SANDBOX_RECORDS.pattern
 _USERS_FILE = "it is your file, and the next checkpoint of its folder would store it again"
@@ -59,6 +59,8 @@ def _checked(request: EraseText) -> str | None:
         raise SidecarError(ErrorKind.INVALID_PARAMS, message)
     if MARKER in text:
         raise SidecarError(ErrorKind.INVALID_PARAMS, f"the text cannot hold the marker {MARKER}")
+    if erasing.is_own_word(text):
+        raise SidecarError(ErrorKind.INVALID_PARAMS, "the text is a word of the sessions' format")
     return text
 
 
@@ -119,6 +121,8 @@ class _Sweep:
         for home in sorted(filter(Path.is_dir, layout.CHECKPOINTS.at(self._root).glob("*"))):
             repository = Repository(self._root, home, recorded_home=home)
             with search.trying(home), repository.locked():
+                if search.changes:
+                    files.remove_tree(home / "draft")  # what a kill left of a repository
                 self._in_capture_index(repository.capture_dir)
                 if repository.git_dir.is_dir() and (done := self._rewrite(Git(repository.git_dir))):
                     rewritten[repository] = done

@@ -14,8 +14,11 @@ from typing import Any, NamedTuple
 import apsw
 import attrs
 
+from agent_sidecar_protocol.payloads import PAYLOADS
+
+from ..support import files
 from ..support.secret import Secret, utf8
-from . import contents, events, payloads, side_data
+from . import bookmarks, captures, contents, events, migrations, payloads, side_data, unused_space
 from .contents import zstd
 from .database import Database, Row, file_name
 
@@ -43,6 +46,7 @@ _LEFT_ALONE = {
     "run": {"session"},
 }
 _GRAPH_KEYS, _GRAPH_CLEAR = (b"langgraph/c/", b"langgraph/r/"), b"1::"
+_OWN_WORDS = ("assistant", "arguments", "messageId", "stopReason", "toolCallId", "langgraph/")
 _PIECE_BYTES = 2**22
 
 
@@ -71,6 +75,13 @@ class Held:
 
     def __bool__(self) -> bool:
         return any(attrs.astuple(self, recurse=False)[:-1])
+
+
+def is_own_word(text: str) -> bool:
+    """Whether the format itself is written with it, so that erasing it would break sessions."""
+    words = [*migrations.MIGRATIONS, *PAYLOADS, *_OWN_WORDS, captures.KEY]
+    words += bookmarks.KEY, bookmarks.RECEIPT_KEY, events.CUTOFF
+    return any(text in word for word in words)
 
 
 def find(db: Database, look: Look, secret: Secret) -> Held:
@@ -220,6 +231,9 @@ def erase(db: Database, secret: Secret, held: Held) -> None:
     _drop_edited(db, secret, held)
     if _has(db, "undo_files"):
         _drop_saved(db, secret, held.contents)
+    for file, name in side_data.attachment_names(db).items():
+        if secret.is_in(utf8(name)):  # its file's name may have a part of it, in small letters
+            db.run("DELETE FROM attachment_names WHERE file = ?", file)
     titles = set(_titles(db))
     for cell in held.cells:
         erase_cell(db, cell, (secret.erase_title if cell in titles else secret.erase)(cell.value))
@@ -302,9 +316,6 @@ def _delete_contents(db: Database, ids: Collection[int]) -> None:
             "DELETE FROM released_contents WHERE id IN"
             " (SELECT before FROM undo_files UNION SELECT after FROM undo_files)"
         )
-        if any(one[1] == "last_content" for one in db.run("PRAGMA table_info(undo)")):
-            # A rewritten event's long strings are new contents, which an undo must bring along.
-            db.run("UPDATE undo SET last_content = (SELECT max(id) FROM contents)")
     contents.sweep(db)
 
 
@@ -338,6 +349,20 @@ def compact(db: Database) -> None:
     """Leave nothing of deleted rows, in the file or its log. Packed ones cannot be looked for."""
     db.script("VACUUM")
     db.connection.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+
+
+def zero_unused(db: Database, path: Path) -> None:
+    """As `compact`, for a file that no one else can open. It writes only the pages that need it.
+
+    `db` loses its locks, and must write no more.
+    """
+    if db.value("PRAGMA freelist_count"):
+        db.script("PRAGMA incremental_vacuum")
+    if db.value("PRAGMA freelist_count"):
+        compact(db)
+    db.connection.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+    unused_space.zero(path)
+    files.sync(path)
 
 
 def bytes_of(path: Path, overlap: int) -> Iterator[bytes]:

@@ -10,6 +10,8 @@ import secrets
 from pathlib import Path
 from typing import NamedTuple
 
+from agent_sidecar_protocol import ErrorKind, SidecarError
+
 from . import files
 from .secret import Secret, forms_of, parts_of, utf8
 
@@ -29,12 +31,8 @@ class Erased(Secret):
 
     def __init__(self, root: Path) -> None:
         super().__init__()
-        self._sets: list[tuple[bytes, bytes, list[_Print]]] = []
-        for name in files.names_in(root / FOLDER):
-            if name.endswith(".json"):
-                stored = json.loads((root / FOLDER / name).read_bytes())
-                salt = bytes.fromhex(stored["salt"])
-                self._sets.append((salt, _bits(salt), [_Print(*one) for one in stored["prints"]]))
+        names = (name for name in files.names_in(root / FOLDER) if name.endswith(".json"))
+        self._sets = [_read(root / FOLDER / name) for name in names]
 
     def __bool__(self) -> bool:
         return bool(self._sets)
@@ -73,6 +71,17 @@ def remember(root: Path, scratch: Path, text: str) -> None:
     draft.write_text(json.dumps({"salt": salt.hex(), "prints": prints}))
     files.sync(draft)
     files.move(draft, root / FOLDER / draft.name)
+
+
+def _read(path: Path) -> tuple[bytes, bytes, list[_Print]]:
+    """A salt, its bit for each byte, and the fingerprints of one text's forms."""
+    try:
+        stored = json.loads(path.read_bytes())
+        salt = bytes.fromhex(stored["salt"])
+        return salt, _bits(salt), [_Print(*one) for one in stored["prints"]]
+    except (ValueError, TypeError, KeyError):
+        message = f"{path} is damaged: delete it, and erase that text again"
+        raise SidecarError(ErrorKind.CORRUPT, message) from None
 
 
 def _bits(salt: bytes) -> bytes:

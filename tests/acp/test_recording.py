@@ -193,3 +193,11 @@ def test_what_json_cannot_hold_costs_one_event(proxy, sidecar):
     assert is_gone(proxy.recorder) and "a plan cannot be stored" in proxy.log()
     session = sidecar.open(SESSION, create=False)
     assert len(prompts(session)) == 1 and texts(session)[1] == "Done"
+
+
+def test_a_prompt_is_recorded_without_what_was_erased(proxy, sidecar, recorded):
+    sidecar.call("storage/erase", text="zq7hunter9vkx2mw4")
+    asked = proxy.ask("session/prompt", sessionId="s", prompt=[text("use zq7hunter9vkx2mw4")])
+    proxy.from_agent(id=asked, result={"stopReason": "end_turn"})
+    session = recorded()
+    assert [*prompts(session), session.call("session/info")["title"]] == ["use [ERASED]"] * 2

@@ -44,3 +44,11 @@ def test_a_scan_masks_what_it_finds(run, title):
     [found] = run("erase", "--scan").json["found"]
     assert (found["session"], found["secret"][:9]) == ("s", "sk-a…6789")
     assert SECRET in title()
+
+
+def test_it_says_when_only_the_files_of_others_are_left(run, title, data_dir):
+    (data_dir / "agentSessionData/s/host.log").write_text(SECRET)
+    assert "own data is clean" in run("erase", "--force", stdin=SECRET, code=1).err
+    (damaged := data_dir / "agentSessionData/damaged").mkdir()
+    (damaged / "session.db").write_bytes(b"no database")
+    assert "own data is clean" not in run("erase", "--force", stdin=SECRET, code=1).err

@@ -5,10 +5,18 @@ import os
 import shutil
 import sys
 import tarfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from agent_sidecar.captured import turns
+from agent_sidecar.erasing import sweeping
+from agent_sidecar.sessions.storage import Storage
+from agent_sidecar.snapshots import undos
+from agent_sidecar.support import locks
+from agent_sidecar.support.task import UNWATCHED
+from agent_sidecar_protocol import EraseText
 from tests.harness.disk import query
 from tests.harness.importing import import_path, prompts, write_log
 from tests.harness.process import Gone
@@ -267,3 +275,54 @@ def test_a_checkout_is_undone_around_a_dropped_file(sidecar, project, tmp_path, 
     assert holders(SECRET) == set()
     sidecar.call("snapshot/undoCheckout", undoId=landed["undoId"])
     assert project.files() == {"key": b"old", "a": b"two"}
+
+
+def test_a_titles_piece_of_it_goes_whatever_follows(sidecar, holders):
+    sidecar.open("cut", title=f"use {SECRET[:-1]}… (fork)")
+    sidecar.open("renamed", title=f"{SECRET[:30]} again")
+    assert erase(sidecar)["remaining"] == []
+    assert sidecar.call("session/info", session="cut")["title"] == "use [ERASED]… (fork)"
+    assert holders(SECRET[:14]) == set()
+
+
+def test_a_later_prompt_is_captured_without_it(sidecar, data_dir, tmp_path, holders):
+    erase(sidecar)
+    (work := tmp_path / "work").mkdir()
+    told = turns.Prompt(tool="claude-code", session="s1", cwd=str(work), text=f"use {SECRET}")
+    with closing(Storage(data_dir, None)) as storage:
+        begun = turns.begin(storage, told)
+        assert turns.begin(storage, told) == begun
+    assert sidecar.call("session/info", session=begun.session)["title"] == "use [ERASED]"
+    assert holders(SECRET[:14]) == set()
+
+
+def test_a_blocks_harmless_lines_stay_and_an_only_copy_is_named(sidecar, project):
+    harmless = b"DATABASE_HOST=localhost\nsrc/components/SettingsPage\n"
+    project.turn("t1", {"compose": harmless, "env": b"API_KEY=" + KEY}, start=True)
+    project.turn("t2", {"compose": None, "env": None}, start=True)
+    found = erase(sidecar, f"{harmless.decode()}API_KEY={SECRET}")["found"]
+    only = f"checkpoints, perhaps the only copy, of {project.folder / 'env'}"
+    assert only in [one["what"] for one in found]
+    assert reasons(project.rewind("t1")) == {"env": "noContent"}
+    assert project.files() == {"compose": harmless}
+
+
+def test_a_reply_that_its_host_will_send_again_is_named(sidecar):
+    for name in "writing", "done", "closed":
+        session = sidecar.open(name)
+        pieces = SECRET[:20], SECRET[20:]
+        session.append(*(event("message_delta", messageId="m", content=one) for one in pieces))
+        if name == "done":
+            session.append(event("message", role="assistant", content=SECRET) | {"id": "m"})
+    session.call("session/close")
+    [left] = erase(sidecar)["remaining"]
+    assert (left["session"], left["what"]) == ("writing", "unfinished reply")
+
+
+def test_an_archive_is_not_rewritten_while_another_holds_the_lock(data_dir, monkeypatch):
+    (data_dir / "undo").mkdir(parents=True)
+    (data_dir / "undo/one.tar").touch()
+    monkeypatch.setattr(locks, "PATIENCE_SECONDS", 0)
+    with closing(Storage(data_dir, None)) as storage, undos.locked(data_dir):
+        [left] = sweeping.run(storage, UNWATCHED, EraseText(text=SECRET)).remaining
+    assert "checkout-undos" in left.reason

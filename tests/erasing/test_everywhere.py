@@ -143,7 +143,7 @@ def test_a_secret_from_every_method_leaves_every_place(spawn, data_dir, tmp_path
 
     left = holders(CORE)
     assert [path for path in left if not any(has(one, [path]) for one in REPORTED)] == []
-    named = {one["path"] for one in done["remaining"]}
+    named = {one["path"] for one in done["remaining"] if one["what"] != "unfinished reply"}
     assert named == {str(tmp_path / "s1.jsonl"), *(str(data_dir / path) for path in left)}
     assert {one["path"] for one in done["found"]} == {one["path"] for one in preview["found"]}
     answers = [preview, done, sidecar.listed(), sidecar.call("session/search", query="key")]

@@ -38,6 +38,7 @@ def test_no_feature_leaves_a_path_that_is_not_listed(sidecar, data_dir, tmp_path
     session.call("session/delete")
     sidecar.call("snapshot/import", source=str(archive))
     sidecar.call("sandbox/create", provider="local")
+    sidecar.call("storage/erase", text="a text that is nowhere")
     sidecar.call("session/search", query="anything")
     sidecar.call("storage/check")
     assert unknown_paths(data_dir) == []
@@ -53,4 +54,4 @@ def test_no_feature_leaves_a_path_that_is_not_listed(sidecar, data_dir, tmp_path
 def test_the_manual_lists_every_place():
     page = (ROOT / "docs" / "storage.md").read_text(encoding="utf-8")
     rows = set(re.findall(r"(?m)^\| `([^`]+)` \| (.*?) \| (.*?) \| (.*?) \|$", page))
-    assert {(one.pattern, one.holds, one.kept, one.erased) for one in layout.PLACES} == rows
+    assert {(one.pattern, one.holds, one.kept, one.freed) for one in layout.PLACES} == rows

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 
-from agent_sidecar_protocol import NewEvent
+from agent_sidecar_protocol import NewEvent, SidecarError
 from agent_sidecar_protocol._content import text_of
 from agent_sidecar_protocol.framing import well_formed
 
@@ -73,7 +73,12 @@ class Session:
         self._id, turn = begun.session, Turn(begun.turn, self._terminals)
         if earlier and not earlier.is_over:
             earlier.hand_calls_to(turn)
-        turn.add(events.MESSAGE, {"role": "user", "content": as_content(prompt)})
+        content = as_content(prompt)
+        try:
+            content = turns.without_erased(self._storage, content)
+        except SidecarError as error:
+            warn(f"this prompt is stored as it was sent: {error.message}")
+        turn.add(events.MESSAGE, {"role": "user", "content": content})
         self._set_latest(turn)
         self._kept_open.enter_context(self._storage.sessions.borrowed(self._id))
         self.save()

@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import attrs
 import psutil
@@ -23,7 +24,7 @@ from ..store.captures import Capture, Mark
 from ..store.database import Database
 from ..store.failures import as_sidecar_errors
 from ..store.summary import Summary
-from ..support import clock
+from ..support import clock, layout
 from ..support.processes import Identity, is_alive
 from ..workspace.survey import Limits
 
@@ -70,9 +71,22 @@ def session_of(tool: str, own_id: str) -> str:
     return disk_name(f"{own_id}.{tool}".lower())
 
 
+def without_erased(storage: Storage, value: Any) -> Any:
+    """A JSON value as an import would store it, with a marker for each text that was erased."""
+    if not layout.FINGERPRINTS.at(root := storage.data_dir.root).exists():
+        return value
+    from ..support.fingerprints import Fingerprints  # a hook loads only what it needs
+
+    return Fingerprints(root).erase_within(value)
+
+
 def begin(storage: Storage, prompt: Prompt) -> Begun:
     """Make the turn, and take its start checkpoint. Told twice of one prompt, it acts once."""
     session = session_of(prompt.tool, prompt.session)
+    try:
+        prompt = attrs.evolve(prompt, text=without_erased(storage, prompt.text))
+    except SidecarError:  # a damaged fingerprint must not cost the turn its checkpoint
+        prompt = attrs.evolve(prompt, text="")
     if not storage.data_dir.exists(session):
         if _is_side_request(prompt):
             return Begun(session, "")

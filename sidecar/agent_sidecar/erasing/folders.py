@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import attrs
 
@@ -16,7 +17,7 @@ from ..store import bookmarks, captures, checkpoints, erasing, session_file, sid
 from ..store.checkpoints import Stored
 from ..store.database import Database
 from ..store.failures import as_sidecar_errors
-from ..support import files, layout
+from ..support import files, layout, other_owners
 from ..support.layout import ATTACHMENT_LINKS, ATTACHMENTS, DATABASE, UNDO, UNDO_MARKER
 from ..support.secret import utf8
 from ..workspace.edits import local_path
@@ -24,7 +25,7 @@ from .search import STILL_THERE, Search
 
 _Connection = AbstractContextManager[Database]
 _UNREAD_GRAPH = "it is encrypted or unreadable here: delete the thread if it may hold the text"
-_NOT_OURS = "the sidecar did not write it"
+_UNFINISHED = "its host will send the whole reply again: run erase again once it has ended"
 _UNDER_WAY = "a rewind that needs it has not ended: run erase again"
 
 
@@ -52,15 +53,21 @@ class Leads:
         self.files.update(Path(top or "", name) for top, name in erasing.saved_paths(db))
 
 
+class Access(NamedTuple):
+    connect: Callable[[Path], _Connection] = session_file.connect
+    is_unused: bool = False
+    """No one has the session open, and no one can open it meanwhile."""
+
+
 @contextmanager
-def reaching(storage: Storage, folder: Path) -> Iterator[Callable[[Path], _Connection]]:
+def reaching(storage: Storage, folder: Path) -> Iterator[Access]:
     """Keep a folder in its place, and give the means to connect to the databases in it."""
     data_dir = storage.data_dir
     is_live = folder.parent == data_dir.sessions
     name = folder.name if is_live else folder.name.partition("-")[2]
     with data_dir.presence.guard(name):
         if not (is_live and data_dir.presence.is_open_anywhere(name)):
-            yield session_file.connect  # no one can open it meanwhile
+            yield Access(is_unused=True)
             return
         if (stored := read_summary(folder, name)) is None:
             raise not_found(name)
@@ -70,7 +77,7 @@ def reaching(storage: Storage, folder: Path) -> Iterator[Callable[[Path], _Conne
             is_own = path == folder / DATABASE
             return storage.sessions.connection(stored.id) if is_own else session_file.connect(path)
 
-        yield connect
+        yield Access(connect)
 
 
 def erase(storage: Storage, search: Search, leads: Leads, folder: Path) -> None:
@@ -89,17 +96,15 @@ def erase(storage: Storage, search: Search, leads: Leads, folder: Path) -> None:
     if is_foreign(folder):
         for path in files.files_under(folder):
             with search.trying(path):
-                in_any_file(search, path, search.checking(path, _NOT_OURS), "host's file")
+                in_any_file(search, path, search.checking(path, other_owners.HOST), "host's file")
         return
     if search.changes and any((folder / UNDO).glob(f"*{UNDO_MARKER}")):
         with search.trying(database):
             undo.settle_folder(folder)
     with search.trying(folder), ExitStack() as stack:
-        connect: Callable[[Path], _Connection] = session_file.connect
-        is_unused = False
+        connect, is_unused = Access()
         with search.trying(database):
-            connect = stack.enter_context(reaching(storage, folder))
-            is_unused = connect is session_file.connect
+            connect, is_unused = stack.enter_context(reaching(storage, folder))
         in_saved_states()  # first, so that an undo meanwhile brings nothing back
         is_ours = database.exists()
         names: dict[str, str] = {}
@@ -118,9 +123,9 @@ def erase(storage: Storage, search: Search, leads: Leads, folder: Path) -> None:
 
 
 def replace_commits(storage: Storage, folder: Path, commits: dict[str, str]) -> None:
-    with reaching(storage, folder) as connect:
+    with reaching(storage, folder) as access:
         for path in filter(Path.exists, [folder / DATABASE, *(folder / UNDO).glob("*.db")]):
-            with connect(path) as db, db.transaction(write=True):
+            with access.connect(path) as db, db.transaction(write=True):
                 erasing.replace_commits(db, commits)
 
 
@@ -131,10 +136,13 @@ def in_database(
     shown, secret = shown or path, search.secret
     with db.transaction(write=search.changes):
         held = erasing.find(db, search.finding(shown), secret)
+        is_open = not is_unused and shown.name == DATABASE
+        if is_open and erasing.is_in_unfinished_reply(db, held):
+            search.note_remaining(shown, "unfinished reply", _UNFINISHED)
         if held and search.changes:
             erasing.erase(db, secret, held)
     if held.cut_titles:
-        search.note_found(shown, "title that ends with its beginning")
+        search.note_found(shown, "title that holds its beginning")
     if held.unread_graph_rows:
         search.note_remaining(shown, "LangGraph state, not checked", _UNREAD_GRAPH)
     log = session_file.log_of(path)
@@ -185,7 +193,7 @@ def _in_other_files(search: Search, folder: Path, databases: set[Path]) -> None:
                 if in_any_file(search, path, search.finding(path), "VS Code's original file"):
                     drop(search, path)
             else:
-                in_any_file(search, path, search.checking(path, _NOT_OURS), "host's file")
+                in_any_file(search, path, search.checking(path, other_owners.HOST), "host's file")
 
 
 def in_any_file(search: Search, path: Path, look: erasing.Look, what: str) -> bool:

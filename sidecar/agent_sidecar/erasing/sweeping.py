@@ -13,37 +13,39 @@ from agent_sidecar_protocol import Erased, EraseText, ErrorKind, SidecarError
 
 from ..recovery import settling
 from ..sessions.storage import Storage
+from ..snapshots import undos
 from ..store import erasing
 from ..store.database import Database
 from ..store.failures import as_sidecar_errors
-from ..support import erased, files, layout
-from ..support.secret import MARKER, MIN_LENGTH, Secret, parts_of
+from ..support import files, fingerprints, layout, other_owners
+from ..support.secret import MARKER, MIN_LENGTH, Secret
 from ..support.task import Task
 from ..workspace.repository import Repository
 from ..workspace.states import MAX_FILE_BYTES
 from . import archives, folders, repositories
 from .folders import Leads
+from .parts import parts_of
 from .repositories import Git
 from .search import Search
 
 _THREADS = 4  # they overlap their waits for the disk
 _ROUNDS = 5
 _RECORDS = layout.SANDBOX_RECORDS.pattern
-_USERS_FILE = "it is your file, and the next checkpoint of its folder would store it again"
 _NOT_TOUCHED = {
-    layout.WORKSPACES: ("workspace's file", _USERS_FILE),
+    layout.WORKSPACES: ("workspace's file", other_owners.USER),
     layout.SANDBOXES: ("sandbox's file", "it belongs to a sandbox: destroy that"),
 }
 
 
 def run(storage: Storage, task: Task, request: EraseText) -> Erased:
     text = _checked(request)
-    secret = None if text is None else Secret(*parts_of(text))
+    parts = set() if text is None else parts_of(text)
+    secret = Secret(*parts) if parts else None
     search = Search(secret, changes=text is not None and not request.dry_run)
     data_dir = storage.data_dir
     if text is not None and search.changes:
         with search.trying(data_dir.root), data_dir.presence.scratch() as scratch:
-            erased.remember(data_dir.root, scratch, text)  # first, for the imports that follow
+            fingerprints.remember(data_dir.root, scratch, parts)  # first, for later imports
     if data_dir.root.is_dir():
         _Sweep(storage, task, search).run()
     return search.result()
@@ -88,7 +90,11 @@ class _Sweep:
 
     def _in_archives(self) -> None:
         for path in sorted(layout.CHECKOUT_UNDOS.at(self._root).glob("*.tar")):
-            with self._search.trying(path), self._storage.data_dir.presence.scratch() as scratch:
+            with (
+                self._search.trying(path),
+                undos.locked(self._root),
+                self._storage.data_dir.presence.scratch() as scratch,
+            ):
                 archives.erase(self._search, path, scratch)
 
     def _in_sessions(self) -> None:
@@ -156,7 +162,8 @@ class _Sweep:
             search.note_found(store.folder, "checkpoint that goes whole")
         paths = {Path(row.workspace, one) for row in rows for one in done.paths.get(row.commit, ())}
         for path in paths:
-            search.note_found(store.folder, f"checkpoints of {path}")
+            what = "checkpoints" if os.path.lexists(path) else "checkpoints, perhaps the only copy,"
+            search.note_found(store.folder, f"{what} of {path}")
         self._leads.files |= paths
         return done
 
@@ -229,12 +236,12 @@ class _Sweep:
 
     def _outside(self) -> None:
         search, leads = self._search, self._leads
-        self._report(leads.sources, "agent's transcript", "it is another program's file")
+        self._report(leads.sources, "agent's transcript", other_owners.AGENT)
         for workspace in filter(os.path.isdir, leads.workspaces):
             with search.trying(workspace):
                 leads.files.update(workspace.iterdir())
         own = (path for path in leads.files - leads.sources if _is_small(path))
-        self._report(own, "file", _USERS_FILE)
+        self._report(own, "file", other_owners.USER)
         commits = defaultdict(set)
         for row in (row for rows in leads.checkpoints.values() for row in rows):
             if os.path.isabs(row.repository):

@@ -14,6 +14,11 @@ from .homes import COPILOT_LOG, UUID, Place
 
 _NOT_SESSIONS = ("sessions-index.json", "session_index.jsonl", ".git")
 _SQLITE_COMPANIONS = tuple(f".db{suffix}" for suffix in layout.SQLITE_SUFFIXES[1:])
+_OUR_NAMES = tuple(
+    place.pattern.partition("/")[0]
+    for place in layout.PLACES
+    if place not in (layout.WORKSPACES, layout.SANDBOXES)  # an agent may have worked there
+)
 _UNREAD_FOLDERS = {
     "Qwen Code": ".qwen/projects",
     "Cursor": ".cursor/chats",
@@ -50,7 +55,7 @@ def files_in(data_dir: DataDir, root: Path, on_error: OnError = None) -> Iterato
     """All but hidden files, our own, and what a tool keeps beside its sessions."""
     visited = {_identity(data_dir.sessions), _identity(data_dir.trash)}
     # Closing a database's file, once read, would drop the locks that SQLite holds on it.
-    live = {_identity(data_dir.root): (data_dir.sandbox_file.name, data_dir.catalogue.name)}
+    ours = {_identity(data_dir.root): _OUR_NAMES}
     of_tools: set[str] = set()
     for folder, folders, files in os.walk(
         os.path.abspath(root), onerror=on_error, followlinks=True
@@ -73,7 +78,7 @@ def files_in(data_dir: DataDir, root: Path, on_error: OnError = None) -> Iterato
             or ".project_root" in files
         ):
             of_tools.add(folder)
-        unwanted = (*_NOT_SESSIONS, ATTACHMENTS if is_session else "", *live.get(identity, ()))
+        unwanted = (*_NOT_SESSIONS, ATTACHMENTS if is_session else "", *ours.get(identity, ()))
         folders[:] = sorted(one for one in folders if one not in unwanted)
         for file in sorted(set(files).difference(unwanted)):
             is_extra = (

@@ -22,7 +22,7 @@ from ..store.summary import Summary
 from ..store.whole_file import dump
 from ..store.whole_file.dump import DatedEdit, Draft, Item, Metadata, TurnData
 from ..support import files
-from ..support.erased import Erased
+from ..support.fingerprints import Fingerprints
 from ..support.layout import ATTACHMENTS, DATABASE
 from ..support.secret import utf8
 from .format import Import
@@ -106,7 +106,7 @@ def take_in(file: Import, fill: Callable[[Stage], None]) -> None:
 
 def _leave_out_erased(storage: Storage, db: Database, attached: dict[str, Path]) -> bool:
     """Returns whether the database held a text that has been erased here."""
-    if not (erased := Erased(storage.data_dir.root)):
+    if not (erased := Fingerprints(storage.data_dir.root)):
         return False
     for name, path in list(attached.items()):
         if erased.is_in(utf8(name)) or erased.is_in(path.read_bytes()):

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Collection, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 import attrs
@@ -31,9 +31,14 @@ def list_all(root: Path, folders: Collection[str] | None = None) -> Iterator[Kep
             )
 
 
+def locked(root: Path) -> AbstractContextManager[None]:
+    """Held from reading an archive to replacing it, so that nothing removed comes back."""
+    return locks.locked(layout.LOCKS.at(root) / "checkout-undos")
+
+
 def forget(data_dir: DataDir, folders: Collection[str]) -> None:
     """Remove these sessions' archives, and take the sessions out of their parents' archives."""
-    with locks.locked(layout.LOCKS.at(data_dir.root) / "checkout-undos"):
+    with locked(data_dir.root):
         holding = []
         for path, manifest in _archives(data_dir.root):
             if manifest and disk_name(manifest.session) in folders:

@@ -74,7 +74,9 @@ class Held:
     """Encrypted, damaged or of a newer form."""
 
     def __bool__(self) -> bool:
-        return any(attrs.astuple(self, recurse=False)[:-1])
+        return any(
+            (self.cells, self.events, self.streams, self.contents, self.patches, self.graph_rows)
+        )
 
 
 def is_own_word(text: str) -> bool:
@@ -98,7 +100,7 @@ def find(db: Database, look: Look, secret: Secret) -> Held:
             held.streams.append(list(stream))
     _find_in_graph(db, look, held)
     for cell in _titles(db):
-        if cell not in held.cells and secret.erase_title(cell.value) != cell.value:
+        if cell not in held.cells and _without_beginnings(secret, cell) != cell.value:
             held.cells.append(cell)
             held.cut_titles += 1
     return held
@@ -140,6 +142,19 @@ def _titles(db: Database) -> Iterator[Cell]:
         query = f"SELECT rowid, value FROM {table} WHERE key GLOB ?"
         for row, value in db.rows(query, f"{side_data.OWN_PREFIX}*"):
             yield Cell(table, "value", row, value)
+
+
+def _without_beginnings(secret: Secret, cell: Cell) -> str:
+    return (secret.erase_title if cell.table == "session" else secret.erase_note)(cell.value)
+
+
+def is_in_unfinished_reply(db: Database, held: Held) -> bool:
+    """Whether a message that holds it is still to be stored whole."""
+    messages: set[int | None] = set(held.events)
+    for stream in held.streams:
+        message = events.message_of(events.payload_of(db, stream[-1]))
+        messages.add(events.sequence_of(db, message or ""))
+    return any(one is None or events.is_partial(events.payload_of(db, one)) for one in messages)
 
 
 def _find_in_contents(db: Database, look: Look, held: Held) -> None:
@@ -236,7 +251,8 @@ def erase(db: Database, secret: Secret, held: Held) -> None:
             db.run("DELETE FROM attachment_names WHERE file = ?", file)
     titles = set(_titles(db))
     for cell in held.cells:
-        erase_cell(db, cell, (secret.erase_title if cell in titles else secret.erase)(cell.value))
+        value = _without_beginnings(secret, cell) if cell in titles else secret.erase(cell.value)
+        erase_cell(db, cell, value)
     _delete_contents(db, held.contents)
 
 

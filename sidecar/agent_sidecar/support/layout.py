@@ -1,4 +1,4 @@
-"""Every place in a data directory: how it is measured, how long it is kept and how it is erased.
+"""Every place in a data directory: how it is measured, how long it is kept and how it is freed.
 
 No other module spells one of these paths.
 """
@@ -38,7 +38,7 @@ class Place(NamedTuple):
     holds: str
     share: Share | None
     kept: str
-    erased: str
+    freed: str
 
     def at(self, root: Path) -> Path:
         """Its path, for a place with no `*`."""
@@ -53,14 +53,14 @@ SESSIONS = Place(
     "One folder for each session. A host may keep files of its own there.",
     "sessions",
     kept="Until the session is deleted",
-    erased="`delete --permanent`",
+    freed="`delete --permanent`",
 )
 TRASH = Place(
     "trash",
     "The folders of deleted sessions, and of those that a checkout replaced",
     "trash",
     kept=f"{TRASH_LIFETIME.days} days",
-    erased="`gc --empty-trash`",
+    freed="`gc --empty-trash`",
 )
 CHECKPOINTS = Place(
     "checkpoints",
@@ -68,21 +68,21 @@ CHECKPOINTS = Place(
     "checkpoints",
     kept="While a session or the trash has a checkpoint in it. A captured session keeps its own"
     f" for {CAPTURE_LIFETIME.days} idle days.",
-    erased="With the last such session",
+    freed="With the last such session",
 )
 CATALOGUE = Place(
     "catalogue-4.db",
     "The index behind listing and search, derived from the sessions",
     "catalogue",
     kept="Each session's part, until that session is deleted for good",
-    erased="`doctor` rebuilds it. It can be deleted at any time.",
+    freed="`doctor` rebuilds it. It can be deleted at any time.",
 )
 OLD_CATALOGUES = Place(
     "catalogue*",
     "The catalogue's journal, and the catalogues of other releases",
     None,
     kept="Until this release first builds its own",
-    erased="By hand, at any time",
+    freed="By hand, at any time",
 )
 OLDER_CATALOGUE_NAMES = ("catalogue-1.db", "catalogue-2.db", "catalogue-3.db")
 NOT_TO_IMPORT = Place(
@@ -90,49 +90,56 @@ NOT_TO_IMPORT = Place(
     "Empty files that name the imported sessions which were deleted for good",
     None,
     kept="For good, so that they do not come back",
-    erased="By importing that session's own file",
+    freed="By importing that session's own file",
+)
+FINGERPRINTS = Place(
+    "erased",
+    "Salted fingerprints of the texts that were erased",
+    None,
+    kept="For good, so that those texts do not come back",
+    freed="By hand, after which an import may bring them back",
 )
 CHECKOUT_UNDOS = Place(
     "undo",
     "What a checkout replaced, as snapshots. One may hold a file's only copy.",
     None,
     kept="Until it is freed, or you delete its session for good",
-    erased="`gc --free`",
+    freed="`gc --free`",
 )
 WORKSPACES = Place(
     "workspaces",
     "A snapshot's files, where no folder was named for them",
     None,
     kept="Until it is freed, since you may be working there",
-    erased="`gc --free`",
+    freed="`gc --free`",
 )
 HOOK_HEALTH = Place(
     "hook-health",
     "The last capture and the last failure of each agent's hooks",
     None,
     kept="Until the next",
-    erased="By hand, at any time",
+    freed="By hand, at any time",
 )
 SANDBOX_RECORDS = Place(
     "sandboxes.db",
     "Who owns which sandbox. It is not derived.",
     None,
     kept="For good",
-    erased="Never: it holds no session's text",
+    freed="Never. `erase` clears a text from it, except in a live sandbox's record.",
 )
 SANDBOXES = Place(
     "sandboxes",
     "The files of the built-in providers' sandboxes, and their snapshots",
     None,
     kept="As each sandbox's policy says. A snapshot stays until it is freed.",
-    erased="`sandbox/destroy`, and `gc --free` for a snapshot",
+    freed="`sandbox/destroy`, and `gc --free` for a snapshot",
 )
 PENDING = Place(
     "pending",
     "Rewinds, checkouts and snapshot imports that are under way",
     None,
     kept="Until they end",
-    erased="By the next call, after a kill",
+    freed="By the next call, after a kill",
 )
 OLD_JOURNAL = PENDING._replace(pattern="journal", holds="The same, as the first release kept them")
 PROCESSES = Place(
@@ -140,14 +147,14 @@ PROCESSES = Place(
     "What each running sidecar has open, and its unfinished work",
     None,
     kept="While that process lives",
-    erased="By the next sidecar, after a kill",
+    freed="By the next sidecar, after a kill",
 )
 CHANGED = Place(
     "run/changed",
     "Empty files that name the sessions which the catalogue must read again",
     None,
     kept="Until it has",
-    erased="By the next listing or search",
+    freed="By the next listing or search",
 )
 CLAIMED = CHANGED._replace(pattern="run/claimed", holds="The same, while it reads them")
 RESERVE = Place(
@@ -155,7 +162,7 @@ RESERVE = Place(
     "Zeros, which make room for a deletion on a full disk",
     None,
     kept="Until the disk is full",
-    erased="By hand, at any time",
+    freed="By hand, at any time",
 )
 LOCKS = Place("run/locks", "Empty lock files", None, "For good", "By hand, while no sidecar runs")
 

@@ -8,24 +8,15 @@ from typing import Any
 
 MARKER = "[ERASED]"
 MIN_LENGTH = len(MARKER)
-_MIN_LINE, _MIN_CUT = 20, 12
+_MIN_CUT = 12
 _ESCAPINGS = 3
-_AFTER_A_CUT = re.compile(r'(?:…|\\u2026|\.\.\.)?(?:"|\Z)')
+_AFTER_A_CUT = re.compile(r'…|\\u2026|\.\.\.|"|\Z')
+_ANYTHING = re.compile("")
+_TITLE_MEMBER = re.compile(r'(?<!\\)("\w*title": ?)("(?:[^"\\]|\\.)*")')
 
 
 def utf8(text: str) -> bytes:
     return text.encode("utf-8", "surrogatepass")
-
-
-def parts_of(text: str) -> set[str]:
-    """The text, and each long word that has a line of it to itself, as in a private key.
-
-    Patches and numbered listings put something between the lines.
-    """
-    lines = [line.strip() for line in text.splitlines()]
-    words = {line for line in lines if len(line) >= _MIN_LINE and len(line.split()) == 1}
-    unix = text.replace("\r\n", "\n")
-    return {text, unix, unix.replace("\n", "\r\n"), *words}
 
 
 def forms_of(text: str) -> dict[str, int]:
@@ -100,13 +91,29 @@ class Secret:
         return erased
 
     def erase_title(self, text: str) -> str:
-        """A title is cut to a length, so it may end with the secret's beginning. JSON too."""
-        text = self.erase(text)
-        for secret in self._texts:
+        """A title is cut to a length and may be added to, so the secret's beginning goes too."""
+        return self._erase_beginnings(self.erase(text), _ANYTHING)
+
+    def erase_note(self, text: str) -> str:
+        """In the JSON that an import or a capture keeps, which has titles and cut prompts.
+
+        It has paths too, and one that merely begins as the secret does must stay.
+        """
+        text = _TITLE_MEMBER.sub(lambda m: m[1] + self._erase_quoted_title(m[2]), self.erase(text))
+        return self._erase_beginnings(text, _AFTER_A_CUT)
+
+    def _erase_quoted_title(self, quoted: str) -> str:
+        erased = self.erase_title(title := json.loads(quoted))
+        return quoted if erased == title else json.dumps(erased)
+
+    def _erase_beginnings(self, text: str, followed_by: re.Pattern[str]) -> str:
+        on_one_line = {" ".join(one.split()) for one in self._texts}  # as a title has it
+        secrets = [one for one in self._texts | on_one_line if len(one) > _MIN_CUT]
+        for head in sorted({one[:_MIN_CUT] for one in secrets}):
             start = 0
-            while len(secret) > _MIN_CUT and (start := text.find(secret[:_MIN_CUT], start)) >= 0:
-                end = start + sum(1 for _ in takewhile(bool, map(str.__eq__, text[start:], secret)))
-                if _AFTER_A_CUT.match(text, end):
+            while (start := text.find(head, start)) >= 0:
+                end = start + max(_shared_length(text[start:], one) for one in secrets)
+                if followed_by.match(text, end):
                     text = text[:start] + MARKER + text[end:]
                 start += 1
         return text
@@ -116,6 +123,10 @@ class Secret:
         for form in self._forms:
             data = data.replace(form, MARKER.encode().ljust(len(form), b"*")[: len(form)])
         return data
+
+
+def _shared_length(one: str, other: str) -> int:
+    return sum(1 for _ in takewhile(bool, map(str.__eq__, one, other)))
 
 
 def _is_json(text: str) -> bool:

@@ -12,6 +12,7 @@ from ..sessions import cataloguing, trash
 from ..sessions.data_dir import DataDir, read_summary
 from ..sessions.preserving import saved_states
 from ..sessions.storage import Storage
+from ..snapshots import undos
 from ..store import catalogue, no_room, rewinds, undo_file
 from ..store.failures import as_sidecar_errors
 from ..support import files, layout
@@ -102,6 +103,10 @@ def free(storage: Storage, copy: KeptCopy) -> None:
             rewinds.note_freed(db, path.stem)
     elif copy.kind == "sandboxSnapshot":
         Slot(path.parent, path.name).clear()
+    elif copy.kind == "checkoutUndo":
+        with undos.locked(storage.data_dir.root):
+            path.unlink(missing_ok=True)
+            files.sync(path.parent)
     else:
         with storage.data_dir.presence.scratch() as scratch, suppress(FileNotFoundError):
             path.rename(scratch / path.name)  # no half of it may stay in use

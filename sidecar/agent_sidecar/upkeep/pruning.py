@@ -39,7 +39,7 @@ def disk_use(storage: Storage) -> StorageUse:
         checkpoints=shares["checkpoints"],
         catalogue=shares["catalogue"],
         places=[
-            PlaceUse(place=place.pattern, size=taken[place], kept=place.kept, freed=place.erased)
+            PlaceUse(place=place.pattern, size=taken[place], kept=place.kept, freed=place.freed)
             for place in layout.PLACES
         ]
         + [PlaceUse(place=".", size=taken[None], kept="It is no data of ours", freed="By hand")],

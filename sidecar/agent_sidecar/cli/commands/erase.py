@@ -6,6 +6,7 @@ import click
 
 import agent_sidecar_protocol as wire
 
+from ...support import other_owners
 from ...support.wording import count
 from .._command import Calls, command
 from .._output import Output
@@ -49,6 +50,11 @@ def erase(
     out.result(done, lambda: _draw(out, done, "It was in", is_listed=force))
     if done.remaining:
         places = count(len({one.path for one in done.remaining}), "place")
+        if all(one.reason in other_owners.REASONS for one in done.remaining):
+            raise click.ClickException(
+                f"the sidecar's own data is clean, but the text is still in {places} that it does"
+                " not own: remove it there, revoke the secret, and run erase again to check"
+            )
         raise click.ClickException(f"the text is, or may be, still in {places}")
     out.hint("A check found it nowhere. Revoke the secret all the same.")
 

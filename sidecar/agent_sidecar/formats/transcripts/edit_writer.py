@@ -11,7 +11,7 @@ from agent_sidecar_protocol import FileEdit
 from ...store import file_edits
 from ...store.database import Database
 from ...store.file_edits import Endings
-from ...support.erased import Erased
+from ...support.fingerprints import Fingerprints
 from ...support.secret import MARKER, utf8
 
 _TURN_WITHOUT_PROMPT = "start"
@@ -28,7 +28,7 @@ class _Position(Protocol):
 
 class EditWriter:
     def __init__(
-        self, db: Database, position: _Position, stored_cwd: str | None, erased: Erased
+        self, db: Database, position: _Position, stored_cwd: str | None, erased: Fingerprints
     ) -> None:
         self._db, self._position, self._stored_cwd = db, position, stored_cwd
         self._erased = erased

@@ -11,7 +11,7 @@ from agent_sidecar_protocol.payloads import StopReason
 
 from ...store import events, payloads, turns
 from ...store.database import Database
-from ...support.erased import Erased
+from ...support.fingerprints import Fingerprints
 from ..format import Facts
 from ..jsonl import Record, encode, microseconds
 from . import branches
@@ -55,7 +55,7 @@ class EventWriter:
     """Call `begin` for each record, and then say what it holds."""
 
     def __init__(
-        self, db: Database, progress: Progress, began: int, cwd: str | None, erased: Erased
+        self, db: Database, progress: Progress, began: int, cwd: str | None, erased: Fingerprints
     ) -> None:
         """`cwd` is the stored session's, which the user may have moved."""
         self.db, self.progress, self.erased = db, progress, erased

@@ -9,7 +9,7 @@ from agent_sidecar_protocol import Event
 
 from ...sessions.storage import Storage
 from ...store import bookmarks, events, file_edits, merging, summary
-from ...support.erased import Erased
+from ...support.fingerprints import Fingerprints
 from . import updating
 from .event_writer import EventWriter, Progress
 from .reader import Origin, Reader
@@ -26,7 +26,7 @@ def repair(format: type[Reader], storage: Storage, session: str) -> int:
         own, parent = (
             one and one.removesuffix(f".{format.tool}") for one in (session, stored.parent)
         )
-        erased = Erased(storage.data_dir.root)
+        erased = Fingerprints(storage.data_dir.root)
         log = EventWriter(new, Progress(), stored.created_at, stored.cwd, erased)
         reader = format(log, Origin(own, parent, stored.kind))
         turn = None

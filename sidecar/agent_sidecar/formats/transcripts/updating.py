@@ -23,7 +23,7 @@ from ...store.bookmarks import Bookmark
 from ...store.database import Database
 from ...store.summary import Summary
 from ...support import files
-from ...support.erased import Erased
+from ...support.fingerprints import Fingerprints
 from ...support.layout import DATABASE
 from ..format import Facts, Import
 from ..homes import READERS_VERSION
@@ -114,7 +114,7 @@ class Update:
     def _new_reader(
         self, db: Database, progress: Progress, cwd: str | None, **state: object
     ) -> Reader:
-        erased = Erased(self.file.storage.data_dir.root)
+        erased = Fingerprints(self.file.storage.data_dir.root)
         log = EventWriter(db, progress, self.transcript.began, cwd, erased)
         if self.origin.parent:
             log.note_first(parent=self.origin.parent, kind=self.origin.kind)
@@ -164,7 +164,7 @@ def current_bookmark(db: Database, session: str) -> Bookmark | None:
 def bookmark_of(reader: Reader, session: str) -> Bookmark:
     progress, state = attrs.asdict(reader.log.progress, recurse=False), reader.state()
     if erased := reader.log.erased:
-        progress, state = json.loads(erased.erase_title(json.dumps([progress, state])))
+        progress, state = json.loads(erased.erase_note(json.dumps([progress, state])))
     return Bookmark(session=session, version=READERS_VERSION, progress=progress, reader=state)
 
 

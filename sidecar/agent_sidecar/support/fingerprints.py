@@ -1,4 +1,4 @@
-"""Fingerprints of the texts that were erased, by which an import knows them again.
+"""Fingerprints of the texts that were erased, by which an import or a capture knows them again.
 
 A fingerprint is a length and a salted hash. Hashing at every offset would be slow, so it also has
 a sieve: one salted bit for each of the first 16 bytes, which `bytes.find` can look for.
@@ -12,10 +12,9 @@ from typing import NamedTuple
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
-from . import files
-from .secret import Secret, forms_of, parts_of, utf8
+from . import files, layout
+from .secret import Secret, forms_of, utf8
 
-FOLDER = "erased"
 _SIEVE_BYTES = 16
 
 
@@ -26,13 +25,14 @@ class _Print(NamedTuple):
     escapings: int
 
 
-class Erased(Secret):
+class Fingerprints(Secret):
     """Every text that was erased here. It learns each one when it first meets it."""
 
     def __init__(self, root: Path) -> None:
         super().__init__()
-        names = (name for name in files.names_in(root / FOLDER) if name.endswith(".json"))
-        self._sets = [_read(root / FOLDER / name) for name in names]
+        folder = layout.FINGERPRINTS.at(root)
+        names = (name for name in files.names_in(folder) if name.endswith(".json"))
+        self._sets = [_read(folder / name) for name in names]
 
     def __bool__(self) -> bool:
         return bool(self._sets)
@@ -56,8 +56,8 @@ class Erased(Secret):
             self.add(text)
 
 
-def remember(root: Path, scratch: Path, text: str) -> None:
-    known, parts = Erased(root), parts_of(text)
+def remember(root: Path, scratch: Path, parts: set[str]) -> None:
+    known = Fingerprints(root)
     if all(known.is_in(utf8(part)) for part in parts):
         return
     salt = secrets.token_bytes(16)
@@ -70,7 +70,7 @@ def remember(root: Path, scratch: Path, text: str) -> None:
     files.create_file(draft := scratch / f"{secrets.token_hex(8)}.json")
     draft.write_text(json.dumps({"salt": salt.hex(), "prints": prints}))
     files.sync(draft)
-    files.move(draft, root / FOLDER / draft.name)
+    files.move(draft, layout.FINGERPRINTS.at(root) / draft.name)
 
 
 def _read(path: Path) -> tuple[bytes, bytes, list[_Print]]:

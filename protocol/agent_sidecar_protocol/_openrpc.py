@@ -36,6 +36,7 @@ TOPICS = {
     "transfer": "Import and export",
     "snapshots": "Snapshots",
     "upkeep": "Upkeep",
+    "erasing": "Erasing a secret",
     "lifecycle": "Waiting for writes",
     "sandboxes": "The life of a sandbox",
     "sandbox_work": "Files and commands in a sandbox",

@@ -318,6 +318,10 @@ export interface Calls {
     params: GetDiskUse;
     result: StorageUse;
   };
+  "storage/listCopies": {
+    params: ListCopies;
+    result: KeptCopy[];
+  };
   "storage/prune": {
     params: PruneStorage;
     result: Pruned;
@@ -325,6 +329,10 @@ export interface Calls {
   "storage/check": {
     params: CheckStorage;
     result: CheckedStorage;
+  };
+  "storage/erase": {
+    params: EraseText;
+    result: Erased;
   };
   "sidecar/whenIdle": {
     params: WhenIdle;
@@ -1432,8 +1440,10 @@ export interface VacuumInto {
 /**
  * Closes a session and moves it to the trash, where it stays for seven days.
  *
- * `permanent: true` skips the trash, and removes a session that is only in the trash. A session
- * that another process has open is `busy`. Deleting an absent session is no error.
+ * `permanent: true` skips the trash. It also removes the session's copies in the trash, what its
+ * rewinds and checkouts replaced, which `storage/listCopies` names, and its words in the index.
+ * `subagents: true` takes its children too, at every depth, but no fork. A session that another
+ * process has open is `busy`. Deleting an absent session is no error.
  */
 export interface DeleteSession {
   /**
@@ -1441,15 +1451,19 @@ export interface DeleteSession {
    */
   session: string;
   permanent?: boolean;
+  subagents?: boolean;
 }
 /**
  * Brings back from the trash the session last deleted under this id. It is not yet open.
+ *
+ * `subagents: true` brings back its children too.
  */
 export interface UndeleteSession {
   /**
    * session id or URI
    */
   session: string;
+  subagents?: boolean;
 }
 /**
  * What `session/undelete` can bring back, the last deleted first.
@@ -1995,6 +2009,9 @@ export interface Moved {
 export interface GetDiskUse {}
 /**
  * All sizes are bytes. `sessions` has the largest first.
+ *
+ * `total` is the disk that the whole data directory takes, as `du` counts it, and `places` add up
+ * to it. The other sizes are the lengths of files.
  */
 export interface StorageUse {
   dataDir: string;
@@ -2003,6 +2020,7 @@ export interface StorageUse {
   trash: number;
   checkpoints: number;
   catalogue: number;
+  places?: PlaceUse[] | null;
 }
 /**
  * `updatedAt` is milliseconds since 1970.
@@ -2014,26 +2032,63 @@ export interface SessionSize {
   size: number;
 }
 /**
+ * A place in the data directory, the bytes of disk that it takes, and its rules in words.
+ */
+export interface PlaceUse {
+  place: string;
+  size: number;
+  kept: string;
+  freed: string;
+}
+/**
+ * What rewinds and checkouts replaced, the folders in `workspaces/`, and sandbox snapshots.
+ *
+ * With `session`, only what a permanent `session/delete` with the same params would free.
+ */
+export interface ListCopies {
+  session?: string | null;
+  subagents?: boolean;
+}
+/**
+ * Files that are kept until someone asks to free them.
+ *
+ * `id` is its path in the data directory. `files` are those of which it may hold the only copy.
+ */
+export interface KeptCopy {
+  id: string;
+  kind: "savedState" | "checkoutUndo" | "workspace" | "sandboxSnapshot";
+  session?: string | null;
+  size: number;
+  files: string[];
+}
+/**
  * Moves old sessions of any host to the trash, each with its children.
  *
  * It takes those last written over `olderThanDays` ago, then the oldest until the rest fit in
  * `maxBytes`. With neither it takes none. Sessions that a process has open or owns are spared.
  * `permanent` skips the trash, and `emptyTrash` removes what is there for good.
+ *
+ * `free` takes ids from `storage/listCopies`. A saved state takes its session's earlier ones with
+ * it, since they build on it. A dry run names every copy that would go.
  */
 export interface PruneStorage {
   olderThanDays?: number | null;
   maxBytes?: number | null;
   permanent?: boolean;
   emptyTrash?: boolean;
+  free?: string[] | null;
   dryRun?: boolean;
   workDoneToken?: number | string | null;
 }
 /**
- * `size` is the bytes of what was taken; they are free once it has left the trash.
+ * `size` is the bytes of the sessions taken; they are free once those have left the trash.
+ *
+ * `copies` are those that went for good, if any did.
  */
 export interface Pruned {
   sessions: SessionSize[];
   size: number;
+  copies?: KeptCopy[] | null;
 }
 /**
  * Checks every page and stored content of every session, and rebuilds the catalogue.
@@ -2057,6 +2112,41 @@ export interface Problem {
   kind: string;
   message: string;
   salvagedAs?: string | null;
+}
+/**
+ * Removes `text` from the whole data directory for good, and then checks that it is gone.
+ *
+ * Conversation gets the marker `[ERASED]`. A file's content that holds the text is dropped, never
+ * altered. Later imports leave it out. The text needs at least 8 characters, and is never stored.
+ * With `scan` in place of `text`, it lists what looks like a secret and changes nothing.
+ */
+export interface EraseText {
+  text?: string | null;
+  scan?: boolean;
+  dryRun?: boolean;
+  workDoneToken?: number | string | null;
+}
+/**
+ * `found` is where the text was in the data directory.
+ *
+ * `remaining` is what still holds it, or could not be checked. Only if that is empty is it gone.
+ */
+export interface Erased {
+  found: Occurrence[];
+  remaining: Occurrence[];
+}
+/**
+ * `what` says, for a person, what holds the text at `path`, and `count` how many of those do.
+ *
+ * In a scan, `secret` is the masked text and its kind. In `remaining`, `reason` says why it stays.
+ */
+export interface Occurrence {
+  path: string;
+  what: string;
+  count?: number;
+  session?: string | null;
+  secret?: string | null;
+  reason?: string | null;
 }
 /**
  * Answers once everything sent before it has settled, on one session or on all.

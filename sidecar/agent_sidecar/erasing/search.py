@@ -2,7 +2,6 @@
 
 import os
 import re
-import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -32,7 +31,6 @@ class Search:
         """The session in each folder."""
         self._found: Counter[tuple[Path, str, str | None]] = Counter()
         self._remaining: Counter[tuple[Path, str, str]] = Counter()
-        self._lock = threading.Lock()
 
     def finding(self, path: Path) -> Look:
         """For what is ours to erase."""
@@ -66,12 +64,10 @@ class Search:
         return look
 
     def note_found(self, path: Path, what: str, secret: str | None = None) -> None:
-        with self._lock:
-            self._found[path, what, secret] += 1
+        self._found[path, what, secret] += 1
 
     def note_remaining(self, path: Path, what: str, reason: str) -> None:
-        with self._lock:
-            self._remaining[path, what, reason] += 1
+        self._remaining[path, what, reason] += 1
 
     @contextmanager
     def trying(self, path: Path) -> Iterator[None]:

@@ -6,7 +6,6 @@ Each step is atomic and can be repeated, so no journal is needed, which would ha
 import os
 from collections import defaultdict
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from agent_sidecar_protocol import Erased, EraseText, ErrorKind, SidecarError
@@ -28,7 +27,6 @@ from .parts import parts_of
 from .repositories import Git
 from .search import Search
 
-_THREADS = 4  # they overlap their waits for the disk
 _ROUNDS = 5
 _RECORDS = layout.SANDBOX_RECORDS.pattern
 _NOT_TOUCHED = {
@@ -100,21 +98,14 @@ class _Sweep:
     def _in_sessions(self) -> None:
         """Hosts may fork, delete and undelete meanwhile, so it looks again for new folders."""
         done: set[Path] = set()
-
-        def erase(folder: Path) -> None:
-            look = self._search.checking(folder, "delete the session for good")
-            look("session's id", os.fsencode(folder.name))
-            folders.erase(self._storage, self._search, self._leads, folder)
-
-        pool = ThreadPoolExecutor(_THREADS)
-        try:
-            for _ in range(_ROUNDS):
-                new = sorted(self._folders() - done)
-                done.update(new)
-                for number, _ in enumerate(pool.map(erase, new)):
-                    self._task.step("looking in sessions", 0.8 * number / len(new))
-        finally:
-            pool.shutdown(cancel_futures=True)
+        for _ in range(_ROUNDS):
+            new = sorted(self._folders() - done)
+            done.update(new)
+            for number, folder in enumerate(new):
+                self._task.step("looking in sessions", 0.8 * number / len(new))
+                look = self._search.checking(folder, "delete the session for good")
+                look("session's id", os.fsencode(folder.name))
+                folders.erase(self._storage, self._search, self._leads, folder)
         for folder in sorted(self._folders() - done):
             self._search.note_remaining(folder, "not checked", "it was made meanwhile")
 

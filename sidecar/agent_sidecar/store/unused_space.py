@@ -8,7 +8,7 @@ import struct
 from collections.abc import Iterator
 from pathlib import Path
 
-from .database import Database
+from .database import Database, Row
 
 _FILE_HEADER_BYTES = 100
 _PAGE_HEADER = struct.Struct(">x H H H")
@@ -22,7 +22,7 @@ def zero(path: Path) -> None:
     with Database(path, read_only=True) as db:
         size = db.value("PRAGMA page_size")
         pages = db.run("SELECT pageno, pagetype, payload FROM dbstat WHERE unused ORDER BY 1")
-        with_room = pages.fetchall()
+        with_room: list[Row] = pages.fetchall()
     with path.open("r+b") as file:
         for number, kind, payload in with_room:
             file.seek((number - 1) * size)

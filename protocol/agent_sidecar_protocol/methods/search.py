@@ -4,26 +4,31 @@ from typing import Literal
 
 import attrs
 
-from ..table import Count, Read
+from ..table import Count, Read, omitted_if_none
 
 __all__ = ["Hit", "SearchResult", "SearchSessions"]
 
 
 @attrs.frozen(kw_only=True)
 class Hit:
-    """A session's best match. `snippet` is one line of plain text; `at` is milliseconds since 1970.
+    """A match. `snippet` is one line of plain text; `at` is milliseconds since 1970.
 
-    `sequence` and `turnId` are those of a message.
+    `sequence` and `turnId` are those of the event that matched, which a title or path does not
+    have. `turnNumber` counts from 1, and `place` joins it to the event's number, as in `@3:120`.
+    `tool` is the session's `host`. A `command` is a slash command; a shell's is a `toolCall`.
     """
 
     session: str
     title: str | None = None
     cwd: str | None = None
-    kind: Literal["title", "message", "path"]
+    kind: Literal["title", "message", "path", "command", "toolCall", "toolResult"]
     snippet: str
     sequence: int | None = None
     turn_id: str | None = None
     at: int
+    turn_number: int | None = omitted_if_none()
+    place: str | None = omitted_if_none()
+    tool: str | None = omitted_if_none()
 
 
 @attrs.frozen(kw_only=True)
@@ -33,14 +38,22 @@ class SearchResult:
 
 @attrs.frozen(kw_only=True)
 class SearchSessions(Read[SearchResult]):
-    """The sessions with a title, message or edited path that has every word, the best first.
+    """The sessions with a title, message, path, command or tool use that has every word.
 
-    Any text is a valid query. Case and accents are ignored, words in double quotes must stand
-    together, and a word of four letters or more also matches the start of a longer one. It finds
-    all that was sent before it.
+    The best come first, and conversation ranks above tool calls, and those above their output. Of
+    a long call or output, only the start and the end are searched. It finds all that was sent
+    before it.
 
-    `cwd` keeps the sessions of a folder and those below it. `file` keeps those that edited a path
-    ending so, and needs no query. `after` and `before` bound the match's time, in milliseconds.
+    Any text is a valid query. Case, accents and Unicode form are ignored, words in double quotes
+    must stand together, and a word of four letters or more also matches the start of a longer one.
+    The words inside an identifier count too.
+
+    `limit` counts sessions, and each gives up to `hitsPerSession` hits in a row, its best first.
+
+    `cwd` keeps the sessions of a folder and those below it, `project` those whose folder has that
+    name, and `tool` those with that `host`. `file` keeps those that edited a path ending so.
+    `after` and `before` bound the match's time, in milliseconds. With an empty query, each of these
+    but `cwd` gives the newest matches.
     """
 
     method = "session/search"
@@ -52,4 +65,7 @@ class SearchSessions(Read[SearchResult]):
     file: str | None = None
     after: int | None = None
     before: int | None = None
+    tool: str | None = None
+    project: str | None = None
+    hits_per_session: Count = 1
     work_done_token: int | str | None = None

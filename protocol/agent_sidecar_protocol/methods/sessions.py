@@ -89,7 +89,8 @@ class ListSessions(Read[SessionPage]):
     """The sessions of the data directory, or of one `cwd`, the last written first.
 
     `hideEmpty` leaves out the imported sessions that have no conversation. `prefix` keeps only the
-    sessions whose id begins with it.
+    sessions whose id begins with it, `tool` those with that `host`, and `project` those whose
+    folder has that name. `after` and `before` bound the last write, in milliseconds.
     """
 
     method = "session/list"
@@ -100,6 +101,10 @@ class ListSessions(Read[SessionPage]):
     cursor: str | None = None
     hide_empty: bool = False
     prefix: str | None = None
+    tool: str | None = None
+    project: str | None = None
+    after: int | None = None
+    before: int | None = None
 
 
 @attrs.frozen(kw_only=True)

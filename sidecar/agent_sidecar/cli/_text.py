@@ -7,16 +7,11 @@ from datetime import datetime
 from itertools import pairwise, takewhile
 from pathlib import Path
 
-# Control characters but tab and newline, line separators, direction overrides, lone surrogates.
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+from ..support.printable import printable as printable
+
 _SDK_ID = re.compile(r"(?:/|%2Fagent-)([0-9a-f-]{16,})$")
 _LONGEST_WHOLE_ID = 20
 _SHORTEST_PREFIX = 8
-
-
-def printable(text: str) -> str:
-    """Spell out whatever could steer a terminal: the escape character becomes `\\x1b`."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def one_line(text: str | None) -> str:

@@ -10,7 +10,7 @@ from .values import first, get, items, media, words
 
 _UNSHOWN = ("provider_usage", "source_record", "sdk_item", "message_delta")
 _STOPS = {"aborted": "cut short", "error": "failed"}
-_TAG = re.compile(r"</?(?:command|local-command|bash|system)-[a-z]+>")
+_TAG = re.compile(r"</?(?:command|local-command|bash|system|ide)[-_][a-z_]+>")
 _ECHO = re.compile(r"<command-(name|message)>[^<]*</command-\1>")
 
 

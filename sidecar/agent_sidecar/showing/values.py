@@ -6,9 +6,12 @@ from typing import Any
 
 from ..history.message_text import payload_text
 
-_MEDIA = {"image": "image", "input_image": "image", "image_url": "image", "audio": "audio"} | {
-    name: "file" for name in ("document", "file", "input_file", "resource", "resource_link")
-}
+_MEDIA = {
+    "image": "image",
+    "input_image": "image",
+    "image_url": "image",
+    "audio": "audio",
+} | dict.fromkeys(("document", "file", "input_file", "resource", "resource_link"), "file")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _DEEPEST = 12
 

@@ -28,7 +28,7 @@ STORES_NO_NEW_TEXT = """
     turn/delete turn/deleteAfter turn/deleteAll turn/truncateFrom
 """
 
-ERASED = {"agentSessionData", "trash", "checkpoints", "catalogue-4.db", "catalogue*", "undo"}
+ERASED = {"agentSessionData", "trash", "checkpoints", "catalogue-5.db", "catalogue*", "undo"}
 ERASED |= {"hook-health", "sandboxes.db", "pending", "journal"}
 REPORTED = {"workspaces", "sandboxes", "run/processes"}
 HOLDS_NO_TEXT = {"deleted-imports", "erased", "run/changed", "run/claimed", "run/locks"}

@@ -67,14 +67,14 @@ def test_no_file_holds_the_text_afterwards(sidecar, data_dir, tmp_path, way):
     assert sidecar.call("session/search", query=SECRET)["hits"]
     (data_dir / "catalogue-3.db").write_text(SECRET)
     project.session.call("session/close")
-    places = {"agentSessionData", "catalogue-4.db", "checkpoints", "trash", "undo"}
+    places = {"agentSessionData", "catalogue-5.db", "checkpoints", "trash", "undo"}
     assert places <= set(holders(data_dir))
     assert list(data_dir.glob("checkpoints/*/repository/objects/pack/*.pack"))
 
     for method, params in WAYS[way]:
         sidecar.call(method, **params)
     assert holders(data_dir) == []
-    assert (data_dir / "catalogue-4.db").exists()
+    assert (data_dir / "catalogue-5.db").exists()
     assert len(sidecar.call("session/search", query="marmalade")["hits"]) == 1
     other.turn("t2", {"file1": None})
     other.rewind("t1")
@@ -102,7 +102,7 @@ def test_a_deletion_that_is_killed_is_finished_by_the_next(sidecar, spawn, data_
     killed = spawn(launcher=["env", f"PATH={tmp_path}"]).initialize()
     killed.send("session/delete", session="s", permanent=True)
     assert killed.process.wait(60) == -9
-    assert holders(data_dir) == ["catalogue-4.db", "checkpoints"]
+    assert holders(data_dir) == ["catalogue-5.db", "checkpoints"]
     sidecar.call("session/delete", session="s", permanent=True)
     assert (holders(data_dir), "checkpoints" in holders(data_dir, "harmless")) == ([], True)
 

@@ -31,7 +31,15 @@ def list_sessions(storage: Storage, request: ListSessions) -> SessionPage:
 
     def read(db: Database) -> SessionPage:
         found = catalogue.page(
-            db, request.cwd, after, limit + 1, hide_empty=request.hide_empty, prefix=request.prefix
+            db,
+            request.cwd,
+            after,
+            limit + 1,
+            hide_empty=request.hide_empty,
+            prefix=request.prefix,
+            tool=request.tool,
+            project=request.project,
+            written=(request.after, request.before),
         )
         problems = catalogue.problems(db) if after is None else {}
         return SessionPage(

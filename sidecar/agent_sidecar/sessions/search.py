@@ -1,48 +1,95 @@
 """Searching all sessions. A search first indexes what has changed, so a write never has to."""
 
-import re
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from itertools import islice
 
 from agent_sidecar_protocol import (
     ErrorKind,
-    Event,
     Hit,
     SearchResult,
     SearchSessions,
     SidecarError,
     disk_name,
 )
-from agent_sidecar_protocol.framing import well_formed
 from agent_sidecar_protocol.limits import MAX_PAGE_SIZE
 
-from ..history.message_text import message_text, payload_text
-from ..store import catalogue, events, file_edits, search_index
+from ..history.tool_text import tool_text
+from ..store import catalogue, events, file_edits, search_index, search_words, tool_blocks
 from ..store.database import Database
 from ..store.failures import as_sidecar_errors
 from ..store.search_index import Document, Filters
 from ..store.summary import Summary
+from ..store.tool_blocks import Block
 from ..support import clock, files
 from ..support.task import Task
-from . import cataloguing
+from . import cataloguing, hits
 from .storage import Storage
 
 # How long the catalogue is kept locked at a time, while others may want to list.
 _INDEXING_SECONDS = 1
 _SMALL_SESSION_BYTES = 2 * 1024 * 1024
-_SNIPPET_BEFORE, _SNIPPET_LENGTH = 50, 200
+_MOST_HITS = 10_000
+
+_Found = tuple[dict[str, list[Document]], dict[str, list[int]]]
+"""By session, its best documents, and the blocks of tool use that may have a match."""
 
 
 def search(storage: Storage, task: Task, request: SearchSessions) -> SearchResult:
-    terms = search_index.terms_of(request.query)
-    if not terms and not request.file:
+    terms = search_words.terms_of(request.query)
+    filters = Filters(
+        request.cwd, request.file, request.after, request.before, request.tool, request.project
+    )
+    has_dates = request.after is not None or request.before is not None
+    only_filters = not request.query.strip() and (has_dates or request.tool or request.project)
+    if not (terms or request.file or only_filters):
         return SearchResult(hits=[])
-    filters = Filters(request.cwd, request.file, request.after, request.before)
+    limit, each = min(request.limit, MAX_PAGE_SIZE), min(request.hits_per_session, MAX_PAGE_SIZE)
+    documents, blocks = _find(storage, task, terms, filters, limit, each)
+
+    def hits_in(session: str) -> list[Hit]:
+        with _skipping_unreadable(), storage.data_dir.reading(session) as (db, summary):
+            found = documents.get(session, [])
+            tool_use = _matching_tool_use(db, blocks.get(session, []), terms, filters)
+            return hits.describe(db, summary, [*found, *islice(tool_use, each - len(found))], terms)
+        return []
+
+    def by_session() -> Iterator[list[Hit]]:
+        sessions = [*documents, *(one for one in blocks if one not in documents)]
+        reported = time.monotonic()
+        for done, session in enumerate(sessions):
+            if time.monotonic() > reported + _INDEXING_SECONDS:
+                task.step("reading tool output", done / len(sessions))
+                reported = time.monotonic()
+            if found := hits_in(session):
+                yield found
+
+    every_hit = (hit for found in islice(by_session(), limit) for hit in found)
+    return SearchResult(hits=list(islice(every_hit, _MOST_HITS)))
+
+
+def _matching_tool_use(
+    db: Database, blocks: list[int], terms: list[str], filters: Filters
+) -> Iterator[Document]:
+    """The index knows only that a block has the words, so its events are read. Newest first."""
+    for start in blocks:
+        uses = {
+            use.sequence: use
+            for use in tool_blocks.read(db, start)
+            if filters.allows_time(clock.milliseconds(use.at))
+        }
+        texts = {sequence: tool_text(use.type, use.payload) for sequence, use in uses.items()}
+        for sequence in sorted(search_words.matching(terms, texts), reverse=True):
+            yield Document(uses[sequence].type, str(sequence), uses[sequence].at)
+
+
+def _find(
+    storage: Storage, task: Task, terms: list[str], filters: Filters, limit: int, each: int
+) -> _Found:
     most_stale = 1
 
-    def index_then_find(db: Database) -> list[tuple[str, Document]] | int:
+    def index_then_find(db: Database) -> _Found | int:
         """Gives the number of sessions still to index, if its time runs out."""
         if ErrorKind.DISK_FULL.value in catalogue.problems(db).values():
             raise SidecarError(ErrorKind.DISK_FULL, "there is no room to open every session")
@@ -52,14 +99,14 @@ def search(storage: Storage, task: Task, request: SearchSessions) -> SearchResul
             if done and time.monotonic() > deadline and not db.is_in_memory:
                 return len(stale) - done
             _index(storage, db, folder)
-        return search_index.best(db, terms, filters, min(request.limit, MAX_PAGE_SIZE))
+        blocks = search_index.likely_blocks(db, terms, filters) if terms else {}
+        return search_index.best(db, terms, filters, limit, each), blocks
 
     while isinstance(found := cataloguing.query(storage, index_then_find), int):
         most_stale = max(most_stale, found)
         task.step("indexing sessions", 1 - found / most_stale)
         time.sleep(0.005)  # longer than a waiting process sleeps between its tries
-    hits = (_hit(storage, session, document, terms) for session, document in found)
-    return SearchResult(hits=[hit for hit in hits if hit])
+    return found
 
 
 def index_small(storage: Storage, sessions: Iterable[str]) -> None:
@@ -90,23 +137,34 @@ def _skipping_unreadable() -> Iterator[None]:
 
 def _index(storage: Storage, db: Database, folder: str) -> None:
     number = search_index.number_of(db, folder)
-    indexed = search_index.documents(db, number)
-    for document, text in _new_documents(storage, folder, indexed):
-        search_index.add(db, number, document, text)
-    for document_id in indexed.values():
+    documents, blocks = search_index.documents(db, number), search_index.blocks(db, number)
+    for new, text in _new_texts(storage, folder, documents, blocks):
+        if isinstance(new, Block):
+            search_index.add_block(db, number, new, text)
+        else:
+            search_index.add(db, number, new, text)
+    for document_id in documents.values():
         search_index.remove(db, document_id)
+    for block_id in blocks.values():
+        search_index.remove_block(db, block_id)
     search_index.mark_indexed(db, folder)
 
 
-def _new_documents(
-    storage: Storage, folder: str, indexed: dict[Document, int]
-) -> Iterator[tuple[Document, str]]:
-    """Takes those that are still there out of `indexed`. A damaged session gives what it can."""
+def _new_texts(
+    storage: Storage, folder: str, documents: dict[Document, int], blocks: dict[Block, int]
+) -> Iterator[tuple[Document | Block, str]]:
+    """Takes what is still there out of the two. A damaged session gives what it can."""
     with _skipping_unreadable(), storage.data_dir.looking_into(folder) as found:
-        if found:
-            for document in _documents(*found):
-                if indexed.pop(document, None) is None:
-                    yield document, _text(found[0], document)
+        if not found:
+            return
+        db, session = found
+        for document in _documents(db, session):
+            if documents.pop(document, None) is None:
+                yield document, hits.text_of(db, document)
+        for block in list(tool_blocks.every(db)):
+            if blocks.pop(block, None) is None:
+                uses = tool_blocks.read(db, block.start)
+                yield block, "\n".join(tool_text(use.type, use.payload) for use in uses)
 
 
 def _documents(db: Database, session: Summary) -> Iterator[Document]:
@@ -114,46 +172,6 @@ def _documents(db: Database, session: Summary) -> Iterator[Document]:
         yield Document("title", session.title, 0)
     for path, at in file_edits.paths_since(db, None).items():
         yield Document("path", path, at or session.created_at)
-    for sequence, at in events.times(db, events.MESSAGE):
-        yield Document("message", str(sequence), at)
-
-
-def _text(db: Database, document: Document) -> str:
-    is_message = document.kind == "message"
-    return payload_text(events.read(db, int(document.key)).payload) if is_message else document.key
-
-
-def _read(db: Database, document: Document) -> tuple[str, Event | None]:
-    if document.kind != "message":
-        return document.key, None
-    if not events.exists(db, int(document.key)):
-        raise SidecarError(ErrorKind.CONFLICT, "the message was deleted just now")
-    message = events.read(db, int(document.key))
-    return message_text(message), message
-
-
-def _hit(storage: Storage, session_id: str, document: Document, terms: list[str]) -> Hit | None:
-    with _skipping_unreadable(), storage.data_dir.reading(session_id) as (db, session):
-        text, message = _read(db, document)
-        kind: Any = document.kind
-        return Hit(
-            session=session_id,
-            title=session.title,
-            cwd=session.cwd,
-            kind=kind,
-            snippet=_snippet(text, terms),
-            sequence=message.sequence if message else None,
-            turn_id=message.turn_id if message else None,
-            at=clock.milliseconds(document.at),
-        )
-    return None
-
-
-def _snippet(text: str, terms: list[str]) -> str:
-    """Around the first place where a term stands as typed, or else one of its words."""
-    words = [word for term in terms for word in re.findall(r"\w+", term)]
-    places = (re.search(re.escape(sought), text, re.IGNORECASE) for sought in (*terms, *words))
-    start = max(next((place.start() for place in places if place), 0) - _SNIPPET_BEFORE, 0)
-    end = start + _SNIPPET_LENGTH
-    line = " ".join(well_formed(text[start:end]).split())
-    return f"{'…' if start else ''}{line}{'…' if end < len(text) else ''}"
+    for kind in (events.MESSAGE, hits.COMMAND):
+        for sequence, at in events.times(db, kind):
+            yield Document(kind, str(sequence), at)

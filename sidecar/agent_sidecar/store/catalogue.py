@@ -2,9 +2,10 @@
 
 import json
 import os
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import attrs
 
@@ -16,6 +17,8 @@ from . import summary
 from .database import Database, Row
 from .summary import Summary
 
+TOKENIZER = "unicode61 remove_diacritics 2"
+
 _SCHEMA = f"""
     CREATE TABLE sessions (
         folder TEXT NOT NULL PRIMARY KEY,
@@ -24,6 +27,8 @@ _SCHEMA = f"""
         indexed INTEGER, -- null until its documents are current
         cwd_key TEXT,
         real_cwd_key TEXT, -- with links resolved
+        tool_key TEXT,
+        project_key TEXT,
         unfinished INTEGER,
         last_sequence INTEGER,
         children TEXT,
@@ -46,10 +51,26 @@ _SCHEMA = f"""
     CREATE TABLE documents (id INTEGER PRIMARY KEY, folder INTEGER, kind TEXT, key, at INTEGER);
     CREATE INDEX documents_by_folder ON documents (folder);
     CREATE VIRTUAL TABLE words USING fts5(
-        text, content = '', contentless_delete = 1, tokenize = 'unicode61 remove_diacritics 2'
+        text, content = '', contentless_delete = 1, tokenize = '{TOKENIZER}'
     );
     CREATE TRIGGER documents_unindex AFTER DELETE ON documents BEGIN
         DELETE FROM words WHERE rowid = old.id;
+    END;
+
+    CREATE TABLE blocks (
+        id INTEGER PRIMARY KEY,
+        folder INTEGER,
+        start INTEGER,
+        checksum INTEGER,
+        first_at INTEGER,
+        last_at INTEGER
+    );
+    CREATE INDEX blocks_by_folder ON blocks (folder);
+    CREATE VIRTUAL TABLE block_words USING fts5(
+        text, content = '', contentless_delete = 1, detail = none, tokenize = '{TOKENIZER}'
+    );
+    CREATE TRIGGER blocks_unindex AFTER DELETE ON blocks BEGIN
+        DELETE FROM block_words WHERE rowid = old.id;
     END;
     PRAGMA user_version = 1;
 """
@@ -106,10 +127,12 @@ def fingerprint(db: Database, folder: str) -> str | None:
 
 def put(db: Database, folder: str, fingerprint: str | None, entry: Entry) -> None:
     db.run(
-        f"REPLACE INTO sessions VALUES (?, ?, NULL, NULL, {'?, ' * 9}{summary.PLACES})",
+        f"REPLACE INTO sessions VALUES (?, ?, NULL, NULL, {'?, ' * 11}{summary.PLACES})",
         folder,
         fingerprint,
         *((None, None) if entry.summary.cwd is None else cwd_keys(entry.summary.cwd)),
+        name_key(entry.summary.host),
+        name_key(PureWindowsPath(entry.summary.cwd or "").name),  # it knows both kinds of slash
         entry.unfinished,
         entry.last_sequence,
         json.dumps(entry.children),
@@ -132,9 +155,9 @@ def put_problem(db: Database, folder: str, problem: str) -> None:
 
 def remove(db: Database, folder: str) -> None:
     db.run("DELETE FROM sessions WHERE folder = ?", folder)
-    db.run(
-        "DELETE FROM documents WHERE folder = (SELECT number FROM folders WHERE name = ?)", folder
-    )
+    number = db.value("SELECT number FROM folders WHERE name = ?", folder)
+    db.run("DELETE FROM documents WHERE folder = ?", number)
+    db.run("DELETE FROM blocks WHERE folder = ?", number)
     db.run("DELETE FROM folders WHERE name = ?", folder)
 
 
@@ -145,6 +168,7 @@ def drop_traces(db: Database) -> None:
     bytes until it is written anew.
     """
     db.run("INSERT INTO words (words) VALUES ('optimize')")
+    db.run("INSERT INTO block_words (block_words) VALUES ('optimize')")
     db.script("PRAGMA temp_store = MEMORY; VACUUM")
 
 
@@ -203,8 +227,22 @@ def page(
     *,
     hide_empty: bool = False,
     prefix: str | None = None,
+    tool: str | None = None,
+    project: str | None = None,
+    written: tuple[int | None, int | None] = (None, None),
 ) -> list[Entry]:
+    """`written` bounds the last write, in milliseconds."""
     condition, values = _in_cwd(cwd)
+    filters = {
+        "tool_key = ?": name_key(tool),
+        "project_key = ?": name_key(project),
+        "updated_at / 1000 >= ?": written[0],
+        "updated_at / 1000 < ?": written[1],
+    }
+    for test, value in filters.items():
+        if value is not None:
+            condition += f" AND {test}"
+            values.append(value)
     if hide_empty:
         condition += " AND NOT is_empty"
     if prefix:
@@ -229,6 +267,11 @@ def cwd_keys(cwd: str) -> tuple[str, str]:
     with suppress(OSError, ValueError):  # a cwd is any string
         real = os.path.realpath(cwd) if os.path.isabs(cwd) else cwd
     return os.path.normcase(os.path.normpath(cwd)), os.path.normcase(os.path.normpath(real))
+
+
+def name_key(name: str | None) -> str | None:
+    """A tool's or project's name, in a form that is the same in any case and Unicode form."""
+    return unicodedata.normalize("NFKC", name).casefold() if name else None
 
 
 def _in_cwd(cwd: str | None) -> tuple[str, list[object]]:

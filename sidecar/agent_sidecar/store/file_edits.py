@@ -116,6 +116,13 @@ def paths_since(db: Database, since: int | None) -> dict[str, int]:
     return {path: at for *paths, at in rows for path in paths if path is not None}
 
 
+def last_turn_of(db: Database, path: str) -> int | None:
+    """The position of the last turn that edited a file or renamed it away."""
+    query = "SELECT max(turn) FROM file_edits WHERE ? IN (file_path, original_path)"
+    position: int | None = db.value(query, path)
+    return position
+
+
 def _latest_version(db: Database, file_path: str) -> contents.Version | None:
     content = db.value(
         "SELECT coalesce(after, before) FROM file_edits WHERE file_path = ?"

@@ -1,28 +1,31 @@
-"""The catalogue's full-text index. It holds words only; the text stays in the session's file."""
+"""The catalogue's full-text index. It holds words only; the text stays in the session's file.
+
+Each title, path and message is a document. Tool calls and their output are several times as much
+text, so for them the index only says which block of the log has a word.
+"""
 
 import os
-import re
-import unicodedata
 from typing import NamedTuple
 
-from .catalogue import cwd_keys
+from . import search_words
+from .catalogue import cwd_keys, name_key
 from .database import Database
+from .tool_blocks import Block
 
-# Scripts that are written without spaces. Each character is a word, and a query a phrase of them.
-_UNSPACED = (
-    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
-    "\U00020000-\U0003ffff]"
-)
-_SIGN_AFTER_NAME = re.compile(r"(?:\+(?<=\b[A-Za-z]\+)\+|#(?<=\b[A-Za-z]#))(?![\w+#])")
-_BEYOND_ASCII = re.compile(r"[^\x01-\x7f]+")
-_UNUSUAL = re.compile(r"[^\w\x01-\x7f]")
-_PARTS_OF_WORDS = ("Mn", "Mc", "Me", "Co")
-_MAX_TERMS = 64
-_MAX_TERM_LENGTH = 1000
+# The parameters ?1 to ?8 are those of `_values`.
+_IS_FILE = "{0}.kind = 'path' AND substr('/' || replace({0}.key, '\\', '/'), -length(?1)) = ?1"
+_IS_WANTED_SESSION = f"""
+    problem IS NULL AND (?7 IS NULL OR tool_key = ?7) AND (?8 IS NULL OR project_key = ?8)
+    AND (?2 IS NULL OR substr(cwd_key || ?4, 1, length(?2)) = ?2
+         OR substr(real_cwd_key || ?4, 1, length(?3)) = ?3)
+    AND (?1 IS NULL OR EXISTS (
+        SELECT 1 FROM documents AS edited
+        WHERE edited.folder = number AND {_IS_FILE.format("edited")}))
+"""
 
 
 class Document(NamedTuple):
-    """The key of a message is its sequence number, and that of a title or path is its text."""
+    """The key of an event is its sequence number, and that of a title or path is its text."""
 
     kind: str
     key: str
@@ -34,6 +37,12 @@ class Filters(NamedTuple):
     file: str | None
     after: int | None
     before: int | None
+    tool: str | None
+    project: str | None
+
+    def allows_time(self, milliseconds: int) -> bool:
+        is_early = self.after is not None and milliseconds < self.after
+        return not is_early and (self.before is None or milliseconds < self.before)
 
 
 def stale_folders(db: Database) -> list[str]:
@@ -53,7 +62,10 @@ def documents(db: Database, folder: int) -> dict[Document, int]:
 
 def add(db: Database, folder: int, document: Document, text: str) -> None:
     db.run("INSERT INTO documents (folder, kind, key, at) VALUES (?, ?, ?, ?)", folder, *document)
-    db.run("INSERT INTO words (rowid, text) VALUES (last_insert_rowid(), ?)", _spelt_out(text))
+    db.run(
+        "INSERT INTO words (rowid, text) VALUES (last_insert_rowid(), ?)",
+        search_words.in_order(text),
+    )
 
 
 def remove(db: Database, document_id: int) -> None:
@@ -64,69 +76,87 @@ def mark_indexed(db: Database, folder: str) -> None:
     db.run("UPDATE sessions SET indexed = 1 WHERE folder = ?", folder)
 
 
-def terms_of(query: str) -> list[str]:
-    """Its words and quoted phrases, leaving out those that are only punctuation."""
-    pieces = (quoted or word for quoted, word in re.findall(r'"([^"]+)"|(\S+)', query))
-    terms = [piece[:_MAX_TERM_LENGTH] for piece in pieces if re.search(r"[^\W_]", piece)]
-    return terms[:_MAX_TERMS]
+def blocks(db: Database, folder: int) -> dict[Block, int]:
+    query = "SELECT start, checksum, first_at, last_at, id FROM blocks WHERE folder = ?"
+    return {Block(*row[:4]): row[4] for row in db.rows(query, folder)}
+
+
+def add_block(db: Database, folder: int, block: Block, text: str) -> None:
+    db.run("INSERT INTO blocks VALUES (NULL, ?, ?, ?, ?, ?)", folder, *block)
+    query = "INSERT INTO block_words (rowid, text) VALUES (last_insert_rowid(), ?)"
+    db.run(query, search_words.in_any_order(text))
+
+
+def remove_block(db: Database, block_id: int) -> None:
+    db.run("DELETE FROM blocks WHERE id = ?", block_id)
 
 
 def best(
-    db: Database, terms: list[str], filters: Filters, limit: int
-) -> list[tuple[str, Document]]:
-    """Each session's best document. Without terms, the documents of `filters.file` are."""
+    db: Database, terms: list[str], filters: Filters, sessions: int, each: int
+) -> dict[str, list[Document]]:
+    """The best documents of the best sessions. Without terms, the newest are the best."""
     at = "iif(documents.kind = 'title', updated_at, at)"
-    is_file = "{0}.kind = 'path' AND substr('/' || replace({0}.key, '\\', '/'), -length(?1)) = ?1"
-    file = filters.file and "/" + filters.file.replace("\\", "/").removeprefix("./").lstrip("/")
-    keys = cwd_keys(filters.cwd) if filters.cwd else (None, None)
-    folder, real_folder = (key and key.rstrip(os.sep) + os.sep for key in keys)
     if terms:
         source = "words CROSS JOIN documents ON documents.id = words.rowid"
-        score = "words.rank * iif(documents.kind = 'title', 2, 1)"
-        matches = f"""words MATCH ?2 AND (?1 IS NULL OR EXISTS (
-            SELECT 1 FROM documents AS edited
-            WHERE edited.folder = documents.folder AND {is_file.format("edited")}))"""
+        score, matches = "words.rank * iif(documents.kind = 'title', 2, 1)", "words MATCH ?9"
     else:
-        source, score, matches = "documents", "-at", is_file.format("documents")
+        source, score = "documents", "-at"
+        matches = _IS_FILE.format("documents") if filters.file else "true"
     rows = db.rows(
         f"""
-        SELECT sessions.id, documents.kind, key, {at}, min({score}) AS score
-        FROM {source} CROSS JOIN folders ON number = documents.folder
-        CROSS JOIN sessions ON sessions.folder = name
-        WHERE {matches} AND problem IS NULL
-          AND (?3 IS NULL OR substr(cwd_key || ?4, 1, length(?3)) = ?3
-               OR substr(real_cwd_key || ?4, 1, length(?8)) = ?8)
-          AND (?5 IS NULL OR {at} / 1000 >= ?5) AND (?6 IS NULL OR {at} / 1000 < ?6)
-        GROUP BY number ORDER BY score, updated_at DESC LIMIT ?7
+        WITH found AS MATERIALIZED (
+            SELECT number, documents.id AS document, {at} AS time, {score} AS score, updated_at
+            FROM {source} CROSS JOIN folders ON number = documents.folder
+            CROSS JOIN sessions ON sessions.folder = name
+            WHERE {matches} AND {_IS_WANTED_SESSION}
+              AND (?5 IS NULL OR {at} / 1000 >= ?5) AND (?6 IS NULL OR {at} / 1000 < ?6)
+        ), chosen AS (
+            SELECT number, min(score) AS best FROM found
+            GROUP BY number ORDER BY best, updated_at DESC LIMIT ?10
+        ), ranked AS (
+            SELECT number, document, time, best,
+                   row_number() OVER (PARTITION BY number ORDER BY score, document) AS nth
+            FROM found JOIN chosen USING (number)
+        )
+        SELECT sessions.id, documents.kind, key, time
+        FROM ranked CROSS JOIN documents ON documents.id = document
+        CROSS JOIN folders USING (number) CROSS JOIN sessions ON sessions.folder = name
+        WHERE nth <= ?11 ORDER BY best, updated_at DESC, number, nth
         """,
-        file or None,
-        " AND ".join(map(_expression, terms)),
-        folder or None,
-        os.sep,
-        filters.after,
-        filters.before,
-        limit,
-        real_folder,
+        *_values(filters),
+        search_words.expression(terms),
+        sessions,
+        each,
     )
-    return [(row[0], Document(*row[1:4])) for row in rows]
+    found: dict[str, list[Document]] = {}
+    for session, *document in rows:
+        found.setdefault(session, []).append(Document(*document))
+    return found
 
 
-def _expression(term: str) -> str:
-    """In quotes nothing is an operator. A whole word scores twice, and so outranks a longer one."""
-    phrase = '"{}"'.format(_spelt_out(term).replace('"', " "))
-    return f"({phrase} OR {phrase}*)" if re.search(r"[^\W\d_]{4}$", term[-4:]) else phrase
+def likely_blocks(db: Database, terms: list[str], filters: Filters) -> dict[str, list[int]]:
+    """By session, the start of each block that has all the words somewhere. Newest come first."""
+    rows = db.rows(
+        f"""
+        SELECT sessions.id, start
+        FROM block_words CROSS JOIN blocks ON blocks.id = block_words.rowid
+        CROSS JOIN folders ON number = blocks.folder CROSS JOIN sessions ON sessions.folder = name
+        WHERE block_words MATCH ?9 AND {_IS_WANTED_SESSION}
+          AND (?5 IS NULL OR last_at / 1000 >= ?5) AND (?6 IS NULL OR first_at / 1000 < ?6)
+        ORDER BY last_at DESC, start DESC
+        """,
+        *_values(filters),
+        search_words.expression_without_phrases(db, terms),
+    )
+    found: dict[str, list[int]] = {}
+    for session, start in rows:
+        found.setdefault(session, []).append(start)
+    return found
 
 
-def _spelt_out(text: str) -> str:
-    """Prepare text for SQLite's tokenizer, which drops the signs of C++ and C#."""
-    text = _SIGN_AFTER_NAME.sub(lambda sign: "\ue000" if sign[0] == "#" else "\ue001", text)
-    return _BEYOND_ASCII.sub(_spelt_beyond_ascii, text)
-
-
-def _spelt_beyond_ascii(found: re.Match[str]) -> str:
-    return re.sub(_UNSPACED, r" \g<0> ", _UNUSUAL.sub(_as_separator, found[0]))
-
-
-def _as_separator(found: re.Match[str]) -> str:
-    """The tokenizer knows Unicode 6.1, and takes any later emoji or sign for a letter."""
-    return found[0] if unicodedata.category(found[0]) in _PARTS_OF_WORDS else " "
+def _values(filters: Filters) -> tuple[object, ...]:
+    file = filters.file and "/" + filters.file.replace("\\", "/").removeprefix("./").lstrip("/")
+    keys = cwd_keys(filters.cwd) if filters.cwd else (None, None)
+    cwd, real_cwd = (key and key.rstrip(os.sep) + os.sep for key in keys)
+    names = name_key(filters.tool), name_key(filters.project)
+    return file or None, cwd, real_cwd, os.sep, filters.after, filters.before, *names

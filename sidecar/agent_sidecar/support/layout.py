@@ -71,7 +71,7 @@ CHECKPOINTS = Place(
     freed="With the last such session",
 )
 CATALOGUE = Place(
-    "catalogue-4.db",
+    "catalogue-5.db",
     "The index behind listing and search, derived from the sessions",
     "catalogue",
     kept="Each session's part, until that session is deleted for good",
@@ -84,7 +84,7 @@ OLD_CATALOGUES = Place(
     kept="Until this release first builds its own",
     freed="By hand, at any time",
 )
-OLDER_CATALOGUE_NAMES = ("catalogue-1.db", "catalogue-2.db", "catalogue-3.db")
+OLDER_CATALOGUE_NAMES = tuple(f"catalogue-{number}.db" for number in range(1, 5))
 NOT_TO_IMPORT = Place(
     "deleted-imports",
     "Empty files that name the imported sessions which were deleted for good",

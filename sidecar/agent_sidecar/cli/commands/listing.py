@@ -1,7 +1,9 @@
 """`agent-sidecar list`: the sessions, or the trash."""
 
 from collections.abc import Sequence
+from typing import Any
 
+import attrs
 import click
 
 import agent_sidecar_protocol as wire
@@ -9,41 +11,48 @@ from agent_sidecar_protocol.limits import MAX_PAGE_SIZE
 
 from .. import _family, _values
 from .._command import Calls, command
-from .._lookup import pages
 from .._output import Output
 from .._text import folder_name, short_ids, when, words
 
 
 @command("list")
 @click.option("--cwd", type=_values.absolute_path, metavar="DIR", help="Only those of this folder.")
+@click.option("--project", metavar="NAME", help="Only those of a folder of this name.")
+@click.option("--tool", metavar="NAME", help="Only this agent's, as in codex.")
+@click.option("--after", type=_values.moment, metavar="DATE", help="As in 2026-03-01, or 7d.")
+@click.option("--before", type=_values.moment, metavar="DATE")
 @click.option("-n", "--limit", type=click.IntRange(1), default=30, show_default=True, metavar="N")
 @click.option("--all", "everything", is_flag=True, help="No limit, and empty imports too.")
 @click.option("--trash", is_flag=True, help="List all that `undelete` can bring back instead.")
 def list_sessions(
-    sidecar: Calls, out: Output, cwd: str | None, limit: int, everything: bool, trash: bool
+    sidecar: Calls, out: Output, limit: int, everything: bool, trash: bool, **filters: Any
 ) -> None:
     """List sessions, the last written first.
 
     Example: agent-sidecar list --cwd .
     """
+    given = {name: value for name, value in filters.items() if value is not None}
     if trash:
-        if cwd:
-            raise click.UsageError("--trash does not go with --cwd")
+        if given:
+            raise click.UsageError(f"--trash does not go with --{min(given)}")
         trashed = sidecar.call(wire.ListTrash())
         out.result(trashed, lambda: _draw_trash(out, trashed))
         return
     sessions: list[wire.SessionInfo] = []
     unreadable: list[wire.UnreadableSession] = []
     size = MAX_PAGE_SIZE if everything else min(limit, MAX_PAGE_SIZE)
-    for page in pages(sidecar, cwd, size, hide_empty=not (everything or out.as_json)):
+    request = wire.ListSessions(limit=size, hide_empty=not (everything or out.as_json), **given)
+    while True:
+        page = sidecar.call(request)
         sessions += page.sessions
         unreadable += page.unreadable
-        if not everything and len(sessions) >= limit:
+        if page.next_cursor is None or (not everything and len(sessions) >= limit):
             break
+        request = attrs.evolve(request, cursor=page.next_cursor)
     shown = sessions if everything else sessions[:limit]
     more = page.next_cursor is not None or len(shown) < len(sessions)
     value = {"sessions": shown, "more": more, "unreadable": unreadable}
-    out.result(value, lambda: _draw(out, shown, cwd, more))
+    out.result(value, lambda: _draw(out, shown, given, more))
     for one in unreadable:
         out.warn(f"{one.folder} cannot be read ({words(one.kind)}); try `agent-sidecar doctor`")
 
@@ -51,18 +60,30 @@ def list_sessions(
 def draw_sessions(out: Output, sessions: Sequence[wire.SessionInfo]) -> None:
     short = short_ids(info.session for info in sessions)
     rows = (
-        (lead + short[one.session], when(one.updated_at), folder_name(one.cwd), _family.label(one))
+        (
+            lead + short[one.session],
+            when(one.updated_at),
+            one.host,
+            folder_name(one.cwd),
+            _family.label(one),
+        )
         for lead, one in _family.branches(sessions)
     )
-    out.screen.table(("Session", "Written", "Folder", "Title"), rows, cut=("Folder", "Title"))
+    out.screen.table(
+        ("Session", "Written", "Tool", "Folder", "Title"), rows, cut=("Tool", "Folder", "Title")
+    )
 
 
-def _draw(out: Output, sessions: list[wire.SessionInfo], cwd: str | None, more: bool) -> None:
+def _draw(
+    out: Output, sessions: list[wire.SessionInfo], filters: dict[str, Any], more: bool
+) -> None:
     draw_sessions(out, sessions)
     if more:
         out.say("There are more: --all lists them.", "dim")
-    if not sessions and cwd:
-        out.say(f"No sessions in {cwd}.")
+    if not sessions and filters.keys() == {"cwd"}:
+        out.say(f"No sessions in {filters['cwd']}.")
+    elif not sessions and filters:
+        out.say("No sessions match.")
     elif not sessions:
         out.say("No sessions yet. `agent-sidecar import` brings in those of other tools.")
 

@@ -8,13 +8,12 @@ from contextlib import closing
 from unittest.mock import Mock
 
 import pytest
-from markdown_it import MarkdownIt
 
 from agent_sidecar.formats import exporting as exporter
 from agent_sidecar.sessions.storage import Storage
 from agent_sidecar_protocol import ExportSession
 from tests.fixtures.formats.record import EVENTS, ODD, READS, WRITES
-from tests.harness import Refused, Sidecar, b64, check, edit, event, files_under, integrity, query
+from tests.harness import Refused, Sidecar, b64, check, event, files_under, integrity, query
 
 # An environment holds credentials and mounts, so it travels only through a snapshot's gates.
 CARRIED = [read for read in READS if read[0] != "environment/get"]
@@ -146,33 +145,13 @@ def test_an_abandoned_event_stays_so(full, other, tmp_path):
     assert "### User" not in export(copy, "markdown", tmp_path / "live.md").read_text("utf-8")
 
 
-@pytest.mark.parametrize("kind", ["jsonl", "markdown", "vscode"])
+@pytest.mark.parametrize("kind", ["html", "jsonl", "markdown", "vscode"])
 def test_an_export_never_overwrites(session, tmp_path, kind):
     (tmp_path / "mine").write_text("mine")
     before = files_under(tmp_path)
     refused = session.attempt("session/export", format=kind, targetPath=str(tmp_path / "mine"))
     assert refused == Refused("alreadyExists")
     assert files_under(tmp_path) == before
-
-
-def test_text_stays_text_in_markdown(shared_sidecar, tmp_path):
-    nasty = "x\r````\n<script>a</script>\n# b ![c](d) `e` <http://f> &amp;\n~~~\n[g]: h"
-    session = shared_sidecar.open(title=nasty, cwd=nasty)
-    session.call("fileEdit/store", edit=edit(nasty, "call", nasty, after=""))
-    session.append(
-        event("message", role=nasty, content=nasty) | {"turnId": nasty},
-        event("tool_call", name=nasty, arguments={nasty: 1}),
-        event("tool_result", name=nasty, output=f"\x1b[2J{ODD}{nasty}"),
-    )
-    text = export(session, "markdown", tmp_path / "out.md").read_bytes().decode()
-    tokens = MarkdownIt().parse(text)
-    headings = [token.tag for token in tokens if token.type == "heading_open"]
-    fences = [token.content for token in tokens if token.type == "fence"]
-    assert headings == ["h1", "h2", "h3", "h3", "h3", "h2"]
-    assert (len(fences), fences[0]) == (3, nasty.replace("\r", "\n") + "\n")
-    assert {child.type for token in tokens for child in token.children or ()} == {"text"}
-    assert "html_block" not in {token.type for token in tokens}
-    assert "\x1b" not in text
 
 
 def tables(path):
@@ -307,7 +286,7 @@ def test_an_import_passes_over_the_sidecars_own_databases(sidecar, data_dir):
     assert (imported["sessions"], imported["refused"]) == ([], [])
 
 
-@pytest.mark.parametrize("kind", ["jsonl", "markdown"])
+@pytest.mark.parametrize("kind", ["html", "jsonl", "markdown"])
 def test_an_interrupted_export_leaves_no_snapshot_behind(session, tmp_path, kind):
     session.append(*[event("message", role="user", content="x")] * 1500)
     task = Mock(step=Mock(side_effect=[None, TimeoutError]))

@@ -8,7 +8,7 @@ from ..table import Path, Read, SessionRef, Write
 
 __all__ = ["ExportFormat", "ExportSession", "FindSources", "ImportSessions", "Imported", "Source"]
 
-ExportFormat: TypeAlias = Literal["jsonl", "markdown", "vscode"]
+ExportFormat: TypeAlias = Literal["jsonl", "markdown", "vscode", "html"]
 
 
 @attrs.frozen(kw_only=True)
@@ -64,7 +64,9 @@ class FindSources(Read[list[Source]]):
 class ExportSession(Write[None]):
     """Writes a session, open or not, to a new file. It never overwrites.
 
-    `jsonl` imports again, `markdown` is for reading, and `vscode` is a `session.db` for VS Code.
+    `jsonl` imports again, and `vscode` is a `session.db` for VS Code. `html` and `markdown` are for
+    reading. Only they take `redact`, which hides the secrets that it recognises, and `fromTurnId`
+    and `toTurnId`, the first and last turn to write.
     """
 
     method = "session/export"
@@ -73,4 +75,7 @@ class ExportSession(Write[None]):
     session: SessionRef
     format: ExportFormat
     target_path: Path
+    redact: bool = False
+    from_turn_id: str | None = None
+    to_turn_id: str | None = None
     work_done_token: int | str | None = None

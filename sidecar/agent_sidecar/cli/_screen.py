@@ -1,9 +1,11 @@
-"""Drawing on a terminal: text that cannot steer it, tables and a progress bar."""
+"""Drawing on a terminal: text that cannot steer it, tables, a pager and a progress bar."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
+import click
 from rich.cells import cell_len
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from rich.table import Table
@@ -67,6 +69,22 @@ class Screen:
         paragraph = Text(printable(text))
         paragraph.highlight_words(terms, "bold yellow", case_sensitive=False)
         self._out.print(Padding.indent(paragraph, _COLUMN_GAP))
+
+    def page(self, parts: Iterable[RenderableType]) -> None:
+        """Through the pager if they overflow the window. Each is drawn as the pager asks for it."""
+        texts, first, lines = map(self._drawn, parts), [], 0
+        for text in texts:
+            first.append(text)
+            lines += text.count("\n")
+            if lines >= self._out.height:
+                click.echo_via_pager(chain(first, texts))
+                return
+        click.echo("".join(first), nl=False)
+
+    def _drawn(self, part: RenderableType) -> str:
+        with self._out.capture() as captured:
+            self._out.print(part)
+        return captured.get()
 
     def show_progress(self, message: str, fraction: float) -> None:
         if self._bar is None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Container, Generator, Iterable, Iterator
 from contextlib import closing
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import attrs
 
@@ -16,6 +16,10 @@ from ..store.database import Database
 from ..support.task import Task
 from . import jsonl
 from .outcome import Outcome
+
+if TYPE_CHECKING:
+    from ..showing.entries import Entry
+    from ..showing.front import Front
 
 T = TypeVar("T")
 Facts = dict[str, Any]
@@ -79,6 +83,17 @@ class Export:
     attachments: dict[str, Path]
     task: Task
     path: Path
+    turns: range | None = None
+    redact: bool = False
+
+    def shown(self) -> tuple["Front", list["Entry"]]:
+        """What a format for reading has to write."""
+        from ..showing import conversation, front
+
+        return (
+            front.of_session(self.db, self.turns, redact=self.redact),
+            conversation.of_session(self.db, self.turns, redact=self.redact),
+        )
 
     def in_steps(self, parts: Iterable[T]) -> Iterator[T]:
         """The same parts, with a chance to cancel now and then."""
@@ -107,3 +122,5 @@ class Format:
     repair: Callable[[Storage, str], int] | None = None
     """Mends a session that older readers imported, without its source."""
     write: Callable[[Export], None] | None = None
+    is_for_reading: bool = False
+    """Only such a format can be redacted, or hold some turns alone."""

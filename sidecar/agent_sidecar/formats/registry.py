@@ -1,6 +1,6 @@
 """Every format. A file goes to the first one that recognizes it."""
 
-from . import markdown, own_jsonl, vscode_db
+from . import html, markdown, own_jsonl, vscode_db
 from .agents import claude_code, codex, copilot, gemini, opencode, pi
 
 FORMATS = {
@@ -15,5 +15,6 @@ FORMATS = {
         gemini,
         claude_code,
         markdown,
+        html,
     )
 }

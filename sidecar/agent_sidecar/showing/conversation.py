@@ -149,7 +149,9 @@ def _add_edits(
 def _redacted(entry: Entry) -> Entry:
     """Once more as it is shown, for what no payload held, and for secrets behind a diff's signs."""
     clean = redaction.redact_text
-    texts = {name: clean(getattr(entry, name)) for name in ("subject", "details", "output")}
+    texts: dict[str, Any] = {
+        name: clean(getattr(entry, name)) for name in ("subject", "prose", "details", "output")
+    }
     cleaned = [
         Diff(clean(path), [line[:1] + clean(line[1:]) for line in lines], clean(note))
         for path, lines, note in entry.diffs

@@ -8,16 +8,19 @@ import click
 
 import agent_sidecar_protocol as wire
 
-from ...history.local_entries import LocalEntry, among, placed
+from ...history.local_entries import LocalEntry, placed
 from ...history.message_text import message_text
+from ...showing.entries import Entry
 from .. import _family
 from .._command import Calls, command
-from .._lookup import find_optional_turn, open_session
+from .._lookup import open_session
 from .._output import Output
 from .._text import one_line, short_ids, when
+from .._turn_ranges import Chosen, choose
 from .listing import draw_sessions
 
 _LONGEST_PROMPT = 500
+_BEFORE_A_HIT = 1
 _CONVERSATION = ("message", "tool_call")
 
 _Row = tuple[str, str, str, str | None]
@@ -26,23 +29,41 @@ _Row = tuple[str, str, str, str | None]
 @command()
 @click.argument("session", required=False)
 @click.option("-m", "--messages", is_flag=True, help="Print the conversation instead.")
-@click.option("--turn", metavar="TURN", help="Print the conversation of this turn alone.")
+@click.option(
+    "--turn",
+    metavar="TURNS",
+    help="Print the conversation of a turn (@3), a range (@3..@5) or a search hit (@3:120).",
+)
+@click.option("--full", is_flag=True, help="Print the conversation with nothing folded.")
+@click.option("--text", is_flag=True, help="Print the conversation as plain text, even in a pipe.")
 def show(
-    sidecar: Calls, out: Output, session: str | None, messages: bool, turn: str | None
+    sidecar: Calls,
+    out: Output,
+    session: str | None,
+    messages: bool,
+    turn: str | None,
+    full: bool,
+    text: bool,
 ) -> None:
     """Show a session's turns, forks and subagents.
 
-    Example: agent-sidecar show 3f2a
+    Example: agent-sidecar show 3f2a --turn @3
     """
+    if text and out.json_asked:
+        raise click.UsageError("give --text or --json, not both")
     session = open_session(sidecar, session)
-    turn = find_optional_turn(sidecar, session, turn)
+    chosen = None if turn is None else choose(sidecar, session, turn)
+    is_conversation = messages or full or chosen is not None
+    if text or (is_conversation and not out.as_json):
+        _read(sidecar, out, session, chosen, full=full, as_text=text)
+        return
     real = sidecar.call(wire.ListTurns(session=session))
-    local = placed(real, sidecar.call(wire.ListLocalTurns(session=session))) if turn is None else []
+    local = [] if chosen else placed(real, sidecar.call(wire.ListLocalTurns(session=session)))
     extra = {"localTurns": [entry.record for entry in local]} if local else {}
-    if messages or turn is not None:
-        events = [one for one in _conversation(sidecar, session) if turn in (None, one.turn_id)]
-        items = list(among(events, real, local))
-        out.result({"events": events} | extra, lambda: _draw_conversation(out, items))
+    if is_conversation:
+        ids: set[str | None] = ({*chosen.ids} or {None}) if chosen else set()
+        events = [one for one in _conversation(sidecar, session) if not ids or one.turn_id in ids]
+        out.json({"events": events} | extra)
         return
     family = sidecar.call(wire.GetSessionTree(session=session)).sessions
     turns = _turns(sidecar, session, [one.turn_id for one in real])
@@ -114,18 +135,34 @@ def _draw(out: Output, family: list[wire.SessionInfo], rows: list[_Row], usage: 
         draw_sessions(out, family)
 
 
-def _draw_conversation(out: Output, items: list[wire.Event | LocalEntry]) -> None:
-    for item in items:
-        if isinstance(item, LocalEntry):
-            out.say("local turn", "bold yellow")
-            out.screen.prose(item.text.strip())
-            out.say()
-        elif item.type == "tool_call":
-            out.say(f"→ {one_line(_field(item, 'name'))}", "dim")
-        elif text := message_text(item).strip():
-            role = one_line(_field(item, "role")) or "message"
-            out.say(f"{role}  {when(item.at)}", "bold cyan" if role == "user" else "bold green")
-            out.screen.prose(text)
-            out.say()
-    if not items:
+def _read(
+    sidecar: Calls, out: Output, session: str, chosen: Chosen | None, *, full: bool, as_text: bool
+) -> None:
+    from ...showing import conversation, text
+
+    entries = conversation.through_calls(sidecar.call, session, chosen.numbers if chosen else None)
+    focus = chosen.event if chosen else None
+    if focus is not None:
+        entries = _from_hit(entries, focus, out)
+    if as_text:
+        click.echo(text.render(entries, full=full, focus=focus) or "No messages.\n", nl=False)
+    elif entries:
+        from .._conversation import drawn
+
+        out.screen.page(drawn(entries, full=full, focus=focus))
+    else:
         out.say("No messages.")
+
+
+def _from_hit(entries: list[Entry], event: int, out: Output) -> list[Entry]:
+    """The turn's prompt, and the rest from just before the hit, which is then in view."""
+    hit = next((n for n, entry in enumerate(entries) if entry.holds(event)), None)
+    if hit is None:
+        out.warn(f"this turn shows no event {event}")
+        return entries
+    if (skipped := hit - _BEFORE_A_HIT - 1) < 2:
+        return entries
+    turn = entries[0].turn
+    gap = Entry("notice", f"{skipped:,} steps are left out", turn=turn)
+    gap.subject = f"`--turn @{turn}` shows them" if turn else "`--messages` shows them"
+    return [entries[0], gap, *entries[skipped + 1 :]]

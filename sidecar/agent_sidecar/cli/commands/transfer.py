@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import functools
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
 
 import click
 
@@ -12,12 +16,19 @@ import agent_sidecar_protocol as wire
 from ...support.wording import count
 from .. import _values
 from .._command import Calls, command
-from .._lookup import find_session
+from .._lookup import find_session, open_session
 from .._output import Output
 from .._text import one_line
+from .._turn_ranges import choose
 
-_Format = Literal["jsonl", "markdown", "vscode"]
-_SUFFIXES: dict[_Format, str] = {"jsonl": ".jsonl", "markdown": ".md", "vscode": ".db"}
+_SUFFIXES: dict[wire.ExportFormat, str] = {
+    "html": ".html",
+    "markdown": ".md",
+    "jsonl": ".jsonl",
+    "vscode": ".db",
+}
+_FOR_READING = ("html", "markdown")
+_STDOUT = "-"
 _MOST_WARNINGS = 20
 
 
@@ -71,33 +82,80 @@ def _import(sidecar: Calls, path: str) -> wire.Imported:
         return wire.Imported(sessions=[], warnings=[warning], refused=[path])
 
 
+def _target(text: str) -> str:
+    return text if text == _STDOUT else _values.absolute_path(text)
+
+
 @command()
 @click.argument("session")
-@click.argument("path", required=False, type=_values.absolute_path, metavar="[FILE]")
+@click.argument("path", required=False, type=_target, metavar="[FILE]")
 @click.option(
     "--format",
     type=click.Choice(list(_SUFFIXES)),
-    help="Default: as FILE ends (.jsonl, .md or .db), or jsonl without one.",
+    help="Default: as FILE ends (.html, .md, .jsonl or .db), markdown for -, or else jsonl.",
 )
+@click.option("--redact", is_flag=True, help="Hide what looks like a secret.")
+@click.option("--turn", metavar="TURNS", help="Write only a turn (@3) or a range (@3..@5).")
 def export(
-    sidecar: Calls, out: Output, session: str, path: str | None, format: _Format | None
+    sidecar: Calls,
+    out: Output,
+    session: str,
+    path: str | None,
+    format: wire.ExportFormat | None,
+    redact: bool,
+    turn: str | None,
 ) -> None:
-    """Write a session as JSONL, Markdown or for VS Code.
+    """Write a session as HTML, Markdown, JSONL or for VS Code.
 
-    FILE defaults to the session's id, in the current folder. It is never overwritten.
+    FILE defaults to the session's id, in the current folder, and - is stdout. A file is never
+    overwritten. --redact and --turn are for HTML and Markdown.
 
-    Example: agent-sidecar export 3f2a notes.md
+    Example: agent-sidecar export 3f2a notes.html --redact
     """
-    format = format or (_format_of(path) if path else "jsonl")
-    session = find_session(sidecar, session)
+    format = format or _format_of(path)
+    if (redact or turn is not None) and format not in _FOR_READING:
+        raise click.UsageError("--redact and --turn need a .html or .md FILE, or such a --format")
+    if path == _STDOUT and out.json_asked:
+        raise click.UsageError("give - or --json, not both")
+    if path == _STDOUT and out.is_terminal and format not in _FOR_READING:
+        raise click.UsageError(
+            f"{format} is not safe to print on a terminal: pipe it, or name a FILE"
+        )
+    session = find_session(sidecar, session) if turn is None else open_session(sidecar, session)
+    ids = [] if turn is None else choose(sidecar, session, turn).ids
+    if turn is not None and not ids:
+        raise click.ClickException(f"{turn} is in no turn")
+    request = functools.partial(
+        wire.ExportSession,
+        session=session,
+        format=format,
+        redact=redact,
+        from_turn_id=ids[0] if ids else None,
+        to_turn_id=ids[-1] if ids else None,
+    )
+    if path == _STDOUT:
+        _print(lambda draft: sidecar.call(request(target_path=draft)))
+        return
     path = path or str(Path.cwd() / (wire.disk_name(session) + _SUFFIXES[format]))
-    sidecar.call(wire.ExportSession(session=session, format=format, target_path=path))
+    sidecar.call(request(target_path=path))
     value = {"session": session, "format": format, "path": path}
     out.result(value, lambda: out.say(one_line(f"Wrote {path}")))
 
 
-def _format_of(path: str) -> _Format:
+def _print(write: Callable[[str], None]) -> None:
+    """An export is made as a file, so it goes through a private folder."""
+    with tempfile.TemporaryDirectory(prefix="agent-sidecar-") as folder:
+        draft = Path(folder, "export")
+        write(str(draft))
+        with draft.open("rb") as file:
+            shutil.copyfileobj(file, sys.stdout.buffer)
+    sys.stdout.buffer.flush()
+
+
+def _format_of(path: str | None) -> wire.ExportFormat:
+    if path is None or path == _STDOUT:
+        return "markdown" if path else "jsonl"
     for format, suffix in _SUFFIXES.items():
         if path.lower().endswith(suffix):
             return format
-    raise click.UsageError("give --format, or a FILE that ends in .jsonl, .md or .db")
+    raise click.UsageError("give --format, or a FILE that ends in .html, .md, .jsonl or .db")

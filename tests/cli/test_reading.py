@@ -10,6 +10,8 @@ from html.parser import HTMLParser
 import pytest
 from markdown_it import MarkdownIt
 
+from agent_sidecar.showing.entries import Entry
+from agent_sidecar.showing.text import render
 from agent_sidecar_protocol.payloads import PAYLOADS
 from tests.harness import edit
 
@@ -253,6 +255,15 @@ def test_a_place_opens_at_its_hit(add, run, read):
     assert "no event 99" in run("show", "s", "--turn", "@1:99", "--text").err
     anchors = [value for name, value in Page(read("html")).attributes if name == "id"]
     assert anchors == ["turn-1", *(f"event-{n}" for n in range(1, 20))]
+
+
+def test_plain_text_keeps_to_its_limit_and_says_where_it_stopped():
+    entries = [Entry("reply", "Assistant", prose="word " * 9, turn=1, event=n) for n in (1, 2, 3)]
+    whole = render(entries)
+    for limit in range(30, len(whole)):
+        text = render(entries, limit=limit)
+        assert len(text) <= limit and re.search(r"\[Cut short at @1:\d.\]$", text)
+    assert render(entries, limit=len(whole) + 1) == whole
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It needs a pseudo-terminal")

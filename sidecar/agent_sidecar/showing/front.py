@@ -34,7 +34,8 @@ def _redacted_title(db: Database, title: str) -> str:
         one for one in events.every(db, events.MESSAGE) if events.field(one, "role") == "user"
     )
     prompt = next(map(message_text, prompts), "")
-    is_cut = " ".join(prompt.split()).startswith(" ".join(title.rstrip(".…").split()))
-    if is_cut and (cleaned := redact_text(prompt)) != prompt:
-        return short(cleaned)
+    stem = short(title.rstrip(".…"))
+    cleaned = short(redact_text(prompt))
+    if short(prompt).startswith(stem) and not cleaned.startswith(stem):
+        return f"{cleaned[: len(stem)]}…"
     return redact_text(title)

@@ -14,7 +14,7 @@ from .front import Front
 
 _LONGEST_OUTPUT = 4000
 _LONGEST_DIFF = 50_000
-_MARKUP = re.compile(r"[\\`*_\[\]<>&#|~$@{}]|:(?=//)|(?<=www)\.|!$|^[-+=:]|(?<=\d)[.)](?= |$)")
+_MARKUP = re.compile(r"[\\`*_\[\]<>&#|~$@{}]|:(?=//)|(?<=www)\.|!$|^ *[-+=:]|(?<=\d)[.)](?= |$)")
 _NUMBERING = re.compile(r"\s*\d+$")
 _WRAPPERS = {"em": "*", "strong": "**", "s": "~~"}
 _RULES = {"text-align:center": ":-:", "text-align:right": "--:"}
@@ -125,7 +125,7 @@ def _escaped(text: str) -> str:
         is_harmless = found[0] in ".)" and text[found.start() - 1] != "w"
         if is_harmless and not _NUMBERING.match(text, 0, found.start()):
             return found[0]  # only a number at the start of a line begins a list
-        return f"\\{found[0]}"
+        return f"{found[0][:-1]}\\{found[0][-1]}"
 
     return _MARKUP.sub(escape, text)
 

@@ -1,6 +1,6 @@
 """Entries as plain text, for a pipe or a model. No control character is left in it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from textwrap import indent
 
 from ..support.printable import printable
@@ -11,7 +11,7 @@ _FOLDED_DIFF = 2000
 
 
 def render(
-    entries: Iterable[Entry],
+    entries: Sequence[Entry],
     *,
     limit: int | None = None,
     full: bool = False,
@@ -31,7 +31,7 @@ def render(
         part = f"{printable(part)}\n\n"
         if room is not None:
             stop = f"\n[Cut short at @{entry.turn}:{entry.event}.]\n"
-            if len(part) + 2 * len(stop) > room:
+            if len(part) + (0 if entry is entries[-1] else 2 * len(stop)) > room:
                 parts.append((part[: max(room - len(stop), 0)].rstrip() + stop)[:room])
                 break
             room -= len(part)

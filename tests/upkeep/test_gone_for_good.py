@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.harness import Refused, query
-from tests.harness.events import message
+from tests.harness.events import call, message, result
 from tests.harness.project import Project
 
 SECRET = "zqxjkvwsecret"
@@ -58,6 +58,7 @@ WAYS = {
 def test_no_file_holds_the_text_afterwards(sidecar, data_dir, tmp_path, way):
     project = Project(sidecar.open("s", title=SECRET), tmp_path / "work", "private")
     project.session.append(message("user", f"the key is {SECRET}"))
+    project.session.append(call("c", arguments={"key": SECRET}), result("c", output=SECRET))
     project.turn("t1", {f"file{n}": b"%d" % n for n in range(200)} | {"key": SECRET.encode()})
     check_out(project.session, tmp_path)()
     project.write({"key": None})
@@ -65,7 +66,7 @@ def test_no_file_holds_the_text_afterwards(sidecar, data_dir, tmp_path, way):
     other.session.append(message("user", "marmalade"))
     kept = other.turn("t1", {})
     assert sidecar.call("session/search", query=SECRET)["hits"]
-    (data_dir / "catalogue-3.db").write_text(SECRET)
+    (data_dir / "catalogue-4.db").write_text(SECRET)
     project.session.call("session/close")
     places = {"agentSessionData", "catalogue-5.db", "checkpoints", "trash", "undo"}
     assert places <= set(holders(data_dir))

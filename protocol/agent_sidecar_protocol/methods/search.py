@@ -14,8 +14,9 @@ class Hit:
     """A match. `snippet` is one line of plain text; `at` is milliseconds since 1970.
 
     `sequence` and `turnId` are those of the event that matched, which a title or path does not
-    have. `turnNumber` counts from 1, and `place` joins it to the event's number, as in `@3:120`.
-    `tool` is the session's `host`. A `command` is a slash command; a shell's is a `toolCall`.
+    have. `turnNumber` counts from 1, and `place` joins it to the event's number, as in `@3:120`,
+    or `@0:2` before any turn. A path's turn is that of its last edit.
+    `tool` is the session's `host`. A `command` is one that a person typed, such as `/init`.
     """
 
     session: str

@@ -1,4 +1,4 @@
-"""The text that a search sees of a tool call, a tool's output or a slash command."""
+"""The text that a search sees of a tool call, a tool's output or a person's command."""
 
 import json
 import re
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from ..store.events import TOOL_CALL
+from ..store.events import TOOL_CALL, TOOL_RESULT
 from .message_text import payload_text
 
 SEARCHED_CHARACTERS = 4000
@@ -18,13 +18,15 @@ _ESCAPED_SPACE = re.compile(r"\\[nrt]")
 
 
 def tool_text(type: str, payload: Any) -> str:
-    """A call's name and the values of its arguments, or a result's output."""
+    """A call's name and the values of its arguments, or the output of a tool or a command."""
     if not isinstance(payload, dict):
         value = payload
     elif type == TOOL_CALL:
         value = [payload.get("name"), _decoded(payload.get("arguments"))]
-    else:
+    elif type == TOOL_RESULT:
         value = payload.get("output")
+    else:
+        value = _COMMAND_TAG.sub(" ", payload_text(payload))
     text = _shortened(value if isinstance(value, str) else "\n".join(_values(value)))
     if text.startswith(('{"', '[{"')):  # in JSON, the n of a line break would join the next word
         text = _ESCAPED_SPACE.sub(" ", text)

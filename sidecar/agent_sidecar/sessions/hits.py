@@ -17,7 +17,7 @@ from ..store.summary import Summary
 from ..support import clock
 
 COMMAND = "command"
-_KINDS = {events.TOOL_CALL: "toolCall", events.TOOL_RESULT: "toolResult"}
+_KINDS = {events.TOOL_CALL: "toolCall", events.TOOL_RESULT: "toolResult", "context": "toolResult"}
 _SNIPPET_BEFORE, _SNIPPET_LENGTH = 50, 200
 
 
@@ -47,7 +47,7 @@ def describe(
             turn_id=event.turn_id if event else None,
             at=clock.milliseconds(document.at),
             turn_number=number or None,
-            place=place if number else None,
+            place=place if number or event else None,
             tool=session.host,
         )
         hits.append(hit)

@@ -20,6 +20,7 @@ _PARTS_OF_WORDS = ("Mn", "Mc", "Me", "Co")
 _MAX_TERMS = 64
 _MAX_TERM_LENGTH = 1000
 _ASCII_SIGNS_AS_SPACES = bytes(c if c > 127 or chr(c).isalnum() else 32 for c in range(256))
+_PLAIN_SIGNS_AS_SPACES = bytes(c if c in b"+#_" else _ASCII_SIGNS_AS_SPACES[c] for c in range(256))
 _PART = re.compile(r"[0-9]+|[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _HASH = re.compile(r"[0-9a-f]*[0-9][a-f]+[0-9][0-9a-f]*|(?:[^0-9]*[0-9]+(?![0-9])){4}.*")
 _LONGEST_NAME = 100
@@ -47,9 +48,13 @@ def in_order(text: str) -> str:
 
 
 def in_any_order(text: str) -> str:
-    """The same words, for an index that keeps no positions."""
-    words = _distinct_words(_spelt_out(text))
-    return " ".join([*words, *map(" ".join, _split_names(words))]).casefold()
+    """The same words, for an index that keeps no positions. Only the unusual ones take work."""
+    data = text.encode("utf-8", "replace").translate(_PLAIN_SIGNS_AS_SPACES)
+    pieces = set(data.split())
+    plain = {*filter(bytes.islower, filter(bytes.isalpha, pieces)), *filter(bytes.isdigit, pieces)}
+    words = _distinct_words(_spelt_out(b" ".join(pieces - plain).decode()))
+    parts = map(" ".join, _split_names(words))
+    return " ".join([b" ".join(plain).decode(), *words, *parts]).casefold()
 
 
 def expression(terms: list[str]) -> str:

@@ -7,11 +7,16 @@ from typing import Any, NamedTuple
 
 from . import payloads
 from .database import Database
-from .events import TOOL_CALL, TOOL_RESULT
+from .events import SOURCE_RECORD, TOOL_CALL, TOOL_RESULT
 
 _LENGTH = 256
 """In event numbers. Longer blocks make the index smaller, and leave a search more to read."""
-_IS_TOOL_USE = f"+type IN ('{TOOL_CALL}', '{TOOL_RESULT}')"
+# What a person's own command printed, such as `!make`, is the context that follows it.
+_IS_TOOL_USE = f"""(+type IN ('{TOOL_CALL}', '{TOOL_RESULT}') OR +type = 'context' AND 'command' = (
+    SELECT type FROM events AS earlier
+    WHERE earlier.sequence < events.sequence AND +earlier.type != '{SOURCE_RECORD}'
+    ORDER BY earlier.sequence DESC LIMIT 1
+))"""
 
 
 class Block(NamedTuple):

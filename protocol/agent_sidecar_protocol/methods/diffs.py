@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias
 
 import attrs
 
-from ..table import Path, Read, SessionRef
+from ..table import Path, Read, SessionRef, omitted_if_none
 from .checkpoints import LeftOut
 from .file_edits import EditKind, FileEditContent
 
@@ -64,12 +64,16 @@ class _Range:
 
 @attrs.frozen(kw_only=True)
 class GetDiff(_Range, Read[Diff]):
-    """The files that some turns changed, and with `patch: true` a unified patch."""
+    """The files that some turns changed, and with `patch: true` a unified patch.
+
+    `path` keeps one file, or those of one folder. It is absolute or relative to the workspace.
+    """
 
     method = "diff/get"
     surface = "core"
 
     patch: bool = False
+    path: str | None = omitted_if_none()
 
 
 @attrs.frozen(kw_only=True)

@@ -7,7 +7,14 @@ import attrs
 from ..table import Count, Json, Read, SessionRef, omitted_if_none
 from .events import Event
 
-__all__ = ["GetMessages", "GetResumeContext", "MessageFormat", "Messages", "ResumeContext"]
+__all__ = [
+    "GetHandoverContext",
+    "GetMessages",
+    "GetResumeContext",
+    "MessageFormat",
+    "Messages",
+    "ResumeContext",
+]
 
 MessageFormat: TypeAlias = Literal["anthropic", "openai-chat", "openai-responses"]
 
@@ -72,3 +79,18 @@ class GetMessages(Read[Messages]):
     session: SessionRef
     max_bytes: Count | None = None
     format: MessageFormat | None = None
+
+
+@attrs.frozen(kw_only=True)
+class GetHandoverContext(Read[ResumeContext]):
+    """The task, the newest summary, the changed files and the latest messages, then `prompt`.
+
+    Secrets are redacted. `maxBytes` bounds the text without its `prompt`, and is at least 1,000.
+    """
+
+    method = "session/handoverContext"
+    surface = "core"
+
+    session: SessionRef
+    prompt: str = ""
+    max_bytes: Count = 16_000

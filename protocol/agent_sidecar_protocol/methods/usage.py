@@ -1,10 +1,21 @@
 """What a session's requests to models used."""
 
+from typing import Literal
+
 import attrs
 
-from ..table import Read, SessionRef, omitted_if_none
+from ..table import Path, Read, SessionRef, omitted_if_none
 
-__all__ = ["GetUsage", "ModelUsage", "SessionUsage", "TurnUsage", "Usage"]
+__all__ = [
+    "GetUsage",
+    "ModelUsage",
+    "SessionUsage",
+    "SumUsage",
+    "TurnUsage",
+    "Usage",
+    "UsageGroup",
+    "UsageSums",
+]
 
 
 @attrs.frozen(kw_only=True)
@@ -59,3 +70,46 @@ class GetUsage(Read[SessionUsage]):
     session: SessionRef
     by_model: bool = False
     subagents: bool = False
+
+
+@attrs.frozen(kw_only=True)
+class UsageGroup:
+    """`name` is a folder, a model or a day such as `2026-03-01`, and null where that is unknown.
+
+    `cost` is null if no event gives one. `unpricedTokens` counts the tokens that it leaves out.
+    """
+
+    name: str | None = None
+    sessions: int
+    input_tokens: int
+    output_tokens: int
+    cache_read_tokens: int
+    cache_write_tokens: int
+    cost: float | None = None
+    unpriced_tokens: int
+
+
+@attrs.frozen(kw_only=True)
+class UsageSums:
+    """Days are in order, and other groups the largest first. `warnings` name what is left out."""
+
+    groups: list[UsageGroup]
+    total: UsageGroup
+    warnings: list[str]
+
+
+@attrs.frozen(kw_only=True)
+class SumUsage(Read[UsageSums]):
+    """Tokens and cost over every session of the data directory. Days are in local time.
+
+    `cwd` keeps the sessions of a folder and those below it. `after` and `before` keep what was
+    spent from the one up to the other, in milliseconds since 1970.
+    """
+
+    method = "session/sumUsage"
+    surface = "core"
+
+    by: Literal["project", "model", "day"] = "project"
+    cwd: Path | None = None
+    after: int | None = None
+    before: int | None = None

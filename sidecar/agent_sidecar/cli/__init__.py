@@ -16,6 +16,8 @@ _COMMANDS = {
     "search": "search.search",
     "show": "show.show",
     "diff": "diff.diff",
+    "usage": "usage.usage",
+    "rename": "rename.rename",
     "context": "going_on.context",
     "fork": "going_on.fork",
     "resume": "handover.resume",
@@ -49,6 +51,10 @@ class _LazyGroup(click.Group):
         command: click.Command = getattr(
             importlib.import_module(f".commands.{module}", __name__), function
         )
+        if ctx.resilient_parsing:  # a shell is asking how to go on
+            from ._completion import offer_ids
+
+            offer_ids(command)
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -27,11 +27,11 @@ class Tally:
         self._total: Counter[str] = Counter()
         self._by_turn: defaultdict[str | None, Counter[str]] = defaultdict(Counter)
         self._by_model: defaultdict[str | None, Counter[str]] = defaultdict(Counter)
-        for event, model in _spending(db):
+        for event, model in spending(db):
             self._add(event, model, event.turn_id)
 
     def add_subagent(self, db: Database, turn_id: str | None) -> None:
-        for event, model in _spending(db):
+        for event, model in spending(db):
             self._add(event, model, turn_id)
 
     def result(self, *, by_model: bool, warnings: list[str]) -> SessionUsage:
@@ -45,12 +45,17 @@ class Tally:
         )
 
     def _add(self, event: Event, model: str | None, turn_id: str | None) -> None:
-        amounts = {name: _amount(event, keys) for name, keys in KEYS.items()}
+        amounts = amounts_of(event)
         for sums in (self._total, self._by_turn[turn_id], self._by_model[model]):
             sums.update(amounts)
 
 
-def _spending(db: Database) -> list[tuple[Event, str | None]]:
+def amounts_of(event: Event) -> dict[str, float]:
+    return {name: _amount(event, keys) for name, keys in KEYS.items()}
+
+
+def spending(db: Database) -> list[tuple[Event, str | None]]:
+    """Each usage event, with its model."""
     default = summary.read(db).model
     named = ((event, events.field(event, "model")) for event in events.every(db, events.USAGE))
     return [(event, name if name and isinstance(name, str) else default) for event, name in named]

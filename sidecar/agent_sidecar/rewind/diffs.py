@@ -1,6 +1,7 @@
 """What some turns changed, file by file."""
 
 import hashlib
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -48,7 +49,8 @@ class _Net(NamedTuple):
 
 
 def diff(storage: Storage, request: GetDiff) -> Diff:
-    with _net_changes(storage, request) as net:
+    with _net_changes(storage, request) as whole:
+        net = whole if request.path is None else _narrowed(whole, request.path)
         files, patch = [], "" if request.patch else None
         if net.objects and net.workspace and (net.changes or net.series):
             prefix = _prefix(storage, net.objects, net.workspace) if request.patch else ""
@@ -121,6 +123,35 @@ def _net_changes(storage: Storage, request: GetDiff | ReadDiffFile) -> Iterator[
             left_out = [one for one in steps.left_out if one.path not in shown]
             changes = {path: sides for path, sides in changes.items() if path not in series}
             yield _Net(db, workspace, objects, changes, left_out, warnings, series)
+
+
+def _narrowed(net: _Net, given: str) -> _Net:
+    if net.workspace is None:
+        return net
+    with suppress(ValueError):
+        if Path(os.path.realpath(net.workspace / given)) == net.workspace:
+            return net
+    if (wanted := relative_to(net.workspace, given)) is None:
+        raise SidecarError(
+            ErrorKind.INVALID_PARAMS, f"params.path: it is outside the workspace {net.workspace}"
+        )
+
+    def is_kept(path: str | None) -> bool:
+        return path is not None and f"{path}/".startswith(f"{wanted}/")
+
+    return net._replace(
+        changes={path: sides for path, sides in net.changes.items() if is_kept(path)},
+        left_out=[
+            one
+            for one in net.left_out
+            if is_kept(one.path) or wanted.startswith(f"{one.path.rstrip('/')}/")
+        ],
+        series={
+            path: one
+            for path, one in net.series.items()
+            if is_kept(path) or is_kept(one.original_path)
+        },
+    )
 
 
 def _beyond_git(ends: dict[str, Change], shown: dict[str, Change]) -> list[str]:

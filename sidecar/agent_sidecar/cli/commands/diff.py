@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from itertools import groupby
 
+import attrs
 import click
 
 import agent_sidecar_protocol as wire
@@ -29,6 +30,7 @@ workspace_option = click.option(
 @click.argument("turn", required=False)
 @click.option("--from", "first", metavar="TURN", help="The first turn to cover.")
 @click.option("--to", "last", metavar="TURN", help="The last turn to cover.")
+@click.option("--path", type=click.Path(readable=False), help="Only this file or folder.")
 @click.option("--stat", is_flag=True, help="Only list the files.")
 @click.option("--patch", is_flag=True, help="Print the plain patch in a pipe, for `git apply`.")
 @workspace_option
@@ -39,6 +41,7 @@ def diff(
     turn: str | None,
     first: str | None,
     last: str | None,
+    path: str | None,
     stat: bool,
     patch: bool,
     workspace: str | None,
@@ -49,8 +52,12 @@ def diff(
     """
     if patch and (stat or out.json_asked):
         raise click.UsageError("--patch does not go with --stat or --json")
+    if path == "":
+        raise click.UsageError("the path is empty")
     session = open_session(sidecar, session)
-    found = sidecar.call(
+    found = _of_path(
+        sidecar,
+        path,
         wire.GetDiff(
             session=session,
             turn_id=find_optional_turn(sidecar, session, turn),
@@ -58,13 +65,24 @@ def diff(
             to_turn_id=find_optional_turn(sidecar, session, last),
             workspace=workspace,
             patch=not stat,
-        )
+        ),
     )
     if patch and not out.is_terminal:
         click.echo((found.patch or "").encode(), nl=False)  # git needs every byte as it is
     else:
         out.result(found, lambda: _draw(out, found))
     warn_of_gaps(out, found)
+
+
+def _of_path(sidecar: Calls, path: str | None, request: wire.GetDiff) -> wire.Diff:
+    """A path that leads outside the workspace from here is taken from the workspace's top."""
+    if path is not None:
+        try:
+            return sidecar.call(attrs.evolve(request, path=_values.absolute_path(path)))
+        except wire.SidecarError as error:
+            if error.kind is not wire.ErrorKind.INVALID_PARAMS:
+                raise
+    return sidecar.call(attrs.evolve(request, path=path))
 
 
 def warn_of_gaps(out: Output, result: wire.Diff | wire.Rewound | wire.ForkedWorktree) -> None:

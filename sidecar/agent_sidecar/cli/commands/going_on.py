@@ -1,9 +1,11 @@
 """`agent-sidecar context` and `fork`: two ways to go on from a session."""
 
+import attrs
 import click
 
 import agent_sidecar_protocol as wire
 
+from .. import _values
 from .._command import Calls, command
 from .._lookup import find_optional_turn, open_session
 from .._output import Output
@@ -15,7 +17,21 @@ from .diff import warn_of_gaps
 @click.argument("session", required=False)
 @click.argument("prompt", default="")
 @click.option("--text", is_flag=True, help="Print the plain text in a pipe.")
-def context(sidecar: Calls, out: Output, session: str | None, prompt: str, text: bool) -> None:
+@click.option(
+    "--handover", is_flag=True, help="Give the task, summary, changed files and latest messages."
+)
+@click.option(
+    "--max-size", type=_values.size, metavar="SIZE", help="Of the hand-over. Default: 16kB."
+)
+def context(
+    sidecar: Calls,
+    out: Output,
+    session: str | None,
+    prompt: str,
+    text: bool,
+    handover: bool,
+    max_size: int | None,
+) -> None:
     """Print a digest for a model to resume from.
 
     Secrets are redacted, and PROMPT follows the digest.
@@ -24,8 +40,15 @@ def context(sidecar: Calls, out: Output, session: str | None, prompt: str, text:
     """
     if text and out.json_asked:
         raise click.UsageError("--text does not go with --json")
+    if max_size is not None and not handover:
+        raise click.UsageError("--max-size needs --handover")
     session = open_session(sidecar, session)
-    digest = sidecar.call(wire.GetResumeContext(session=session, prompt=prompt))
+    if handover:
+        request = wire.GetHandoverContext(session=session, prompt=prompt)
+        sized = request if max_size is None else attrs.evolve(request, max_bytes=max_size)
+        digest = sidecar.call(sized)
+    else:
+        digest = sidecar.call(wire.GetResumeContext(session=session, prompt=prompt))
     if text:
         click.echo(printable(digest.text))
     else:

@@ -14,3 +14,10 @@ def _queues(params: wire.GetUsage) -> Queues:
 @on_worker(wire.GetUsage, queues=_queues)
 def get_usage(context: Context, params: wire.GetUsage) -> wire.SessionUsage:
     return spending.of_session(context.storage, params)
+
+
+@on_worker(wire.SumUsage, queues=after_everything)
+def sum_usage(context: Context, params: wire.SumUsage) -> wire.UsageSums:
+    from ...sessions import usage_sums
+
+    return usage_sums.sum_usage(context.storage, params)

@@ -58,6 +58,7 @@ STORY = [
     ("mine", {"deep": {"list": [1]}}, "Event mine"),
 ]
 HOSTILE = [
+    "heading\n&#32;===",
     "<script>a</script><img src=//h.invalid/a onerror=b><style>*{}</style><!-- </pre></details>",
     "![c](http://h.invalid/c) ![d][e]\n\n[e]: http://h.invalid/e",
     '[f](javascript:g) <javascript:g> [h](data:text/html,i) [j](http://h.invalid/"onclick=k)',
@@ -162,7 +163,7 @@ def test_a_reply_renders(add, read, form):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_hostile_text_stays_text(add, call, read, form):
-    call("session/open", session="s", title=HOSTILE[0] + HOSTILE[4])
+    call("session/open", session="s", title=HOSTILE[1] + HOSTILE[5])
     for n, text in enumerate(HOSTILE):
         keys = ("role", "content", "name", "summary", "output", "status", "message", "task")
         payload = dict.fromkeys(keys, text) | {"arguments": {"command": text, text: text}}

@@ -21,6 +21,8 @@ PORT = 8099
 ADDRESS = f"http://127.0.0.1:{PORT}"
 FILE, WRITTEN, EDITED = "notes.txt", "first line\nold word\n", "first line\nnew word\n"
 UNTRACKED = "untracked.bin"
+RECALLED = "marmalade"
+"""What the step `recall` searches the history for."""
 
 _COMMANDS = {
     "shell": "echo printed by the shell",
@@ -91,6 +93,8 @@ def _choices(step, tools):
                 "create": {**target, "file_text": WRITTEN},
                 "apply_patch": _patch(f"*** Add File: {FILE}\n{added}"),
             }
+        case "recall":
+            return {name: {"query": RECALLED} for name in tools if name.endswith("history_search")}
         case "read":
             return {
                 "Read": {"file_path": path},

@@ -33,6 +33,7 @@ _COMMANDS = {
     "call": "call.call",
     "hook": "hook.hook",
     "acp": "acp.acp",
+    "mcp": "mcp.mcp",
     "serve": "serve.serve",
     "demo": "demo.demo",
     "schema": "schema.schema",

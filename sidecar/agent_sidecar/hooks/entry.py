@@ -41,9 +41,9 @@ class Entry(NamedTuple):
     @classmethod
     def from_words(cls, words: list[str]) -> Self | None:
         match words:
-            case [*program, "hook", tool, "--data-dir", data_dir] if _is_ours(program):
+            case [*program, "hook", tool, "--data-dir", data_dir] if is_ours(program):
                 return cls(tuple(program), tool, data_dir)
-            case [*program, "hook", tool] if _is_ours(program):
+            case [*program, "hook", tool] if is_ours(program):
                 return cls(tuple(program), tool, None)
         return None
 
@@ -90,7 +90,7 @@ def quoted(words: Iterable[str]) -> str:
     return " ".join(shlex.quote(word).replace("$", "$''") for word in words)
 
 
-def _is_ours(program: list[str]) -> bool:
+def is_ours(program: list[str]) -> bool:
     if not program or not os.path.isabs(program[0]):
         return False
     return tuple(program[1:]) == _AS_MODULE or (

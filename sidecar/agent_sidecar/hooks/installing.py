@@ -10,7 +10,7 @@ from typing import Literal
 
 from . import plugins, receipts, settings, user_files
 from .entry import Entry, portable_line, this_program
-from .places import Place
+from .places import Place, ServerPlace
 from .receipts import Receipt
 
 Action = Literal["created", "updated", "removed", "unchanged"]
@@ -23,7 +23,7 @@ class LeftAlone(Exception):
 
 
 def enable(place: Place, data_dir: str | None) -> Action:
-    with _or_left_alone(place):
+    with or_left_alone(place):
         _check_project(place)
         if sys.platform == "win32" and (place.project or place.tool in _WITHOUT_SH_ON_WINDOWS):
             raise ValueError("these hooks need a POSIX shell, so on Windows use WSL")
@@ -38,13 +38,13 @@ def enable(place: Place, data_dir: str | None) -> Action:
         try:
             receipts.write(place, receipt)
             if after != before:
-                _replace(place, before, after)
+                replace(place, before, after)
         except (OSError, ValueError):
             with suppress(OSError):
                 if earlier:
                     receipts.write(place, earlier)
                 else:
-                    _forget(place, receipt)
+                    forget(place, receipt)
             raise
     if before is None:
         return "created"
@@ -54,19 +54,19 @@ def enable(place: Place, data_dir: str | None) -> Action:
 
 def disable(place: Place) -> Action:
     action: Action = "unchanged"
-    with _or_left_alone(place):
+    with or_left_alone(place):
         _check_project(place)
         before, receipt = user_files.read(place.path), receipts.read(place) or Receipt()
         if before and _holds_hooks(place, before):
             after = _without_hooks(place, before, receipt)
-            _replace(place, before, after)
+            replace(place, before, after)
             action = "removed" if after is None else "updated"
-        _forget(place, receipt)
+        forget(place, receipt)
     return action
 
 
 def is_enabled(place: Place) -> bool:
-    with _or_left_alone(place):
+    with or_left_alone(place):
         return _holds_hooks(place, user_files.read(place.path))
 
 
@@ -83,7 +83,7 @@ def installed_entry(place: Place) -> Entry | None:
 
 def is_whole(place: Place, entry: Entry) -> bool:
     """Whether `enable` would find nothing to add."""
-    with _or_left_alone(place):
+    with or_left_alone(place):
         text = user_files.read(place.path)
         return _with_hooks(place, text, entry) == text
 
@@ -103,7 +103,7 @@ def _program(place: Place) -> tuple[str, ...]:
 
 
 def _holds_hooks(place: Place, text: str | None) -> bool:
-    if text is None or _is_blank(text):
+    if text is None or is_blank(text):
         return False
     return bool(plugins.command_in(text) if place.is_plugin else settings.ours(text, place.tool))
 
@@ -113,7 +113,7 @@ def _with_hooks(place: Place, text: str | None, entry: Entry) -> str:
     if place.is_plugin:
         new = plugins.text_of(place.tool, ["/bin/sh", "-c", line] if place.project else entry.words)
         return text if text and text.replace("\r\n", "\n") == new else new
-    if text is None or _is_blank(text):
+    if text is None or is_blank(text):
         text = (text or "") + settings.new_text(place.tool)
     return settings.add(text, place.tool, line)
 
@@ -135,12 +135,12 @@ def _receipt(place: Place, text: str | None) -> Receipt:
     if text is None:
         made = str(user_files.real(place.path))
         return Receipt(made_file=made, made_folders=user_files.missing_folders(place.path))
-    if _is_blank(text):
+    if is_blank(text):
         return Receipt(blank_file=text)
     return Receipt(empty_parts={} if place.is_plugin else settings.empty_parts(text))
 
 
-def _replace(place: Place, before: str | None, after: str | None) -> None:
+def replace(place: Place | ServerPlace, before: str | None, after: str | None) -> None:
     if user_files.read(place.path) != before:
         raise ValueError("another program has just changed it, so try again")
     if after is None:
@@ -149,17 +149,17 @@ def _replace(place: Place, before: str | None, after: str | None) -> None:
         user_files.write(place.path, after.encode())
 
 
-def _forget(place: Place, receipt: Receipt) -> None:
+def forget(place: Place | ServerPlace, receipt: Receipt) -> None:
     user_files.remove_if_empty(receipt.made_folders)
     receipts.remove(place)
 
 
-def _is_blank(text: str) -> bool:
+def is_blank(text: str) -> bool:
     return not text.removeprefix("\ufeff").strip(" \t\r\n")
 
 
 @contextmanager
-def _or_left_alone(place: Place) -> Iterator[None]:
+def or_left_alone(place: Place | ServerPlace) -> Iterator[None]:
     try:
         yield
     except json.JSONDecodeError as error:

@@ -1,4 +1,4 @@
-"""Where each agent looks for hooks: the user's own, and a project's."""
+"""Where each agent looks for hooks: the user's own, and a project's. Also for MCP servers."""
 
 import os
 import shutil
@@ -26,6 +26,14 @@ _AGENTS = {
     "copilot": _Agent("copilot", "hooks/agent-sidecar.json", ".github/hooks/agent-sidecar.json"),
 }
 TOOLS = tuple(_AGENTS)
+_SERVER_FILES = {
+    "claude-code": ".claude.json",
+    "codex": "config.toml",
+    "gemini": "settings.json",
+    "opencode": "opencode.json",
+    "pi": "mcp.json",
+    "copilot": "mcp-config.json",
+}
 
 
 class Place(NamedTuple):
@@ -52,6 +60,18 @@ class Place(NamedTuple):
         return self.project is not None and (
             self.project == Path.home().resolve() or os.path.realpath(self.path.parent) == own
         )
+
+
+class ServerPlace(NamedTuple):
+    """The user's list of MCP servers for an agent."""
+
+    tool: str
+
+    @property
+    def path(self) -> Path:
+        is_in_home = self.tool == "claude-code" and not os.environ.get("CLAUDE_CONFIG_DIR")
+        folder = Path.home() if is_in_home else settings_folder(self.tool)
+        return folder / _SERVER_FILES[self.tool]
 
 
 def settings_folder(tool: str) -> Path:

@@ -15,7 +15,7 @@ import msgspec
 from ..support import files
 from . import entry, user_files
 from .entry import Entry
-from .places import Place
+from .places import Place, ServerPlace
 
 
 class Receipt(msgspec.Struct):
@@ -30,17 +30,17 @@ class Receipt(msgspec.Struct):
     """For a project: what the launcher runs there."""
 
 
-def read(place: Place) -> Receipt | None:
+def read(place: Place | ServerPlace) -> Receipt | None:
     return _read(_path(place))
 
 
-def write(place: Place, receipt: Receipt) -> None:
+def write(place: Place | ServerPlace, receipt: Receipt) -> None:
     files.make_folder(_folder())
     _write(_path(place), json.dumps(msgspec.to_builtins(receipt)).encode())
     _renew_launcher()
 
 
-def remove(place: Place) -> None:
+def remove(place: Place | ServerPlace) -> None:
     _path(place).unlink(missing_ok=True)
     _renew_launcher()
     user_files.remove_if_empty([str(_folder())])
@@ -72,9 +72,10 @@ def _write(path: Path, data: bytes) -> None:
         user_files.write(path, data)
 
 
-def _path(place: Place) -> Path:
+def _path(place: Place | ServerPlace) -> Path:
     digest = hashlib.sha256(os.fsencode(place.path)).hexdigest()[:16]
-    return _folder() / f"{place.tool}-{digest}.json"
+    kind = "mcp-" if isinstance(place, ServerPlace) else ""  # Gemini has one file for both
+    return _folder() / f"{place.tool}-{kind}{digest}.json"
 
 
 def _folder() -> Path:

@@ -1,18 +1,18 @@
 """`agent-sidecar enable`, `disable` and `status`: the hooks that capture an agent's turns."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
 from agent_sidecar_protocol import SidecarError
 
-from ...hooks import checking, installing, places
+from ...hooks import checking, installing, places, registering
 from ...hooks.checking import Problem
-from ...hooks.places import TOOLS, Place
+from ...hooks.places import TOOLS, Place, ServerPlace
 from ...support import layout
 from .._command import Calls, command
 from .._lookup import latest_here
@@ -20,6 +20,7 @@ from .._output import Output
 from .._text import one_line, short_ids, when
 
 _Json = dict[str, Any]
+P = TypeVar("P", Place, ServerPlace)
 
 _tools_argument = click.argument("tools", nargs=-1, type=click.Choice(TOOLS), metavar="[TOOL]...")
 
@@ -27,7 +28,8 @@ _tools_argument = click.argument("tools", nargs=-1, type=click.Choice(TOOLS), me
 @command()
 @_tools_argument
 @click.option("--project", is_flag=True, help="Only for this folder.")
-def enable(sidecar: Calls, out: Output, tools: tuple[str, ...], project: bool) -> None:
+@click.option("--mcp", is_flag=True, help="Also let the agents search their past sessions.")
+def enable(sidecar: Calls, out: Output, tools: tuple[str, ...], project: bool, mcp: bool) -> None:
     """Have your agents' turns captured, to rewind them.
 
     TOOL is claude-code, codex, gemini, opencode, pi or copilot. With none, it is each agent that
@@ -36,13 +38,17 @@ def enable(sidecar: Calls, out: Output, tools: tuple[str, ...], project: bool) -
 
     Example: agent-sidecar enable claude-code codex
     """
+    _check_options(project, mcp)
     if not (chosen := tools or [tool for tool in TOOLS if places.is_found(tool)]):
         raise click.ClickException(f"no agent was found: name one of {', '.join(TOOLS)}")
     data_dir = str(_root()) if _root_is_chosen() else None
-    done = _change(chosen, project, lambda place: installing.enable(place, data_dir))
+    done = [_outcome(tool) for tool in dict.fromkeys(chosen)]
     for one in done:
+        _change(one, _place(one["tool"], project), lambda place: installing.enable(place, data_dir))
         if not one["error"]:
             one["problems"] = _as_json(checking.problems(_place(one["tool"], project)))
+        if mcp:
+            _change(one, ServerPlace(one["tool"]), lambda place: registering.enable(place, _root()))
 
     def draw() -> None:
         for one in done:
@@ -59,16 +65,23 @@ def enable(sidecar: Calls, out: Output, tools: tuple[str, ...], project: bool) -
 @command()
 @_tools_argument
 @click.option("--project", is_flag=True, help="Undo `enable --project` in this folder.")
-def disable(sidecar: Calls, out: Output, tools: tuple[str, ...], project: bool) -> None:
-    """Take out the hooks that `enable` put in.
+@click.option("--mcp", is_flag=True, help="Take out only the MCP server, and keep the hooks.")
+def disable(sidecar: Calls, out: Output, tools: tuple[str, ...], project: bool, mcp: bool) -> None:
+    """Take out the hooks and MCP server that `enable` put in.
 
     With no TOOL, it is done for every agent. Sessions and their checkpoints stay. Exits with 1 if
     a settings file had to be left alone.
 
     Example: agent-sidecar disable codex
     """
-    done = _change(tools or TOOLS, project, installing.disable)
+    _check_options(project, mcp)
+    done = [_outcome(tool) for tool in dict.fromkeys(tools or TOOLS)]
     for one in done:
+        if not project:  # what went in last comes out first
+            _change(one, ServerPlace(one["tool"]), registering.disable)
+        if mcp:
+            continue
+        _change(one, _place(one["tool"], project), installing.disable)
         if not one["error"]:
             one["problems"] = _as_json(checking.still_enabled(one["tool"], Path.cwd()))
 
@@ -114,18 +127,28 @@ def _place(tool: str, project: bool) -> Place:
     return Place(tool, Path.cwd() if project else None)
 
 
-def _change(tools: Sequence[str], project: bool, act: Callable[[Place], str]) -> list[_Json]:
-    """One agent's failure does not hold up the others."""
-    done = []
-    for tool in dict.fromkeys(tools):
-        place, changes, error = _place(tool, project), [], None
-        try:
-            if (action := act(place)) != "unchanged":
-                changes.append({"path": str(place.path), "action": action})
-        except installing.LeftAlone as left:
-            error = str(left)
-        done.append({"tool": tool, "changes": changes, "problems": [], "error": error})
-    return done
+def _check_options(project: bool, mcp: bool) -> None:
+    if project and mcp:
+        raise click.UsageError(
+            "--mcp does not go with --project: the server is registered once for you, and shows an"
+            " agent only the project that it runs in"
+        )
+
+
+def _outcome(tool: str) -> _Json:
+    return {"tool": tool, "changes": [], "problems": [], "error": None}
+
+
+def _change(outcome: _Json, place: P, act: Callable[[P], str]) -> None:
+    """One file's failure does not hold up the others."""
+    try:
+        action = act(place)
+    except installing.LeftAlone as left:
+        errors = filter(None, (outcome["error"], str(left)))
+        outcome["error"] = "; ".join(dict.fromkeys(errors))
+        return
+    if action != "unchanged":
+        outcome["changes"].append({"path": str(place.path), "action": action})
 
 
 def _finish(out: Output, done: list[_Json], draw: Callable[[], None]) -> None:
@@ -172,7 +195,9 @@ def _latest_session(sidecar: Calls) -> _Json | None:
 
 def _draw_change(out: Output, one: _Json, outcome: str) -> None:
     changes = ", ".join(f"{change['action']} {change['path']}" for change in one["changes"])
-    said = "failed" if one["error"] else f"{outcome} ({changes})" if changes else outcome
+    if one["error"]:
+        outcome = "partly failed" if changes else "failed"
+    said = f"{outcome} ({changes})" if changes else outcome
     out.say(one_line(f"{one['tool']}: {said}"))
 
 

@@ -1,0 +1,1 @@
+"""Serving the history to an agent over the Model Context Protocol, read-only."""

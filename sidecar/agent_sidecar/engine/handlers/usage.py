@@ -16,7 +16,7 @@ def get_usage(context: Context, params: wire.GetUsage) -> wire.SessionUsage:
     return spending.of_session(context.storage, params)
 
 
-@on_worker(wire.SumUsage, queues=after_everything)
+@on_worker(wire.SumUsage)
 def sum_usage(context: Context, params: wire.SumUsage) -> wire.UsageSums:
     from ...sessions import usage_sums
 

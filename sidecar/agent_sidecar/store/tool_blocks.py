@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from . import payloads
-from .database import Database
+from .database import Database, Row
 from .events import SOURCE_RECORD, TOOL_CALL, TOOL_RESULT
 
 _LENGTH = 256
@@ -50,7 +50,7 @@ def every(db: Database) -> Iterator[Block]:
 
 
 def read(db: Database, start: int) -> list[ToolUse]:
-    rows = db.run(
+    rows: list[Row] = db.run(
         "SELECT sequence, type, at, payload FROM events"
         f" WHERE sequence BETWEEN ? AND ? AND {_IS_TOOL_USE}",
         start,

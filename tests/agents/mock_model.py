@@ -74,6 +74,9 @@ def _call(step, tools):
     """A step in the words of the agent that offers these tools."""
     choices = _choices(step, tools)
     if scripting := next((name for name in tools if name.split("/")[-1] == "exec"), None):
+        if step == "recall":
+            name = "ALL_TOOLS.find(tool => tool.name.endsWith('history_search')).name"
+            return scripting, f"text(await tools[{name}]({json.dumps({'query': RECALLED})}))"
         name = "apply_patch" if "apply_patch" in choices else "exec_command"
         return scripting, f"text(await tools.{name}({json.dumps(choices[name])}))"
     return next((name, arguments) for name, arguments in choices.items() if name in tools)

@@ -10,8 +10,14 @@ from tests.agents.mock_model import RECALLED
 
 pytestmark = pytest.mark.timeout(1200)
 
+OPTIONS = {
+    "claude-code": ["mcp__sidecar"],  # one more for --allowedTools
+    "codex": ["-c", "mcp_optional_startup_grace_ms=0"],  # wait for the server, however slow
+}
 
-@pytest.mark.parametrize("agent", ["claude-code", "codex"], indirect=True)
+
+# With its older models, Codex hides MCP tools behind a search that the mock model cannot make.
+@pytest.mark.parametrize("agent", ["claude-code", "codex-scripting"], indirect=True)
 def test_an_agent_finds_an_earlier_session(agent):
     program, tool = agent.program, agent.program.tool
 
@@ -28,9 +34,10 @@ def test_an_agent_finds_an_earlier_session(agent):
     agent.program = program._replace(
         environment=program.environment | {"ENABLE_TOOL_SEARCH": "false"}
     )
-    allowed = ["mcp__sidecar"] if tool == "claude-code" else []
-    agent.run(*program.arguments, *allowed, *program.prompt_flag, "Where is it? [steps: recall]")
-    assert agent.answers()[-2].tool.endswith("history_search")
+    agent.run(
+        *program.arguments, *OPTIONS[tool], *program.prompt_flag, "Where is it? [steps: recall]"
+    )
+    assert "history_search" in str(agent.answers()[-2])
     given = agent.last_request()
     assert f"Session {earlier['session']}" in given
     assert f"message: Keep the {RECALLED} in the cellar" in given

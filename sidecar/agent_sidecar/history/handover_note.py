@@ -92,7 +92,7 @@ def _latest(db: Database, after: int, room: int) -> Iterator[_Part]:
 
 def _shared(parts: list[_Part], room: int) -> list[_Part]:
     """Short parts stay whole, and the long ones share the rest equally."""
-    fitted = {}
+    fitted: dict[_Part, _Part] = {}
     for part in sorted(parts, key=lambda part: _cost(part.text)):
         text = _cut(part.text, room // (len(parts) - len(fitted)) - len(_GAP))
         fitted[part] = part._replace(text=text)

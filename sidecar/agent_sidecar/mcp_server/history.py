@@ -88,9 +88,9 @@ class History:
 
     def _hits(self, sessions: int, **params: Any) -> list[list[wire.Hit]]:
         """A list for each session, as many as asked for if the scope has them."""
-        folder, limit = self._scope.folder, sessions
+        folder, limit = str(self._scope.folder) if self._scope.folder else None, sessions
         while True:
-            request = wire.SearchSessions(cwd=folder and str(folder), limit=limit, **params)
+            request = wire.SearchSessions(cwd=folder, limit=limit, **params)
             hits = self._sidecar.call(request).hits
             found = [list(group) for _, group in groupby(hits, lambda hit: hit.session)]
             kept = [group for group in found if self._scope.holds(group[0].cwd)]

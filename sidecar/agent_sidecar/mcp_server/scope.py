@@ -1,15 +1,19 @@
 """Which sessions an agent may see: by default, those of the project that it was started in."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import agent_sidecar_protocol as wire
 from agent_sidecar_protocol.limits import MAX_PAGE_SIZE
 
-from ..engine.in_process import InProcess
 from ..support.wording import listed
+
+if TYPE_CHECKING:
+    from ..engine.in_process import InProcess
 
 
 class Refused(Exception):

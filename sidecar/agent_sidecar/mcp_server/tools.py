@@ -1,9 +1,10 @@
 """The tools as a model sees them. Each docstring is a tool's description."""
 
+import inspect
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -13,10 +14,10 @@ from pydantic import Field
 from agent_sidecar_protocol import SidecarError
 
 from .. import __version__
-from ..engine.in_process import InProcess
-from . import replies
-from .history import History
 from .scope import Refused, Scope
+
+if TYPE_CHECKING:
+    from .history import History
 
 _INSTRUCTIONS = (
     "The recorded history of earlier coding-agent sessions. Search it when the user refers to past"
@@ -32,7 +33,12 @@ def serve(data_dir: str | None, scope: Scope) -> None:
     one_at_a_time = threading.Lock()
 
     @contextmanager
-    def history() -> Iterator[History]:
+    def history() -> Iterator["History"]:
+        # An agent waits for the list of tools at each start, and may never call one.
+        from ..engine.in_process import InProcess
+        from . import replies
+        from .history import History
+
         try:
             with one_at_a_time, InProcess(data_dir) as sidecar:
                 yield History(sidecar, scope)
@@ -80,5 +86,7 @@ def serve(data_dir: str | None, scope: Scope) -> None:
     )
     read_only = ToolAnnotations(read_only_hint=True, destructive_hint=False, open_world_hint=False)
     for tool in (history_search, history_read, history_sessions, history_file_changes):
-        server.add_tool(tool, annotations=read_only, structured_output=False)
+        server.add_tool(
+            tool, description=inspect.getdoc(tool), annotations=read_only, structured_output=False
+        )
     server.run()

@@ -1,5 +1,6 @@
 """`agent-sidecar mcp`: the history, for an agent to search."""
 
+import gc
 from pathlib import Path
 
 import click
@@ -17,7 +18,10 @@ def mcp(all_projects: bool, data_dir: str | None) -> None:
 
     Example: agent-sidecar mcp --all-projects
     """
+    gc.disable()  # loading makes many objects and little garbage, and Codex waits only a second
     from ...mcp_server import tools  # slow to load, and `--help` need not wait for it
     from ...mcp_server.scope import Scope
 
+    gc.freeze()
+    gc.enable()
     tools.serve(data_dir, Scope(None) if all_projects else Scope.around(Path.cwd()))

@@ -108,9 +108,17 @@ export interface Calls {
     params: GetMessages;
     result: Messages;
   };
+  "session/handoverContext": {
+    params: GetHandoverContext;
+    result: ResumeContext;
+  };
   "session/usage": {
     params: GetUsage;
     result: SessionUsage;
+  };
+  "session/sumUsage": {
+    params: SumUsage;
+    result: UsageSums;
   };
   "checkpoint/create": {
     params: CreateCheckpoint;
@@ -859,6 +867,19 @@ export interface Messages {
   system?: string | null;
 }
 /**
+ * The task, the newest summary, the changed files and the latest messages, then `prompt`.
+ *
+ * Secrets are redacted. `maxBytes` bounds the text without its `prompt`, and is at least 1,000.
+ */
+export interface GetHandoverContext {
+  /**
+   * session id or URI
+   */
+  session: string;
+  prompt?: string;
+  maxBytes?: number;
+}
+/**
  * Tokens and cost, by turn and in all. A compaction hides none, and a fork starts with none.
  *
  * `byModel` adds `models`. With `subagents`, those at every depth count too, each in the turn
@@ -903,6 +924,41 @@ export interface TurnUsage {
 export interface ModelUsage {
   model?: string | null;
   usage: Usage;
+}
+/**
+ * Tokens and cost over every session of the data directory. Days are in local time.
+ *
+ * `cwd` keeps the sessions of a folder and those below it. `after` and `before` keep what was
+ * spent from the one up to the other, in milliseconds since 1970.
+ */
+export interface SumUsage {
+  by?: "project" | "model" | "day";
+  cwd?: string | null;
+  after?: number | null;
+  before?: number | null;
+}
+/**
+ * Days are in order, and other groups the largest first. `warnings` name what is left out.
+ */
+export interface UsageSums {
+  groups: UsageGroup[];
+  total: UsageGroup;
+  warnings: string[];
+}
+/**
+ * `name` is a folder, a model or a day such as `2026-03-01`, and null where that is unknown.
+ *
+ * `cost` is null if no event gives one. `unpricedTokens` counts the tokens that it leaves out.
+ */
+export interface UsageGroup {
+  name?: string | null;
+  sessions: number;
+  inputTokens: number;
+  outputTokens: number;
+  cacheReadTokens: number;
+  cacheWriteTokens: number;
+  cost?: number | null;
+  unpricedTokens: number;
 }
 /**
  * Captures a folder as a turn left it, or with `at: "start"` as the turn found it.
@@ -1032,6 +1088,8 @@ export interface FileEditContent {
 }
 /**
  * The files that some turns changed, and with `patch: true` a unified patch.
+ *
+ * `path` keeps one file, or those of one folder. It is absolute or relative to the workspace.
  */
 export interface GetDiff {
   /**
@@ -1044,6 +1102,7 @@ export interface GetDiff {
   workspace?: string | null;
   source?: "both" | "checkpoints" | "edits";
   patch?: boolean;
+  path?: string | null;
 }
 /**
  * `patch` is for `git apply`, so its paths start at the top of the repository.
@@ -1369,7 +1428,8 @@ export interface GetSessionInfo {
  * The sessions of the data directory, or of one `cwd`, the last written first.
  *
  * `hideEmpty` leaves out the imported sessions that have no conversation. `prefix` keeps only the
- * sessions whose id begins with it.
+ * sessions whose id begins with it, `tool` those with that `host`, and `project` those whose
+ * folder has that name. `after` and `before` bound the last write, in milliseconds.
  */
 export interface ListSessions {
   cwd?: string | null;
@@ -1377,6 +1437,10 @@ export interface ListSessions {
   cursor?: string | null;
   hideEmpty?: boolean;
   prefix?: string | null;
+  tool?: string | null;
+  project?: string | null;
+  after?: number | null;
+  before?: number | null;
 }
 /**
  * `nextCursor` is null on the last page. `unreadable` comes with the first.
@@ -1510,14 +1574,22 @@ export interface ForkedWorktree {
   warnings?: string[];
 }
 /**
- * The sessions with a title, message or edited path that has every word, the best first.
+ * The sessions with a title, message, path, command or tool use that has every word.
  *
- * Any text is a valid query. Case and accents are ignored, words in double quotes must stand
- * together, and a word of four letters or more also matches the start of a longer one. It finds
- * all that was sent before it.
+ * The best come first, and conversation ranks above tool calls, and those above their output. Of
+ * a long call or output, only the start and the end are searched. It finds all that was sent
+ * before it.
  *
- * `cwd` keeps the sessions of a folder and those below it. `file` keeps those that edited a path
- * ending so, and needs no query. `after` and `before` bound the match's time, in milliseconds.
+ * Any text is a valid query. Case, accents and Unicode form are ignored, words in double quotes
+ * must stand together, and a word of four letters or more also matches the start of a longer one.
+ * The words inside an identifier count too.
+ *
+ * `limit` counts sessions, and each gives up to `hitsPerSession` hits in a row, its best first.
+ *
+ * `cwd` keeps the sessions of a folder and those below it, `project` those whose folder has that
+ * name, and `tool` those with that `host`. `file` keeps those that edited a path ending so.
+ * `after` and `before` bound the match's time, in milliseconds. With an empty query, each of these
+ * but `cwd` gives the newest matches.
  */
 export interface SearchSessions {
   query: string;
@@ -1526,25 +1598,34 @@ export interface SearchSessions {
   file?: string | null;
   after?: number | null;
   before?: number | null;
+  tool?: string | null;
+  project?: string | null;
+  hitsPerSession?: number;
   workDoneToken?: number | string | null;
 }
 export interface SearchResult {
   hits: Hit[];
 }
 /**
- * A session's best match. `snippet` is one line of plain text; `at` is milliseconds since 1970.
+ * A match. `snippet` is one line of plain text; `at` is milliseconds since 1970.
  *
- * `sequence` and `turnId` are those of a message.
+ * `sequence` and `turnId` are those of the event that matched, which a title or path does not
+ * have. `turnNumber` counts from 1, and `place` joins it to the event's number, as in `@3:120`,
+ * or `@0:2` before any turn. A path's turn is that of its last edit.
+ * `tool` is the session's `host`. A `command` is one that a person typed, such as `/init`.
  */
 export interface Hit {
   session: string;
   title?: string | null;
   cwd?: string | null;
-  kind: "title" | "message" | "path";
+  kind: "title" | "message" | "path" | "command" | "toolCall" | "toolResult";
   snippet: string;
   sequence?: number | null;
   turnId?: string | null;
   at: number;
+  turnNumber?: number | null;
+  place?: string | null;
+  tool?: string | null;
 }
 /**
  * Asks for `session/changed` on one session, or without `session` for `session/listChanged`.
@@ -1764,18 +1845,23 @@ export interface Source {
 /**
  * Writes a session, open or not, to a new file. It never overwrites.
  *
- * `jsonl` imports again, `markdown` is for reading, and `vscode` is a `session.db` for VS Code.
+ * `jsonl` imports again, and `vscode` is a `session.db` for VS Code. `html` and `markdown` are for
+ * reading. Only they take `redact`, which hides the secrets that it recognises, and `fromTurnId`
+ * and `toTurnId`, the first and last turn to write.
  */
 export interface ExportSession {
   /**
    * session id or URI
    */
   session: string;
-  format: "jsonl" | "markdown" | "vscode";
+  format: "jsonl" | "markdown" | "vscode" | "html";
   /**
    * absolute path
    */
   targetPath: string;
+  redact?: boolean;
+  fromTurnId?: string | null;
+  toTurnId?: string | null;
   workDoneToken?: number | string | null;
 }
 /**

@@ -69,8 +69,8 @@ editorTest("the extension in VS Code", {
 
   async "opens a transcript"({ editor }) {
     await editor.row(SESSION).click();
-    await editor.line(FIRST_TURN).waitFor();
-    await editor.line("path: client.py").waitFor();
+    await editor.transcript.getByText(FIRST_TURN).waitFor();
+    await editor.transcript.getByText("write_file client.py").waitFor();
   },
 
   async "forks from a turn"({ editor, project }) {
@@ -80,7 +80,7 @@ editorTest("the extension in VS Code", {
     const forks = sessions.filter(({ kind }) => kind === "fork").map(({ session }) => session);
     assert.equal(forks.length, 2);
     assert.equal(await turnCount(project, forks[1]!), 1);
-    await editor.row(`${SESSION} (fork)`).waitFor();
+    await editor.row(`${SESSION} (fork at turn 1)`).waitFor();
     await editor.clearNotifications();
   },
 
@@ -112,7 +112,7 @@ editorTest("the extension in VS Code", {
   async "undoes the rewind"({ editor, project }) {
     await editor.command("Agent Sessions: Undo Rewind");
     await editor.pick(SESSION, { without: "fork" });
-    await editor.pick("Rewind");
+    await editor.pick("before the rewind to the end of turn 1");
     await editor.confirm("Undo");
     await editor.notification("Undone").waitFor();
     assert.equal(project.read("retry.py"), RETRY_WITH_BACKOFF);
@@ -172,7 +172,7 @@ editorTest("the extension in VS Code", {
     await editor.quickInput.getByText("No session matches.").waitFor();
     await editor.type("Search the titles", "parsn");
     await editor.pick("Plan the garden");
-    await editor.line("Sow parsnips in March.").waitFor();
+    await editor.transcript.locator(".found").getByText("Sow parsnips in March.").waitFor();
   },
 
   async "forks a turn into its own worktree"({ editor, project }) {
@@ -206,15 +206,13 @@ editorTest("the extension in VS Code", {
     await editor.confirm("Import a Copy");
     await editor.notification("Imported 1 session").getByRole("button", { name: "Open Folder" }).waitFor();
     const { sessions } = await project.host.call("session/list", {});
-    const copy = sessions.find(
-      ({ title, session }) => title === "Try a circuit breaker" && session !== "breaker",
-    )!;
+    const copy = sessions.find(({ title }) => title === "Try a circuit breaker (copy)")!;
     await project.host.call("session/open", { session: copy.session });
     const { env } = await project.host.call("environment/get", { session: copy.session });
     assert.deepEqual(env, { API_KEY: "the new key" });
     assert.equal(readFileSync(join(destination, "retry.py"), "utf8"), RETRY_WITH_BACKOFF);
     assert.equal(copy.cwd, destination);
-    await editor.row("Try a circuit breaker").nth(1).waitFor(); // It moves the rows below it.
+    await editor.row("Try a circuit breaker (copy)").waitFor(); // It moves the rows below it.
     await editor.clearNotifications();
   },
 

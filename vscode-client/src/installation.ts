@@ -97,6 +97,12 @@ class Installation {
         cwd: this.storage,
         signal,
         windowsHide: true,
+      }).catch((error: Error & { stdout?: string; stderr?: string }) => {
+        if (signal?.aborted) throw error;
+        const output = `${error.stdout ?? ""}${error.stderr ?? ""}`;
+        log?.(output);
+        const reason = reasonIn(error.stderr || output) || error.message;
+        throw Object.assign(error, { message: `${message} failed: ${reason}` });
       });
       log?.(stdout + stderr);
     };
@@ -121,6 +127,13 @@ class Installation {
     const content = await readFile(this.wheel);
     return path.join(this.storage, `${createHash("sha256").update(content).digest("hex")}.txt`);
   }
+}
+
+/** pip and uv mark their verdict, and say much before it. Other programs end with theirs. */
+function reasonIn(output: string): string {
+  const lines = output.trim().split(/\r?\n/);
+  const verdict = lines.findIndex((line) => /^\s*(error\b|×)/i.test(line));
+  return lines.slice(verdict).join("\n").trim();
 }
 
 function programIn(environment: string, name: string): string {

@@ -7,6 +7,7 @@ import { test } from "node:test";
 import { isCaptured } from "../extension/src/core/capture";
 import { Catalog } from "../extension/src/core/catalog";
 import { enable } from "../extension/src/core/enabling";
+import { Rows } from "../extension/src/core/rows";
 import { withSession } from "../extension/src/core/session";
 import { Turns } from "../extension/src/core/turns";
 import { findOnPath } from "../src/executable";
@@ -17,7 +18,8 @@ test("the catalog holds a folder's sessions, with forks and subagents under them
   const folder = join(scratch(), "app");
   await sidecar.call("session/open", { session: "here", cwd: join(folder, "src") });
   await sidecar.call("session/open", { session: "elsewhere", cwd: `${folder}-2` });
-  await sidecar.call("session/open", { session: "anywhere" });
+  await sidecar.call("session/open", { session: "anywhere", title: "No folder" });
+  await sidecar.call("session/open", { session: "nameless" });
   await sidecar.call("session/fork", { session: "here", newSession: "fork" });
   await sidecar.call("run/prepare", { callingSession: "here", newSession: "child" });
   await sidecar.call("run/prepare", { callingSession: "elsewhere", newSession: "other-child" });
@@ -36,6 +38,43 @@ test("the catalog holds a folder's sessions, with forks and subagents under them
   await sidecar.call("session/delete", { session: "here" });
   assert.equal(await catalog.update(["here"]), true);
   assert.ok(under().includes("fork") && !under().includes("here"));
+  assert.ok(!under().includes("child"));
+
+  catalog.showsAll = true;
+  await catalog.load([folder]);
+  assert.deepEqual(under(), ["anywhere", "child", "elsewhere", "fork", "nameless"]);
+});
+
+test("a subagent that is older than its parent is under it", async (t) => {
+  const { sidecar } = start(t);
+  await sidecar.call("session/open", { session: "parent" });
+  await sidecar.call("run/prepare", { callingSession: "parent", newSession: "child" });
+  await sidecar.call("session/delete", { session: "parent" });
+  await sidecar.call("session/open", { session: "parent" });
+  const catalog = new Catalog(sidecar);
+  await catalog.load([]);
+  assert.equal(catalog.under().length, 1);
+  assert.equal(catalog.under("parent")[0]?.session, "child");
+});
+
+test("only the rows that differ are redrawn, and a new order only when it is asked for", async () => {
+  type Row = { key: string; text?: string };
+  const rows = new Rows<Row>(({ key }) => key);
+  const [a, b, inner]: Row[] = [{ key: "a" }, { key: "b" }, { key: "inner" }];
+  rows.keep(undefined, [a!, b!]);
+  rows.keep(a, [inner!]);
+  const redrawn = (top: string[], under: Row[], reorder = false) =>
+    rows.compare({
+      read: (parent) => Promise.resolve(parent ? under : top.map((key) => ({ key }))),
+      looksOutdated: ({ text }) => text === "new",
+      reorder,
+    });
+  assert.deepEqual(await redrawn(["b", "a"], [{ key: "inner" }]), []);
+  assert.deepEqual(await redrawn(["b", "a"], [{ key: "inner" }], true), [undefined]);
+  assert.equal((await redrawn(["b", "a"], [{ key: "inner", text: "new" }]))[0], inner);
+  assert.deepEqual(await redrawn(["b", "a"], [{ key: "inner" }, { key: "more" }]), [a]);
+  rows.collapsed.add(a!);
+  assert.deepEqual(await redrawn(["b", "a"], []), []);
 });
 
 test("the latest session is one that ran in the folder, and no subagent", async (t) => {

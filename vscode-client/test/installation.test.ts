@@ -1,8 +1,9 @@
 /** Finding the sidecar, and installations that fail. package.test.ts has one that works. */
 import assert from "node:assert/strict";
-import { readdirSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
+import { linkCommand } from "../extension/src/core/command";
 import { findConfigured } from "../extension/src/core/settings";
 import { findSidecar, installSidecar } from "../src";
 import { findOnPath, programFile } from "../src/executable";
@@ -35,6 +36,25 @@ test("without a wheel nothing is found, and the error says where to get one", as
     const options = { wheel, folder: scratch(), searchPath: "" };
     assert.equal(await findSidecar(options), undefined);
     await assert.rejects(installSidecar(options), /no wheel .* agent-sidecar-client\/dist/);
+  }
+});
+
+test("a failed installation gives the step and the installer's reason, and leaves nothing", async () => {
+  const folder = scratch();
+  const installing = installSidecar({ wheel: anyWheel(), folder });
+  await assert.rejects(installing, { message: /^Downloading its dependencies failed: error.*any/is });
+  assert.deepEqual(readdirSync(folder), []);
+});
+
+test("the command's folder holds it alone, and follows a new installation", async () => {
+  const folder = path.join(scratch(), "bin");
+  const name = programFile("tool");
+  for (const text of ["old", "new"]) {
+    const file = path.join(scratch(), name);
+    writeFileSync(file, text, { mode: 0o755 });
+    await linkCommand(file, folder);
+    assert.deepEqual(readdirSync(folder), [name]);
+    assert.equal(readFileSync(path.join(folder, name), "utf8"), text);
   }
 });
 

@@ -23,11 +23,12 @@ export function activate(context: vscode.ExtensionContext): SessionDataService {
     log: (line) => log.info(line),
   });
   const view = new SessionsView(sidecar, setup, log);
+  const app = { sidecar, setup, view, log };
   context.subscriptions.push(
     view,
     registerDiffs(sidecar),
-    registerTranscripts(sidecar),
-    registerCommands({ sidecar, setup, view, log }),
+    registerTranscripts(app),
+    registerCommands(app),
     vscode.workspace.onDidChangeConfiguration((change) => {
       // A sidecar that has yet to start will read the new path by itself.
       const pathChanged = change.affectsConfiguration("agentSidecar.path");
@@ -41,6 +42,7 @@ export function activate(context: vscode.ExtensionContext): SessionDataService {
     }),
   );
   void view.reload();
+  setup.addToTerminals().catch((error: unknown) => log.warn(`Not added to PATH: ${String(error)}`));
   service = new SessionDataService(sidecar);
   // All extensions share the sidecar, so none of them may end it.
   return Object.assign(service, { dispose: () => Promise.resolve() });

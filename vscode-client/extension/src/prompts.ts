@@ -6,7 +6,7 @@ import type { CallOptions, wire } from "../../src";
 import type { App } from "./app";
 import { errorLine, oneLine, plain } from "./core/text";
 import type { LabelledTurn } from "./core/turns";
-import { type Node, summaryOf, titleOf } from "./view/nodes";
+import { type Node, sessionNodes, summaryOf, titleOf } from "./view/nodes";
 
 /** Quick work shows nothing: it would flicker, and the editor hides the last of a burst of notices. */
 const PROGRESS_AFTER_MS = 500;
@@ -20,6 +20,14 @@ export function offer(message: string, button: string, action: () => PromiseLike
   Promise.resolve(vscode.window.showInformationMessage(plain(message), button))
     .then((chosen) => chosen && action())
     .catch(showError);
+}
+
+/** A notification whose buttons run commands, given by their titles. */
+export function offerCommands(message: string, commands: Record<string, string>): void {
+  void vscode.window.showInformationMessage(plain(message), ...Object.keys(commands)).then((chosen) => {
+    const command = chosen && commands[chosen];
+    return command && vscode.commands.executeCommand(command);
+  });
 }
 
 export function offerFolder(message: string, folder: string): void {
@@ -88,10 +96,10 @@ export async function browse(options: vscode.OpenDialogOptions): Promise<string>
 
 export async function chooseSession({ view }: App, node?: Node): Promise<wire.SessionInfo> {
   if (node) return node.info;
-  const items = (await view.sessions()).map((info) => ({
-    label: titleOf(info),
-    description: summaryOf(info),
-    info,
+  const items = sessionNodes(await view.sessions()).map((one) => ({
+    label: titleOf(one.info),
+    description: summaryOf(one),
+    info: one.info,
   }));
   if (items.length === 0) throw new Error("This workspace has no sessions.");
   return (await pick("Choose a session", items)).info;
@@ -104,7 +112,7 @@ export async function chooseTurn(
   prompt: string,
   node?: Node,
 ): Promise<LabelledTurn | undefined> {
-  if (node && node.kind !== "session") return node.turn;
+  if (node && "turn" in node) return node.turn;
   const items = (await view.turns.of(session)).map((turn) => ({
     label: turn.label,
     description: `turn ${turn.number}`,

@@ -1,9 +1,11 @@
 /** Turns the settings into the executable and data directory to use. */
 
 import { homedir } from "node:os";
+import path from "node:path";
 import * as vscode from "vscode";
 
 import { findSidecar, type InstallOptions } from "../../src";
+import { linkCommand } from "./core/command";
 import { findConfigured, resolveSetting } from "./core/settings";
 
 export class NotInstalled extends Error {
@@ -15,7 +17,7 @@ export class NotInstalled extends Error {
 export class Setup {
   readonly installation: InstallOptions;
 
-  constructor(context: vscode.ExtensionContext) {
+  constructor(private readonly context: vscode.ExtensionContext) {
     this.installation = { wheel: context.asAbsolutePath("dist"), folder: context.globalStorageUri.fsPath };
   }
 
@@ -25,6 +27,21 @@ export class Setup {
     const found = await findSidecar(this.installation);
     if (!found) throw new NotInstalled();
     return found;
+  }
+
+  /** Puts the extension's own installation, if there is one, last on the PATH of new terminals. */
+  async addToTerminals(): Promise<void> {
+    const variables = this.context.environmentVariableCollection;
+    const own = await findSidecar({ ...this.installation, searchPath: "" });
+    if (!own) return variables.clear();
+    const folder = path.join(this.context.globalStorageUri.fsPath, "bin");
+    await linkCommand(own, folder);
+    variables.description = "Adds the agent-sidecar command";
+    // A login shell may set PATH anew, so it is added after the shell's start too.
+    variables.append("PATH", path.delimiter + folder, {
+      applyAtProcessCreation: true,
+      applyAtShellIntegration: true,
+    });
   }
 
   dataDir(): string | undefined {

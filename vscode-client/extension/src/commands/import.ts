@@ -1,10 +1,10 @@
 /** Imports other tools' sessions: from where they keep them, or from a chosen file or folder. */
 
-import * as vscode from "vscode";
+import type * as vscode from "vscode";
 
 import type { App, Command } from "../app";
 import { count, oneLine } from "../core/text";
-import { browse, inform, offer, pick, withProgress } from "../prompts";
+import { browse, offerCommands, pick, withProgress } from "../prompts";
 
 export const importSessions: Command = async (app) => {
   const paths = await choosePaths(app);
@@ -24,11 +24,12 @@ export const importSessions: Command = async (app) => {
   const hidden = sessions.size - shown.length;
   let report = `Imported ${count(sessions.size, "session")}.`;
   if (hidden > 0)
-    report += ` Not shown here, but found by search: ${hidden} from other folders or with no conversation.`;
-  if (warnings === 0) return inform(report);
-  offer(`${report} The log has ${count(warnings, "warning")}.`, "Show Log", () =>
-    vscode.commands.executeCommand("agentSidecar.showLog"),
-  );
+    report += ` Not shown here: ${hidden} from other folders, or with no conversation or parent.`;
+  if (warnings > 0) report += ` The log has ${count(warnings, "warning")}.`;
+  offerCommands(report, {
+    ...(hidden > 0 && { "Show All Sessions": "agentSidecar.showAll" }),
+    ...(warnings > 0 && { "Show Log": "agentSidecar.showLog" }),
+  });
 };
 
 async function choosePaths({ sidecar }: App): Promise<string[]> {

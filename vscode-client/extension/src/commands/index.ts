@@ -14,7 +14,7 @@ import { install } from "./install";
 import { markReviewed } from "./review";
 import { rewind, takeBack, undoRewind } from "./rewind";
 import { search } from "./search";
-import { copyResumeContext, deleteSession, fork, forkWorktree, rename } from "./sessions";
+import { copyResumeContext, deleteSession, fork, forkWorktree, rename, undelete } from "./sessions";
 import { exportSnapshot, importSnapshot } from "./snapshots";
 
 const COMMANDS: Record<string, Command> = {
@@ -33,16 +33,37 @@ const COMMANDS: Record<string, Command> = {
   rename,
   rewind,
   search,
+  showAll: ({ view }) => view.showAll(true),
   showLog: ({ log }) => log.show(),
   showTranscript,
+  showWorkspace: ({ view }) => view.showAll(false),
   takeBack,
+  undelete,
   undoRewind,
 };
 
+/** Those that a row offers. The editor hands them `undefined` for a row that it is redrawing. */
+const ON_ROWS = new Set([
+  "copyResumeContext",
+  "delete",
+  "exportSnapshot",
+  "fork",
+  "forkWorktree",
+  "markReviewed",
+  "rename",
+  "rewind",
+  "showTranscript",
+  "undoRewind",
+]);
+
 export function registerCommands(app: App): vscode.Disposable {
   const registered = Object.entries(COMMANDS).map(([name, command]) =>
-    vscode.commands.registerCommand(`agentSidecar.${name}`, async (node?: Node) => {
+    vscode.commands.registerCommand(`agentSidecar.${name}`, async (...given: (Node | undefined)[]) => {
+      const [node] = given;
       try {
+        if (given.length > 0 && !node && ON_ROWS.has(name)) {
+          throw new Error("The list changed just as you clicked, so nothing was done. Try again.");
+        }
         await command(app, node);
       } catch (error) {
         app.log.warn(`${name}: ${messageOf(error)}`);

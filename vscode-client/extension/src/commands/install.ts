@@ -9,5 +9,6 @@ export const install: Command = async ({ setup, view, log }) => {
     installSidecar({ ...setup.installation, ...work, log: (line) => log.info(line) }),
   );
   await view.reload();
-  inform("agent-sidecar is installed.");
+  await setup.addToTerminals();
+  inform("agent-sidecar is installed, and is on the PATH of this editor's new terminals.");
 };

@@ -4,7 +4,7 @@ import type { Command } from "../app";
 import { withSession } from "../core/session";
 
 export const markReviewed: Command = async ({ sidecar }, node) => {
-  if (node?.kind !== "file") return;
+  if (node?.kind !== "file") throw new Error("Choose a file in the Agent Sessions view.");
   const { session } = node.info;
   const { uri, nonce, reviewed } = node.file;
   await withSession(sidecar, session, () =>

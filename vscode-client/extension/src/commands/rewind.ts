@@ -8,11 +8,12 @@ import { type CallOptions, SidecarError, type wire } from "../../../src";
 import type { App, Command } from "../app";
 import { isCaptured } from "../core/capture";
 import { Catalog } from "../core/catalog";
-import { conversationStays, describeRewind } from "../core/preview";
+import { conversationStays, describeRewind, describeUnsaved } from "../core/preview";
 import { withSession } from "../core/session";
 import { count, oneLine } from "../core/text";
 import { chooseSession, chooseTurn, inform, offer, pick, withProgress } from "../prompts";
 import { titleOf } from "../view/nodes";
+import { unsavedAmong } from "./unsaved";
 
 const PARTS = [
   { label: "Files and conversation", files: true, conversation: true },
@@ -127,6 +128,15 @@ async function previewAndApply(app: App, info: wire.SessionInfo, step: Step): Pr
     withProgress(title, (work) => withSession(app.sidecar, info.session, () => step.call(flags, work)));
   const plan = await run("Working out what would change", { dryRun: true });
   const { question, done, note } = await step.word(plan);
+  const unsaved = await unsavedAmong(plan);
+  if (unsaved.length > 0) {
+    const options = { modal: true, detail: `${describeRewind(plan)}\n\n${describeUnsaved(unsaved)}` };
+    if (!(await vscode.window.showWarningMessage(question, options, "Save and Continue"))) return;
+    for (const { path, save } of unsaved) {
+      if (!(await save())) throw new Error(`${path} could not be saved, so nothing was put back.`);
+    }
+    return previewAndApply(app, info, step);
+  }
   const { sessions } = await app.sidecar.call("session/tree", { session: info.session });
   const isRunning = sessions.some((one) => one.running && (one === sessions[0] || one.kind === "child"));
   const force = plan.conflicts.length > 0 || !!plan.busy || isRunning;

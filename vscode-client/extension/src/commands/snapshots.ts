@@ -7,7 +7,8 @@ import * as vscode from "vscode";
 
 import { SidecarError, type wire } from "../../../src";
 import type { App, Command } from "../app";
-import { count, oneLine } from "../core/text";
+import { setTitle } from "../core/session";
+import { count, messageOf, oneLine } from "../core/text";
 import { browse, chooseSession, inform, offerFolder, pick, withProgress } from "../prompts";
 import { titleOf } from "../view/nodes";
 
@@ -61,8 +62,15 @@ async function load(app: App, params: wire.ImportSnapshot): Promise<wire.Landed>
     if (!(await vscode.window.showWarningMessage(question, { modal: true }, "Import a Copy"))) {
       throw new vscode.CancellationError();
     }
-    return load(app, { ...params, freshIds: true });
+    const copy = await load(app, { ...params, freshIds: true });
+    await nameAsCopy(app, copy.session).catch((error: unknown) => app.log.warn(messageOf(error)));
+    return copy;
   }
+}
+
+async function nameAsCopy({ sidecar }: App, session: string): Promise<void> {
+  const info = await sidecar.call("session/info", { session });
+  if (info?.title) await setTitle(sidecar, session, `${info.title} (copy)`);
 }
 
 async function askFor(locations: string[]): Promise<Record<string, string>> {

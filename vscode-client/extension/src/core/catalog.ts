@@ -11,6 +11,8 @@ export class Catalog {
   /** The shown sessions by parent, the last written first. */
   private families = new Map<string | undefined, wire.SessionInfo[]>();
   unreadable: wire.UnreadableSession[] = [];
+  /** Whether the next load shows every session, whatever its folder. */
+  showsAll = false;
 
   constructor(private readonly sidecar: Sidecar) {}
 
@@ -86,17 +88,29 @@ export class Catalog {
     }
   }
 
-  /** One that is younger than its child has only reused the id of a deleted parent. */
+  /**
+   * One that is younger than its fork has only reused the id of a deleted parent. A subagent may well
+   * be the older: some agents start theirs before the first prompt.
+   */
   private parentOf(info: wire.SessionInfo): wire.SessionInfo | undefined {
-    const parent = info.parent ? this.sessions.get(info.parent) : undefined;
-    return parent && parent.createdAt <= info.createdAt ? parent : undefined;
+    const parent = this.sessions.get(info.parent ?? "");
+    if (!parent || this.isOwnAncestor(info)) return undefined;
+    return info.kind === "child" || parent.createdAt <= info.createdAt ? parent : undefined;
   }
 
-  /** A session that names no folder goes with its parent, or else belongs everywhere. */
+  private isOwnAncestor({ session, parent }: wire.SessionInfo): boolean {
+    const seen = new Set<string>();
+    for (let id = parent; id && !seen.has(id); id = this.sessions.get(id)?.parent) seen.add(id);
+    return seen.has(session);
+  }
+
+  /** A session that names no folder goes with its parent, or else belongs everywhere if it has a title. */
   private isShown(info: wire.SessionInfo): boolean {
-    if (this.folders.length === 0 || this.ranHere(info)) return true;
+    if (this.showsAll) return true;
     const parent = this.parentOf(info);
-    return parent ? this.isShown(parent) : !info.cwd;
+    if (info.kind === "child" && !parent) return false;
+    if (this.folders.length === 0 || this.ranHere(info)) return true;
+    return parent ? this.isShown(parent) : !info.cwd && !!info.title;
   }
 
   private ranHere({ cwd }: wire.SessionInfo): boolean {

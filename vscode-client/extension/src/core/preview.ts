@@ -43,6 +43,11 @@ export function describeRewind(plan: wire.Rewound): string {
     .join("\n\n");
 }
 
+export function describeUnsaved(files: { path: string }[]): string {
+  const listed = list("These have unsaved changes in an editor:", files, () => "unsaved");
+  return `${listed}\n\nThey are saved first, so that Undo can bring your text back. Then you are asked again.`;
+}
+
 /** What a rewind leaves of a captured session, and how to go back in that too. */
 export function conversationStays(session: string, turn: number, at: "start" | "end"): string {
   const stays = "The conversation belongs to the agent, and stays.";

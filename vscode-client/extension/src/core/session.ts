@@ -15,6 +15,10 @@ export async function withSession<T>(sidecar: Sidecar, session: string, work: ()
   }
 }
 
+export async function setTitle(sidecar: Sidecar, session: string, title: string): Promise<void> {
+  await withSession(sidecar, session, () => sidecar.call("session/update", { session, title }));
+}
+
 /** The events of an open session after number `after`, compacted ones too. */
 export async function* eventsOf(sidecar: Sidecar, session: string, after = 0): AsyncGenerator<wire.Event> {
   let cursor: number | null | undefined = after;

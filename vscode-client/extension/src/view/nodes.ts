@@ -10,6 +10,8 @@ import type { LabelledTurn } from "../core/turns";
 export interface SessionNode {
   kind: "session";
   info: wire.SessionInfo;
+  /** Whether a session beside it has the same title. */
+  hasTwin?: boolean;
 }
 
 export interface TurnNode {
@@ -25,11 +27,10 @@ export interface FileNode {
   file: wire.DiffFile;
 }
 
-/** Something that a turn's diff cannot show. */
+/** Something that a turn's diff cannot show, or why some rows could not be read. */
 export interface GapNode {
   kind: "gap";
   info: wire.SessionInfo;
-  turn: LabelledTurn;
   text: string;
 }
 
@@ -48,20 +49,65 @@ const FILE_ICONS = {
   rename: "diff-renamed",
 };
 
+export function sessionNodes(sessions: wire.SessionInfo[]): SessionNode[] {
+  const uses = new Map<string, number>();
+  for (const title of sessions.map(titleOf)) uses.set(title, (uses.get(title) ?? 0) + 1);
+  return sessions.map((info) => ({ kind: "session", info, hasTwin: uses.get(titleOf(info)) !== 1 }));
+}
+
 export function titleOf(info: wire.SessionInfo): string {
-  return oneLine(info.title ?? "") || oneLine(info.agent ?? info.session);
+  return oneLine(info.title ?? "") || oneLine(info.agent ?? "") || `Untitled (${oneLine(info.session, 14)})`;
 }
 
 /** What sets a session apart, or else when it was last written: a side bar has no room for both. */
-export function summaryOf(info: wire.SessionInfo): string {
+export function summaryOf({ info, hasTwin }: SessionNode): string {
+  const { word } = SESSION_KINDS[info.kind ?? "ordinary"];
   const marks = joined(" · ", [
     info.interrupted && "interrupted",
     info.running && "running",
-    SESSION_KINDS[info.kind ?? "ordinary"].word,
+    !(word === "fork" && /\bfork\b/.test(info.title ?? "")) && word,
   ]);
   const updated = new Date(info.updatedAt);
   const today = updated.toDateString() === new Date().toDateString();
-  return marks || updated.toLocaleString(undefined, today ? { timeStyle: "short" } : { dateStyle: "medium" });
+  return joined(" · ", [
+    hasTwin && oneLine(info.session, 14),
+    marks || updated.toLocaleString(undefined, today ? { timeStyle: "short" } : { dateStyle: "medium" }),
+  ]);
+}
+
+/** It changes with every write, so it is made only when the pointer asks for it. */
+export function tooltipOf(info: wire.SessionInfo): string {
+  return joined("\n", [
+    info.title,
+    info.interrupted && "Its host stopped before the last turn was finished.",
+    info.model && `Model: ${info.model}`,
+    info.cwd && `Folder: ${info.cwd}`,
+    `Last written: ${new Date(info.updatedAt).toLocaleString()}`,
+    `Id: ${info.session}`,
+  ]);
+}
+
+/** Tells a row from those beside it. */
+export function keyOf(node: Node): string {
+  switch (node.kind) {
+    case "session":
+      return `session ${node.info.session}`;
+    case "turn":
+      return `turn ${node.turn.turnId}`;
+    case "file":
+      return `file ${node.file.path}`;
+    case "gap":
+      return `gap ${node.text}`;
+  }
+}
+
+/** Equal for rows that look the same. Unless `exactly`, it leaves out what keeps changing as a host writes. */
+export function lookOf(node: Node, exactly: boolean): string {
+  const steady =
+    node.kind === "session" && !exactly
+      ? { ...node, info: { ...node.info, updatedAt: 0, interrupted: false } }
+      : node;
+  return JSON.stringify({ ...appearanceOf(steady), command: undefined });
 }
 
 export function itemOf(node: Node): vscode.TreeItem {
@@ -86,15 +132,7 @@ function sessionItem(node: SessionNode): vscode.TreeItem {
   return {
     id: JSON.stringify([info.session]),
     label: titleOf(info),
-    description: summaryOf(info),
-    tooltip: joined("\n", [
-      info.title,
-      info.interrupted && "Its host stopped before the last turn was finished.",
-      info.model && `Model: ${info.model}`,
-      info.cwd && `Folder: ${info.cwd}`,
-      `Last written: ${new Date(info.updatedAt).toLocaleString()}`,
-      `Id: ${info.session}`,
-    ]),
+    description: summaryOf(node),
     iconPath: sessionIcon(info),
     collapsibleState: vscode.TreeItemCollapsibleState.Collapsed,
     command: { command: "agentSidecar.showTranscript", title: "Open", arguments: [node] },
@@ -107,13 +145,15 @@ function sessionIcon({ interrupted, running, kind }: wire.SessionInfo): vscode.T
   return new vscode.ThemeIcon(SESSION_KINDS[kind ?? "ordinary"].icon);
 }
 
-function turnItem({ info, turn }: TurnNode): vscode.TreeItem {
+function turnItem(node: TurnNode): vscode.TreeItem {
+  const { info, turn } = node;
   return {
     id: JSON.stringify([info.session, turn.turnId]),
     label: turn.label,
     description: turn.label !== `Turn ${turn.number}` && `turn ${turn.number}`,
     tooltip: joined("\n", [turn.label, `Turn ${turn.number}, id ${turn.turnId}`]),
     iconPath: new vscode.ThemeIcon("comment"),
+    command: { command: "agentSidecar.showTranscript", title: "Open", arguments: [node] },
     collapsibleState: vscode.TreeItemCollapsibleState.Collapsed,
   };
 }

@@ -56,7 +56,8 @@ def rewind(storage: Storage, task: Task, request: Rewind) -> Rewound:
             proposal = propose(taken_back)
         conversation = _takes_conversation(db, request)
         later = [turn for position, turn in turns.ids(db).items() if position in taken_back]
-        description = f"before the rewind to the {edge} of turn {turn_id}"
+        number = list(turns.ids(db)).index(taken_back.start - (edge == "end")) + 1
+        description = f"before the rewind to the {edge} of turn {number}"
         about = About(description, str(workspace) if workspace else None, conversation)
         chosen = None if request.turn_id else turn_id
 

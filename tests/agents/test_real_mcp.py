@@ -14,6 +14,12 @@ OPTIONS = {
     "claude-code": ["mcp__sidecar"],  # one more for --allowedTools
     "codex": ["-c", "mcp_optional_startup_grace_ms=0"],  # wait for the server, however slow
 }
+FOR_CLAUDE = {
+    "ENABLE_TOOL_SEARCH": "false",  # or it offers an MCP tool only after a search for it
+    "MCP_CONNECTION_NONBLOCKING": "false",  # with the next two: wait for the server, however slow
+    "MCP_CONNECT_TIMEOUT_MS": "60000",
+    "CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "60000",
+}
 
 
 # With its older models, Codex hides MCP tools behind a search that the mock model cannot make.
@@ -30,10 +36,7 @@ def test_an_agent_finds_an_earlier_session(agent):
     [earlier] = types("list")["sessions"]
     types("enable", tool, "--mcp")
 
-    # Otherwise Claude offers an MCP tool only once the model has searched for it.
-    agent.program = program._replace(
-        environment=program.environment | {"ENABLE_TOOL_SEARCH": "false"}
-    )
+    agent.program = program._replace(environment=program.environment | FOR_CLAUDE)
     agent.run(
         *program.arguments, *OPTIONS[tool], *program.prompt_flag, "Where is it? [steps: recall]"
     )

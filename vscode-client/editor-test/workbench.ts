@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
-import type { Locator, Page } from "playwright-core";
+import type { FrameLocator, Locator, Page } from "playwright-core";
 
 export class Workbench {
   constructor(readonly page: Page) {}
@@ -89,6 +89,11 @@ export class Workbench {
     await this.page.keyboard.press("F1");
     await this.quickInput.locator("input[type=text]").fill(`>${title}`);
     await this.pick(title);
+  }
+
+  /** The page of the transcript that is in view. */
+  get transcript(): FrameLocator {
+    return this.page.frameLocator("iframe.webview:visible").frameLocator("#active-frame");
   }
 
   get output(): Locator {

@@ -24,6 +24,13 @@ await build({
   target: "node20",
   external: ["vscode"],
 });
+await build({
+  entryPoints: ["main.ts", "theme.css"].map((name) => path.join(extension, "src", "webview", name)),
+  outdir: path.join(dist, "webview"),
+  absWorkingDir: client,
+  bundle: true,
+  target: "es2022",
+});
 execFileSync(process.execPath, [path.join(client, "scripts", "wheel.mjs"), dist]);
 copyFileSync(path.join(project, "LICENSE"), path.join(extension, "LICENSE"));
 await createVSIX({

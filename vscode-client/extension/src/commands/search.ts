@@ -1,26 +1,29 @@
-/** Searches every session while the user types, and opens the chosen one's transcript. */
+/** Searches every session while the user types, and opens the transcript at the chosen hit. */
 
 import * as vscode from "vscode";
 
 import type { Sidecar, wire } from "../../../src";
 import type { Command } from "../app";
 import { messageOf, oneLine } from "../core/text";
-import { showTranscript } from "../documents/transcripts";
+import { openTranscript } from "../documents/transcripts";
 
 /** `alwaysShow` keeps the editor's own filter from hiding what the sidecar matched. */
-type Item = vscode.QuickPickItem & { alwaysShow: true; session?: string };
+type Item = vscode.QuickPickItem & { alwaysShow: true; hit?: wire.Hit };
+
+const HITS_PER_SESSION = 3;
 
 export const search: Command = async (app) => {
-  const session = await chooseHit(app.sidecar);
-  if (session === undefined) return;
-  const info = await app.sidecar.call("session/info", { session });
+  const chosen = await chooseHit(app.sidecar);
+  if (!chosen) return;
+  const { hit, query } = chosen;
+  const info = await app.sidecar.call("session/info", { session: hit.session });
   if (!info) throw new Error("The session no longer exists.");
-  await showTranscript(app, { kind: "session", info });
+  openTranscript(app, info, { place: { turn: hit.turnNumber, event: hit.sequence, query } });
 };
 
-function chooseHit(sidecar: Sidecar): Promise<string | undefined> {
+function chooseHit(sidecar: Sidecar): Promise<{ hit: wire.Hit; query: string } | undefined> {
   const picker = vscode.window.createQuickPick<Item>();
-  picker.placeholder = "Search the titles, messages and edited paths of all sessions";
+  picker.placeholder = "Search the titles, messages, tool calls and edited paths of all sessions";
   let latest = new AbortController();
   picker.onDidChangeValue(async (query) => {
     latest.abort();
@@ -33,9 +36,9 @@ function chooseHit(sidecar: Sidecar): Promise<string | undefined> {
   });
   return new Promise((resolve) => {
     picker.onDidAccept(() => {
-      const session = picker.selectedItems[0]?.session;
-      if (session === undefined) return;
-      resolve(session);
+      const hit = picker.selectedItems[0]?.hit;
+      if (!hit) return;
+      resolve({ hit, query: picker.value });
       picker.hide();
     });
     picker.onDidHide(() => {
@@ -49,17 +52,19 @@ function chooseHit(sidecar: Sidecar): Promise<string | undefined> {
 
 async function itemsFor(sidecar: Sidecar, query: string, signal: AbortSignal): Promise<Item[]> {
   if (!query.trim()) return [];
-  const { hits } = await sidecar.call("session/search", { query }, { signal });
+  const params = { query, hitsPerSession: HITS_PER_SESSION };
+  const { hits } = await sidecar.call("session/search", params, { signal });
   return hits.length > 0 ? hits.map(itemOf) : [note("No session matches.")];
 }
 
-function itemOf({ session, title, cwd, snippet }: wire.Hit): Item {
+function itemOf(hit: wire.Hit): Item {
+  const { session, title, cwd, snippet, turnNumber } = hit;
   return {
     label: oneLine(title || session),
-    description: oneLine(cwd ?? ""),
+    description: oneLine([turnNumber && `turn ${turnNumber}`, cwd].filter(Boolean).join(" · ")),
     detail: oneLine(snippet, 200),
     alwaysShow: true,
-    session,
+    hit,
   };
 }
 

@@ -1,51 +1,72 @@
-/** Serves a session's transcript as a plain-text document that follows the session. */
+/** Opens a session's exported page in a tab, one for each session, and brings the tabs back after a reload. */
 
 import * as vscode from "vscode";
 
-import type { Sidecar, wire } from "../../../src";
-import type { Command } from "../app";
-import { eventsOf, withSession } from "../core/session";
-import { messageOf } from "../core/text";
-import { renderTranscript } from "../core/transcript";
+import type { wire } from "../../../src";
+import type { App, Command } from "../app";
 import { chooseSession } from "../prompts";
 import { titleOf } from "../view/nodes";
+import type { Place, Saved } from "../webview/messages";
+import { TranscriptTab } from "./transcript-tab";
 
-const SCHEME = "agent-sidecar-transcript";
+const VIEW_TYPE = "agentSidecar.transcript";
+
+const tabs = new Map<string, TranscriptTab>();
 
 export const showTranscript: Command = async (app, node) => {
   const info = await chooseSession(app, node);
-  const path = `/${titleOf(info).replace(/[\\/]/g, " ")}.txt`;
-  const uri = vscode.Uri.from({ scheme: SCHEME, path, query: info.session });
-  await vscode.window.showTextDocument(uri, { preserveFocus: node !== undefined });
+  const place = node && "turn" in node ? { turn: node.turn.number } : undefined;
+  openTranscript(app, info, { place, preserveFocus: node !== undefined });
 };
 
-export function registerTranscripts(sidecar: Sidecar): vscode.Disposable {
-  const stale = new vscode.EventEmitter<vscode.Uri>();
-  const renew = (isStale: (session: string) => boolean) => {
-    for (const { uri } of vscode.workspace.textDocuments) {
-      if (uri.scheme === SCHEME && isStale(uri.query)) stale.fire(uri);
-    }
-  };
+export function openTranscript(
+  app: App,
+  info: wire.SessionInfo,
+  { place, preserveFocus = false }: { place?: Place; preserveFocus?: boolean },
+): void {
+  let [tab] = tabsOf([info.session]);
+  if (tab) {
+    tab.panel.reveal(undefined, preserveFocus);
+  } else {
+    const where = { viewColumn: vscode.ViewColumn.Active, preserveFocus };
+    const options = { enableFindWidget: true, retainContextWhenHidden: true };
+    tab = adopt(
+      app,
+      info.session,
+      vscode.window.createWebviewPanel(VIEW_TYPE, titleOf(info), where, options),
+    );
+  }
+  if (place) tab.goTo(place);
+}
+
+export function registerTranscripts(app: App): vscode.Disposable {
   return vscode.Disposable.from(
-    stale,
-    vscode.workspace.registerTextDocumentContentProvider(SCHEME, {
-      onDidChange: stale.event,
-      provideTextDocumentContent: ({ query }) => read(sidecar, query).catch(messageOf),
+    vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, {
+      deserializeWebviewPanel(panel, saved?: Saved) {
+        // The editor restores a tab when it is first shown, and the session may have a new one by then.
+        if (saved) {
+          for (const tab of tabsOf([saved.session])) tab.panel.dispose();
+          adopt(app, saved.session, panel);
+        } else {
+          panel.dispose();
+        }
+        return Promise.resolve();
+      },
     }),
-    sidecar.on("session/listChanged", ({ changed, removed }) =>
-      renew((session) => changed.includes(session) || removed.includes(session)),
-    ),
-    sidecar.onDidRestart(() => renew(() => true)),
+    app.sidecar.on("session/listChanged", ({ changed, removed }) => {
+      for (const tab of tabsOf([...changed, ...removed])) tab.renew();
+    }),
+    app.sidecar.onDidRestart(() => tabs.forEach((tab) => tab.renew())),
   );
 }
 
-function read(sidecar: Sidecar, session: string): Promise<string> {
-  return withSession(sidecar, session, async () => {
-    const info = await sidecar.call("session/info", { session });
-    const turns = await sidecar.call("turn/list", { session });
-    const localTurns = await sidecar.call("localTurn/list", { session });
-    const events: wire.Event[] = [];
-    for await (const event of eventsOf(sidecar, session)) events.push(event);
-    return renderTranscript(info?.title ?? session, turns, events, localTurns);
-  });
+function tabsOf(sessions: string[]): TranscriptTab[] {
+  return sessions.flatMap((session) => tabs.get(session) ?? []);
+}
+
+function adopt(app: App, session: string, panel: vscode.WebviewPanel): TranscriptTab {
+  const tab = new TranscriptTab(app, session, panel);
+  tabs.set(session, tab);
+  panel.onDidDispose(() => tabs.delete(session));
+  return tab;
 }

@@ -1,4 +1,4 @@
-/** A session's page in the editor. `UPDATE_SCREENSHOT=1` renews docs/transcript-{dark,light}.png. */
+/** A session's page in the editor. `UPDATE_SCREENSHOT=1` renews docs/transcript.png. */
 
 import assert from "node:assert/strict";
 import { join } from "node:path";
@@ -10,6 +10,7 @@ import type { Workbench } from "./workbench";
 const LONG = "Move the stations to the new API";
 const RENAMED = "Move all the stations";
 const SHORT = "Make the client reliable";
+const STARTING_MS = 120_000;
 const MARKUP = '</section><script>document.title="ran"</script><button value="fork">Go</button>';
 const LINKS = "[run](command:workbench.action.closeAllEditors) ![map](http://127.0.0.1/map.png)";
 
@@ -22,8 +23,12 @@ function tool(id: string, name: string, input: object, output: string) {
   ];
 }
 
+/** Its result comes while the page is open. */
+const BUILD = tool("build", "Bash", { command: "make", timeout: 600 }, "Built.");
+
 function eventsOfTurn(number: number) {
   const command = `pytest tests/test_station_${number}.py`;
+  if (number === 401) return [message("user", "Build it"), BUILD[0]!];
   if (number !== 873) {
     const log = number === 400 ? `${"passed\n".repeat(300)}slow: the anemometer fixture` : "3 passed";
     return [
@@ -106,9 +111,9 @@ editorTest("a transcript in VS Code", {
         [body, around].map((part) => part.evaluate((one) => getComputedStyle(one).backgroundColor)),
       );
       assert.equal(ours, theirs);
-      if (!process.env.UPDATE_SCREENSHOT) continue;
+      if (!process.env.UPDATE_SCREENSHOT || theme !== "dark") continue;
       await editor.transcript.locator("#turn-873").evaluate((turn) => turn.scrollIntoView());
-      const path = join(__dirname, "..", "..", "docs", `transcript-${theme}.png`);
+      const path = join(__dirname, "..", "..", "docs", "transcript.png");
       await editor.page.screenshot({ path, animations: "disabled" });
     }
   },
@@ -121,16 +126,15 @@ editorTest("a transcript in VS Code", {
 
   async "follows the session, and keeps the place and the folds"({ editor, project }) {
     const { transcript } = editor;
-    await append(project, 1001, tool("late", "Bash", { command: "make" }, "Built.")[0]!);
-    await transcript.locator("#turn-1001 .status").waitFor({ state: "attached" });
     await transcript.locator("#turn-401 summary").click();
     await seen(transcript.locator("#turn-401 summary"));
     const top = await topOf(transcript.locator("#turn-401"));
 
-    await append(project, 1001, tool("late", "Bash", {}, "Built.")[1]!);
+    await append(project, 401, BUILD[1]!);
+    await append(project, 1001, message("user", "Now the ships"));
     await append(project, 1002, message("user", `${MARKUP}\n\n${LINKS}`));
     await transcript.locator("#turn-1002").waitFor({ state: "attached" });
-    assert.equal(await transcript.locator("#turn-1001 .output").textContent(), "Built.");
+    assert.equal(await transcript.locator("#turn-401 .output").textContent(), "Built.");
     assert.equal(await topOf(transcript.locator("#turn-401")), top);
     assert.equal(await transcript.locator("#turn-401 details[open]").count(), 1);
   },
@@ -154,7 +158,8 @@ editorTest("a transcript in VS Code", {
     const loaded = editor.page.waitForEvent("load");
     await editor.command("Developer: Reload Window");
     await loaded;
-    await tab(editor, RENAMED).waitFor();
+    await tab(editor, RENAMED).waitFor({ timeout: STARTING_MS });
+    await editor.transcript.locator("h1").waitFor({ timeout: STARTING_MS });
     await seen(editor.transcript.locator("#turn-401 details[open] summary"));
     await append(project, 1003, message("user", "And the buoys"));
     await editor.transcript.locator("#turn-1003").waitFor({ state: "attached" });

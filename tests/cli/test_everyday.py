@@ -84,7 +84,14 @@ def test_a_handover_has_the_task_the_summary_the_files_and_the_end(run, call, pr
         *("## New prompt", "Go on\n"),
     ]
     run("context", "alpha", "--max-size", "2kB", code=2)
-    run("context", "alpha", "--handover", "--max-size", "10", code=1)
+    assert "--max-size" in run("context", "alpha", "--handover", "--max-size", "300", code=2).err
+
+
+def test_a_slash_command_is_not_the_task(run, call):
+    call("session/open", session="slash")
+    prompts = [message("user", text) for text in ("/init", "/etc/hosts is wrong")]
+    call("event/append", session="slash", events=prompts)
+    assert "## The task\n\n/etc/hosts" in run("context", "slash", "--handover").json["text"]
 
 
 @pytest.mark.parametrize("size", [1000, 5000])

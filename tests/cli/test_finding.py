@@ -47,3 +47,8 @@ def test_the_terminal_shows_the_tool_and_a_place_that_show_takes(run, sessions):
     assert [line.split()[1] for line in lines[1:]] == ["output:", "tool"]
     assert "KeyError" in run("show", "old", "--turn", lines[1].split()[0], terminal=True).out
     assert "--project" in run("search", "write", "--cwd", "shop", terminal=True, code=1).err
+
+
+def test_an_unknown_tool_is_answered_with_the_known_ones(run, sessions):
+    assert "claude-code" in run("search", "write", "--tool", "claude", code=1).err
+    assert not run("search", "absent", "--tool", "claude-code", code=1).err

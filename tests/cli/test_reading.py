@@ -10,8 +10,6 @@ from html.parser import HTMLParser
 import pytest
 from markdown_it import MarkdownIt
 
-from agent_sidecar.showing.entries import Entry
-from agent_sidecar.showing.text import render
 from agent_sidecar_protocol.payloads import PAYLOADS
 from tests.harness import edit
 
@@ -153,7 +151,9 @@ def test_a_payload_of_any_shape_is_shown(add, read, form):
 
 @pytest.mark.parametrize("form", ["markdown", "html"])
 def test_a_reply_renders(add, read, form):
-    reply = "# Top\n\n**b** `V<T>` [l](https://h.invalid/a_(b))\n\n1. x\n   - y\n\n|a|\n|-|\n|`|`|"
+    reply = (
+        "# Top\n\n**b** `V<T>` [l](https://h.invalid/a_(b))\n\n1. x\n   - y\n\n|a|\n|-|\n|`\\|`|"
+    )
     add("t", said("assistant", f"{reply}\n\n> q\n\n```py\nz = 1\n```"))
     page = as_page(form, read(form))
     assert {"h4", "strong", "code", "ol", "table", "blockquote", "pre"} <= set(page.tags)
@@ -258,13 +258,16 @@ def test_a_place_opens_at_its_hit(add, run, read):
     assert anchors == ["turn-1", *(f"event-{n}" for n in range(1, 20))]
 
 
-def test_plain_text_keeps_to_its_limit_and_says_where_it_stopped():
-    entries = [Entry("reply", "Assistant", prose="word " * 9, turn=1, event=n) for n in (1, 2, 3)]
-    whole = render(entries)
-    for limit in range(30, len(whole)):
-        text = render(entries, limit=limit)
-        assert len(text) <= limit and re.search(r"\[Cut short at @1:\d.\]$", text)
-    assert render(entries, limit=len(whole) + 1) == whole
+@pytest.mark.parametrize("form", FORMS)
+def test_rendering_drops_no_text_and_unwraps_a_result_of_codex(add, read, form):
+    wrapped = json.dumps({"output": "Success.\nM p.py", "metadata": {"exit_code": 0}})
+    table = "| cmd | why |\n|--|--|\n| `ls | wc` | IMPORTANT |"
+    add("t", said("user", "Hi"), said("user", "See __init__.py"), said("assistant", table))
+    add("t", *ran("1", "patch", wrapped))
+    shown = read(form, *["--full"] * (form == "terminal"))
+    text = as_page(form, shown).text
+    assert all(part in text for part in ("__init__.py", "IMPORTANT", "M p.py"))
+    assert "metadata" not in text
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="It needs a pseudo-terminal")

@@ -117,3 +117,16 @@ def test_no_other_command_loads_the_package():
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.returncode, "Serve the history" in done.stdout) == (0, True)
+
+
+async def test_neither_colours_nor_a_cut_title_let_a_secret_out(connect, record, folder, run):  # noqa: F811
+    token = "ghp_LEAK" + "a1B2" * 8
+    output = f"quux \x1b[33m{token}\x1b[0m \x1b[34mpassword\x1b[0m=\x1b[1;32mLEAKcolor9x\x1b[0m"
+    prompt = message("user", f"Deploy {'it ' * 19}{token} now")
+    record("cut", folder, [prompt, events.call("c"), events.result("c", output=output)])
+    run("rename", "cut", f"Deploy {'it ' * 19}{token[:15]}…")
+    async with connect() as ask:
+        found = await ask("search", query="quux")
+        assert "quux [REDACTED] password=[REDACTED]" in found
+        for text in (found, await ask("sessions"), await ask("read", session="cut")):
+            assert "Session cut: Deploy it" in text and "LEAK" not in text

@@ -34,9 +34,7 @@ def library(tmp_path_factory):
 
 
 def found(sidecar, query, **filters):
-    return [
-        hit["session"] for hit in sidecar.call("session/search", query=query, **filters)["hits"]
-    ]
+    return [session for (session,) in hits(sidecar, query, "session", **filters)]
 
 
 def test_whatever_is_typed_is_a_query(library):
@@ -105,7 +103,7 @@ def test_filters_and_ranking(library):
 
 
 def hits(sidecar, query, *fields, **params):
-    answer = sidecar.call("session/search", query=query, **params)["hits"]
+    answer = sidecar.call("session/search", query=query, includeToolUse=True, **params)["hits"]
     return [tuple(hit.get(field) for field in fields) for hit in answer]
 
 
@@ -206,3 +204,12 @@ def test_the_index_follows_tool_use_as_it_changes(library):
     assert found(library, "kudu") == found(library, "dibatag") == [session.id]
     session.call("turn/deleteAll")
     assert found(library, "kudu") == []
+
+
+def test_a_client_that_does_not_ask_for_tool_use_gets_none(library):
+    word = f"w{uuid.uuid4().hex}"
+    library.open(word).append(*(holding(word) for holding in HOLDERS.values()))
+    assert {kind for (kind,) in hits(library, word, "kind", hitsPerSession=9)} >= set(HOLDERS)
+    for params in ({"query": word}, {"query": "", "after": 0}):
+        plain = library.call("session/search", hitsPerSession=9, **params)["hits"]
+        assert {"message"} <= {hit["kind"] for hit in plain} <= {"title", "message", "path"}

@@ -1574,11 +1574,11 @@ export interface ForkedWorktree {
   warnings?: string[];
 }
 /**
- * The sessions with a title, message, path, command or tool use that has every word.
+ * The sessions with a title, message or edited path that has every word, the best first.
  *
- * The best come first, and conversation ranks above tool calls, and those above their output. Of
- * a long call or output, only the start and the end are searched. It finds all that was sent
- * before it.
+ * It finds all that was sent before it. `includeToolUse` adds hits of the kinds `command`,
+ * `toolCall` and `toolResult`. Conversation ranks above tool calls and their output, and of a long
+ * call or output only the start and the end are searched.
  *
  * Any text is a valid query. Case, accents and Unicode form are ignored, words in double quotes
  * must stand together, and a word of four letters or more also matches the start of a longer one.
@@ -1601,6 +1601,7 @@ export interface SearchSessions {
   tool?: string | null;
   project?: string | null;
   hitsPerSession?: number;
+  includeToolUse?: boolean;
   workDoneToken?: number | string | null;
 }
 export interface SearchResult {

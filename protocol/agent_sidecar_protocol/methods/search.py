@@ -39,11 +39,11 @@ class SearchResult:
 
 @attrs.frozen(kw_only=True)
 class SearchSessions(Read[SearchResult]):
-    """The sessions with a title, message, path, command or tool use that has every word.
+    """The sessions with a title, message or edited path that has every word, the best first.
 
-    The best come first, and conversation ranks above tool calls, and those above their output. Of
-    a long call or output, only the start and the end are searched. It finds all that was sent
-    before it.
+    It finds all that was sent before it. `includeToolUse` adds hits of the kinds `command`,
+    `toolCall` and `toolResult`. Conversation ranks above tool calls and their output, and of a long
+    call or output only the start and the end are searched.
 
     Any text is a valid query. Case, accents and Unicode form are ignored, words in double quotes
     must stand together, and a word of four letters or more also matches the start of a longer one.
@@ -69,4 +69,5 @@ class SearchSessions(Read[SearchResult]):
     tool: str | None = None
     project: str | None = None
     hits_per_session: Count = 1
+    include_tool_use: bool = False
     work_done_token: int | str | None = None

@@ -1,17 +1,14 @@
 """Some turns of a session, as people type them: `@3`, `@3..@5`, `@3..`, `..@5` or `@3:120`."""
 
-import re
 from typing import NamedTuple
 
 import click
 
 import agent_sidecar_protocol as wire
 
+from ..showing import places
 from ._command import Calls
 from ._lookup import find_turn
-
-_PLACE = re.compile(r"(@[0-9]{1,9}):([0-9]{1,18})")
-_NUMBERS = re.compile(r"@([0-9]{1,9})(?:-|\.\.)@?([0-9]{1,9})")
 
 
 class Chosen(NamedTuple):
@@ -30,11 +27,10 @@ def choose(sidecar: Calls, session: str, typed: str) -> Chosen:
     event = None
     if any(id.startswith(typed) for id in ids):  # an id may look like anything
         first = last = number(typed)
-    elif place := _PLACE.fullmatch(typed):
-        first = last = 0 if place[1] == "@0" else number(place[1])
-        event = int(place[2])
-    elif both := _NUMBERS.fullmatch(typed):
-        first, last = number(f"@{both[1]}"), number(f"@{both[2]}")
+    elif typed.startswith("@") and (place := places.parse(typed)):
+        first, last, event = place
+        if first or event is None:  # only a hit's place may lie before the first turn
+            first, last = number(f"@{first}"), number(f"@{last}")
     elif ".." in typed:
         start, _, end = typed.partition("..")
         first, last = number(start or "@1"), number(end) if end else len(ids)

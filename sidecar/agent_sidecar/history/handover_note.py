@@ -1,5 +1,6 @@
 """The hand-over form of the resume context: what someone who takes over the work must know."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ _HEADING_BYTES = 300
 _SHORTEST_MESSAGE = 100
 _GAP = "\n\n"
 _CUT = "\n[…]\n"
+_SLASH_COMMAND = re.compile(r"\s*(?:/[\w:-]+(?:\s|$)|<command-(?:name|message)>)")
 _SPEAKERS = {"user": "User", "assistant": "Assistant"}
 
 
@@ -32,7 +34,7 @@ def of_session(db: Database, files: list[str], prompt: str, max_bytes: int) -> R
         raise SidecarError(ErrorKind.INVALID_PARAMS, f"params.maxBytes: at least {FEWEST_BYTES}")
     reset = events.last_of(db, events.RESET)
     live = live_range(db, reset)
-    task = next((one for one in events.every(db, events.MESSAGE) if _is_task(one, reset)), None)
+    task = _task(db, reset)
     fixed = []
     if task:
         fixed.append(_Part(f"## The task\n\n{message_text(task)}", task.sequence))
@@ -66,7 +68,18 @@ def of_session(db: Database, files: list[str], prompt: str, max_bytes: int) -> R
     )
 
 
-def _is_task(event: Event, reset: int) -> bool:
+def _task(db: Database, reset: int) -> Event | None:
+    """The first prompt that is no slash command, or else the first of those."""
+    command = None
+    for event in events.every(db, events.MESSAGE):
+        if _is_prompt(event, reset):
+            if not _SLASH_COMMAND.match(message_text(event)):
+                return event
+            command = command or event
+    return command
+
+
+def _is_prompt(event: Event, reset: int) -> bool:
     is_live = event.sequence > reset and not event.abandoned
     return is_live and events.field(event, "role") == "user" and bool(message_text(event).strip())
 

@@ -1,6 +1,5 @@
 """What each tool answers. Text is redacted while it is whole, and only then cut."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import groupby
@@ -10,17 +9,16 @@ from typing import Any
 import agent_sidecar_protocol as wire
 
 from ..engine.in_process import InProcess
-from ..showing import conversation, text
+from ..showing import conversation, front, places, text
 from ..showing.entries import Entry, short
-from ..showing.values import decoded
-from ..support.redaction import redact
+from ..showing.values import decoded, redacted
 from ..support.wording import count
 from . import replies
 from .scope import Refused, Scope
 
 _SESSIONS_SEARCHED, _HITS_PER_SESSION, _EXCERPT = 6, 3, 300
-_SESSIONS_CHANGING = 20
-_PLACE = re.compile(r"@?([0-9]{1,9})(?::([0-9]{1,18})|(?:-|\.\.)@?([0-9]{1,9}))?")
+_SESSIONS_CHANGING = _SESSIONS_LISTED = 20
+_FIRST_MESSAGES = 20
 _SPOKEN = ("content", "arguments", "output", "error")
 
 
@@ -35,12 +33,14 @@ class History:
             raise Refused("the query is empty")
         skipped = (page - 1) * _SESSIONS_SEARCHED
         wanted = skipped + _SESSIONS_SEARCHED
-        found = self._hits(wanted + 1, query=query, hits_per_session=_HITS_PER_SESSION)
+        found = self._hits(
+            wanted + 1, query=query, include_tool_use=True, hits_per_session=_HITS_PER_SESSION
+        )
         blocks = []
         for hits in found[skipped:wanted]:
             if info := self._open(hits[0].session):
                 lines = (f"  {self._hit_line(hit, query)}" for hit in hits if hit.kind != "title")
-                blocks.append("\n".join([replies.about(info), *lines]))
+                blocks.append("\n".join([self._about(info), *lines]))
         if not blocks:
             return "Nothing more was found." if skipped else "Nothing was found. Try fewer words."
         shown = "\n\n".join(blocks)[: replies.PAGE_CHARACTERS]
@@ -56,7 +56,7 @@ class History:
         total = len(self._sidecar.call(wire.ListTurns(session=info.session)))
         wanted, focus = (None, None) if turns is None else _parse_place(turns, total)
         entries = self._entries(info.session, wanted)
-        heading = f"{replies.about(info)}, {count(total, 'turn')}\n\n"
+        heading = f"{self._about(info)}, {count(total, 'turn')}\n\n"
         pages = replies.pages_of(heading + text.render(entries, full=full, focus=focus))
         if page is None:
             at = next((n for n, entry in enumerate(entries) if entry.holds(focus)), 0)
@@ -65,10 +65,17 @@ class History:
         return replies.paged(pages, page)
 
     def sessions(self, page: int) -> str:
-        found = (info for info in self._scope.sessions(self._sidecar) if info.kind != "child")
-        if not (lines := "\n".join(map(replies.about, found))):
+        found = [info for info in self._scope.sessions(self._sidecar) if info.kind != "child"]
+        if not found:
             return "No session is recorded here."
-        return replies.paged(replies.pages_of(lines), page)
+        # A title is checked against its prompt, so only the sessions of this page are described.
+        pages = [
+            "\n".join(map(self._about, found[start : start + _SESSIONS_LISTED]))
+            if number == page
+            else ""
+            for number, start in enumerate(range(0, len(found), _SESSIONS_LISTED), 1)
+        ]
+        return replies.paged([one[: replies.PAGE_CHARACTERS] for one in pages], page)
 
     def file_changes(self, path: str, page: int) -> str:
         if not PurePath(path).parts:
@@ -77,7 +84,7 @@ class History:
         blocks = []
         for hits in found[:_SESSIONS_CHANGING]:
             if info := self._open(hits[0].session):
-                blocks += [replies.about(info), *self._changes(info, PurePath(path))]
+                blocks += [self._about(info), *self._changes(info, PurePath(path))]
         if not blocks:
             return "No edit of that file is recorded. What a shell command changed is not listed."
         if len(found) > _SESSIONS_CHANGING:
@@ -103,6 +110,17 @@ class History:
             return None
         return self._sidecar.call(wire.GetSessionInfo(session=session))
 
+    def _about(self, info: wire.SessionInfo) -> str:
+        """A title that cannot be checked for half a secret is left out."""
+        title = ""
+        with suppress(wire.SidecarError):
+            if info.title and self._open(info.session):
+                request = wire.ListEvents(
+                    session=info.session, types=["message"], limit=_FIRST_MESSAGES, raw=True
+                )
+                title = front.redacted_title(info.title, self._sidecar.call(request).events)
+        return replies.about(info, title)
+
     def _entries(self, session: str, turns: range | None) -> list[Entry]:
         return conversation.through_calls(self._sidecar.call, session, turns, redact=True)
 
@@ -114,7 +132,7 @@ class History:
         said = ""
         with suppress(RecursionError):
             payloads = [event.payload for event in self._sidecar.call(request).events]
-            said = " ".join(_strings(redact([*map(_spoken, payloads)])))
+            said = " ".join(_strings(redacted([*map(_spoken, payloads)])))
         place = f"@{hit.turn_number or 0}:{hit.sequence}"
         return f"{place} {hit.kind}: {replies.clean(replies.excerpt(said, query, _EXCERPT))}"
 
@@ -134,14 +152,14 @@ class History:
 
 def _parse_place(typed: str, total: int) -> tuple[range, int | None]:
     """The turns, and the event if one is named. Turn 0 is what precedes the first."""
-    if not (found := _PLACE.fullmatch(typed.strip())):
+    if not (place := places.parse(typed.strip())):
         raise Refused("turns must be a turn (@3), a range (@3-5) or a hit's place (@3:120)")
-    first, last = int(found[1]), int(found[3] or found[1])
+    first, last, event = place
     if first > total:
         raise Refused(f"there is no turn @{first}: the session has {count(total, 'turn')}")
     if last < first:
         raise Refused("the range of turns ends before it begins")
-    return range(first, last + 1), int(found[2]) if found[2] else None
+    return range(first, last + 1), event
 
 
 def _page_at(pages: list[str], offset: int) -> int:

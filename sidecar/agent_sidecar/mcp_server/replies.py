@@ -53,9 +53,9 @@ def more(number: int, has_more: bool) -> str:
     return f" For more, call again with page={number + 1}." if has_more else ""
 
 
-def about(info: wire.SessionInfo) -> str:
-    """One line, which begins with the id that the other tools take."""
-    title = " ".join(redact_text(info.title or "Untitled").split())[:_LONGEST_TITLE]
+def about(info: wire.SessionInfo, title: str) -> str:
+    """One line, which begins with the id that the other tools take. `title` is redacted."""
+    title = " ".join((title or "Untitled").split())[:_LONGEST_TITLE]
     kind = {"child": "subagent", "fork": "fork"}.get(info.kind)
     facts = ", ".join(filter(None, (info.host, kind, _when(info.updated_at), info.cwd)))
     return clean(f"Session {info.session}: {title} ({facts})")

@@ -39,7 +39,13 @@ _Found = tuple[dict[str, list[Document]], dict[str, list[int]]]
 def search(storage: Storage, task: Task, request: SearchSessions) -> SearchResult:
     terms = search_words.terms_of(request.query)
     filters = Filters(
-        request.cwd, request.file, request.after, request.before, request.tool, request.project
+        request.cwd,
+        request.file,
+        request.after,
+        request.before,
+        request.tool,
+        request.project,
+        request.include_tool_use,
     )
     has_dates = request.after is not None or request.before is not None
     only_filters = not request.query.strip() and (has_dates or request.tool or request.project)
@@ -99,7 +105,9 @@ def _find(
             if done and time.monotonic() > deadline and not db.is_in_memory:
                 return len(stale) - done
             _index(storage, db, folder)
-        blocks = search_index.likely_blocks(db, terms, filters) if terms else {}
+        blocks = (
+            search_index.likely_blocks(db, terms, filters) if terms and filters.tool_use else {}
+        )
         return search_index.best(db, terms, filters, limit, each), blocks
 
     while isinstance(found := cataloguing.query(storage, index_then_find), int):

@@ -18,7 +18,7 @@ from ..support import redaction
 from . import calls, diffs
 from .entries import Diff, Entry, short
 from .event_entries import entry_of, is_shown
-from .values import decoded
+from .values import decoded, redacted, unwrapped
 
 
 class _Stored(NamedTuple):
@@ -109,13 +109,10 @@ def _entries(stored: _Stored, wanted: range | None, redact: bool) -> list[Entry]
 
 def _payload(event: wire.Event, redact: bool) -> Any:
     """It is redacted before anything is cut, since half a secret is not recognised."""
-    payload = event.payload
+    payload = unwrapped(event.payload) if event.type == events.TOOL_RESULT else event.payload
     if redact and isinstance(payload, dict) and "arguments" in payload:
         payload = payload | {"arguments": decoded(payload["arguments"])}
-    try:
-        return redaction.redact(payload) if redact else payload
-    except RecursionError:
-        return redaction.REDACTED
+    return redacted(payload) if redact else payload
 
 
 def _entry(type: str, payload: Any, folder: str) -> Entry | None:

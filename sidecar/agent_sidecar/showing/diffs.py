@@ -13,11 +13,12 @@ from .values import first, get, items
 _NOTES = {"create": "created", "delete": "deleted", "Add": "created", "Delete": "deleted"}
 _OLD = ("old_string", "old_str", "oldString", "oldText")
 _NEW = ("new_string", "new_str", "newString", "newText")
+_PATCHES = ("input", "patch", "patchText")
 _PATCHED_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.*)\n?", re.MULTILINE)
 _CONTEXT = 3
 _MOST_COMPARED = 3000
 PATHS = ("file_path", "filePath", "path", "absolute_path", "notebook_path")
-CONTENT_KEYS = (*_OLD, *_NEW, "content", "file_text", "edits", "input", "patch", "patchText")
+CONTENT_KEYS = (*_OLD, *_NEW, "content", "file_text", "edits", *_PATCHES)
 """The arguments that a diff stands for."""
 
 
@@ -42,7 +43,7 @@ def of_call(name: str, arguments: Any, announced: Any) -> list[Diff]:
     """`announced` is what an ACP agent says that the call changes."""
     if found := [_replacement(first(one, "path"), [one]) for one in items(announced)]:
         return found
-    patch = arguments if isinstance(arguments, str) else first(arguments, *CONTENT_KEYS[-3:])
+    patch = arguments if isinstance(arguments, str) else first(arguments, *_PATCHES)
     if patch.startswith("*** Begin Patch"):
         parts = _PATCHED_FILE.split(patch.rstrip().removesuffix("*** End Patch"))[1:]
         files = zip(parts[::3], parts[1::3], parts[2::3], strict=True)

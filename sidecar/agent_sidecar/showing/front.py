@@ -1,12 +1,16 @@
 """What a page says of a session before its conversation."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
+
+from agent_sidecar_protocol import Event
 
 from ..history.message_text import message_text
 from ..store import events, summary, turns
 from ..store.database import Database
 from ..support.redaction import redact_text
 from .entries import short
+from .values import redacted
 
 
 class Front(NamedTuple):
@@ -25,17 +29,16 @@ def of_session(db: Database, wanted: range | None, *, redact: bool) -> Front:
     if not redact:
         return Front(title, facts)
     facts = {name: redact_text(fact) for name, fact in facts.items()}
-    return Front(_redacted_title(db, title), facts | {"Secrets": "redacted where recognised"})
+    title = redacted_title(title, events.every(db, events.MESSAGE))
+    return Front(title, facts | {"Secrets": "redacted where recognised"})
 
 
-def _redacted_title(db: Database, title: str) -> str:
+def redacted_title(title: str, messages: Iterable[Event]) -> str:
     """A title that was cut from the first prompt may end in half a secret."""
-    prompts = (
-        one for one in events.every(db, events.MESSAGE) if events.field(one, "role") == "user"
-    )
-    prompt = next(map(message_text, prompts), "")
+    prompts = (message_text(one) for one in messages if events.field(one, "role") == "user")
+    prompt = next(filter(str.strip, prompts), "")
     stem = short(title.rstrip(".…"))
-    cleaned = short(redact_text(prompt))
+    cleaned = short(redacted(prompt))
     if short(prompt).startswith(stem) and not cleaned.startswith(stem):
         return f"{cleaned[: len(stem)]}…"
-    return redact_text(title)
+    return str(redacted(title))

@@ -10,32 +10,16 @@ _FOLDED = 400
 _FOLDED_DIFF = 2000
 
 
-def render(
-    entries: Sequence[Entry],
-    *,
-    limit: int | None = None,
-    full: bool = False,
-    focus: int | None = None,
-) -> str:
-    """At most `limit` characters, with a last line that gives the place where it stopped.
-
-    Output and diffs are shortened, unless `full` is set or they are of the event `focus`.
-    """
+def render(entries: Sequence[Entry], *, full: bool = False, focus: int | None = None) -> str:
+    """Output and diffs are shortened, unless `full` is set or they are of the event `focus`."""
     parts: list[str] = []
-    room, turn = limit, 0
+    turn = 0
     for entry in entries:
         part = "\n".join(_lines(entry, full or entry.holds(focus)))
         if entry.turn != turn and entry.kind != "local":
             turn = entry.turn
             part = f"== Turn @{turn} ==\n\n{part}"
-        part = f"{printable(part)}\n\n"
-        if room is not None:
-            stop = f"\n[Cut short at @{entry.turn}:{entry.event}.]\n"
-            if len(part) + (0 if entry is entries[-1] else 2 * len(stop)) > room:
-                parts.append((part[: max(room - len(stop), 0)].rstrip() + stop)[:room])
-                break
-            room -= len(part)
-        parts.append(part)
+        parts.append(f"{printable(part)}\n\n")
     return "".join(parts).removesuffix("\n")
 
 

@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from ..history.message_text import payload_text
+from ..support import redaction
 
 _MEDIA = {
     "image": "image",
@@ -39,6 +40,33 @@ def decoded(value: Any) -> Any:
         except (ValueError, RecursionError):
             pass
     return value
+
+
+def unwrapped(result: Any) -> Any:
+    """A tool's result, with its output out of the JSON that Codex wraps it in."""
+    inner = decoded(get(result, "output"))
+    if not isinstance(inner, dict) or inner.keys() != {"output", "metadata"}:
+        return result
+    if (code := get(inner, "metadata", "exit_code")) is None:
+        return result
+    failed = {"status": "error"} if code and not first(result, "status") else {}
+    return result | {"output": inner["output"]} | failed
+
+
+def redacted(value: Any) -> Any:
+    """Colour codes go first, since they hide a secret from the rules that find it."""
+    try:
+        return redaction.redact(_uncoloured(value))
+    except RecursionError:
+        return redaction.REDACTED
+
+
+def _uncoloured(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_uncoloured, value))
+    if isinstance(value, dict):
+        return dict(zip(value, map(_uncoloured, value.values()), strict=True))
+    return _COLOUR.sub("", value) if isinstance(value, str) else value
 
 
 def media(block: Any) -> str:

@@ -39,6 +39,8 @@ class Filters(NamedTuple):
     before: int | None
     tool: str | None
     project: str | None
+    tool_use: bool
+    """Whether commands, tool calls and their output count."""
 
     def allows_time(self, milliseconds: int) -> bool:
         is_early = self.after is not None and milliseconds < self.after
@@ -109,6 +111,7 @@ def best(
             FROM {source} CROSS JOIN folders ON number = documents.folder
             CROSS JOIN sessions ON sessions.folder = name
             WHERE {matches} AND {_IS_WANTED_SESSION}
+              AND (?12 OR documents.kind IN ('title', 'message', 'path'))
               AND (?5 IS NULL OR {at} / 1000 >= ?5) AND (?6 IS NULL OR {at} / 1000 < ?6)
         ), chosen AS (
             SELECT number, min(score) AS best FROM found
@@ -127,6 +130,7 @@ def best(
         search_words.expression(terms),
         sessions,
         each,
+        filters.tool_use,
     )
     found: dict[str, list[Document]] = {}
     for session, *document in rows:

@@ -5,6 +5,7 @@ import click
 
 import agent_sidecar_protocol as wire
 
+from ...history.handover_note import FEWEST_BYTES
 from .. import _values
 from .._command import Calls, command
 from .._lookup import find_optional_turn, open_session
@@ -42,6 +43,8 @@ def context(
         raise click.UsageError("--text does not go with --json")
     if max_size is not None and not handover:
         raise click.UsageError("--max-size needs --handover")
+    if max_size is not None and max_size < FEWEST_BYTES:
+        raise click.UsageError(f"--max-size must be at least {FEWEST_BYTES:,} bytes")
     session = open_session(sidecar, session)
     if handover:
         request = wire.GetHandoverContext(session=session, prompt=prompt)

@@ -52,7 +52,7 @@ function chooseHit(sidecar: Sidecar): Promise<{ hit: wire.Hit; query: string } |
 
 async function itemsFor(sidecar: Sidecar, query: string, signal: AbortSignal): Promise<Item[]> {
   if (!query.trim()) return [];
-  const params = { query, hitsPerSession: HITS_PER_SESSION };
+  const params = { query, hitsPerSession: HITS_PER_SESSION, includeToolUse: true };
   const { hits } = await sidecar.call("session/search", params, { signal });
   return hits.length > 0 ? hits.map(itemOf) : [note("No session matches.")];
 }

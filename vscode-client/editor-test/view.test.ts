@@ -11,8 +11,8 @@ const SESSION = "Make the client reliable";
 const FIRST_TURN = "Retry failed requests";
 const WORKTREE = `${SESSION} (worktree fork at turn 1)`;
 
-/** Runs `work` while tool calls and their results are written, 20 a second, to two sessions. Gives the rate. */
-async function whileWriting({ host }: Project, work: () => Promise<void>): Promise<number> {
+/** Runs `work` while tool calls and their results are written, 20 a second, to two sessions. */
+async function whileWriting({ host }: Project, work: () => Promise<void>): Promise<void> {
   const began = Date.now();
   let written = 0;
   let done = false;
@@ -29,7 +29,6 @@ async function whileWriting({ host }: Project, work: () => Promise<void>): Promi
     }
   };
   await Promise.all([write(), work().finally(() => (done = true))]);
-  return (written * 1000) / (Date.now() - began);
 }
 
 editorTest("the view in VS Code", {
@@ -45,20 +44,19 @@ editorTest("the view in VS Code", {
     await editor.expand(editor.row(FIRST_TURN));
     const file = editor.row("client.py");
     await file.waitFor();
-    const rate = await whileWriting(project, async () => {
-      for (let click = 1; click <= 30; click++) {
+    await whileWriting(project, async () => {
+      for (let click = 1; click <= 10; click++) {
         await editor.rowButton(file, "Toggle Reviewed");
         await file.filter(click % 2 ? { hasText: "reviewed" } : { hasNotText: "reviewed" }).waitFor();
         assert.equal((await project.host.call("review/list", { session: "retries" })).length, click % 2);
       }
-      for (let click = 1; click <= 20; click++) {
+      for (let click = 1; click <= 40; click++) {
         await editor.rowButton(editor.row(FIRST_TURN), "Rewind to Turn");
         await editor.quickInput.getByText("to the end of turn 1").first().waitFor();
         await editor.page.keyboard.press("Escape");
         await editor.quickInput.waitFor({ state: "hidden" });
       }
     });
-    console.log(`The host wrote ${rate.toFixed(1)} events a second.`);
     await project.host.call("turn/truncateFrom", { session: "retries", turnId: "step-3" });
     await editor.row("Step 3").waitFor({ state: "detached" });
   },
@@ -112,6 +110,7 @@ editorTest("the view in VS Code", {
     await editor.pick(SESSION);
     await editor.expand(editor.row(SESSION));
     await editor.row("Review the change").waitFor();
+    await editor.clearNotifications();
   },
 
   async "keeps its rows while the sidecar hangs, and catches up"({ editor, project, sidecarPid }) {
@@ -119,6 +118,8 @@ editorTest("the view in VS Code", {
     try {
       await project.start("meanwhile", "Written meanwhile");
       await editor.command("Agent Sessions: Refresh Sessions");
+      await editor.command("Agent Sessions: Rename Session");
+      await editor.notification("Reading the sessions").getByRole("button", { name: "Cancel" }).click();
       await editor.row(SESSION).waitFor();
     } finally {
       process.kill(sidecarPid(), "SIGCONT");

@@ -96,13 +96,23 @@ export async function browse(options: vscode.OpenDialogOptions): Promise<string>
 
 export async function chooseSession({ view }: App, node?: Node): Promise<wire.SessionInfo> {
   if (node) return node.info;
-  const items = sessionNodes(await view.sessions()).map((one) => ({
+  // A sidecar that hangs never answers, so cancelling must not wait for it.
+  const sessions = await withProgress("Reading the sessions", ({ signal }) =>
+    Promise.race([view.sessions(), whenAborted(signal)]),
+  );
+  const items = sessionNodes(sessions).map((one) => ({
     label: titleOf(one.info),
     description: summaryOf(one),
     info: one.info,
   }));
   if (items.length === 0) throw new Error("This workspace has no sessions.");
   return (await pick("Choose a session", items)).info;
+}
+
+function whenAborted(signal?: AbortSignal): Promise<never> {
+  return new Promise((_, reject) =>
+    signal?.addEventListener("abort", () => reject(new vscode.CancellationError())),
+  );
 }
 
 /** Gives nothing for a session without turns. */

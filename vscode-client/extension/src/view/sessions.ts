@@ -82,7 +82,7 @@ export class SessionsView implements vscode.TreeDataProvider<Node>, vscode.Dispo
   showAll(everything: boolean): Promise<void> {
     this.catalog.showsAll = everything;
     void vscode.commands.executeCommand("setContext", "agentSidecar.showsAll", everything);
-    this.tree.description = everything ? "all folders" : undefined;
+    this.tree.title = everything ? "All" : "Agent Sessions";
     return this.reload();
   }
 

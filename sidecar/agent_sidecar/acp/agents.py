@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from agent_sidecar_protocol.framing import well_formed
 
-from ..captured.turns import session_of
 from ..sessions.storage import Storage
+from ..store.bookmarks import session_of
 
 _TOOLS = {
     "claude-agent-acp": "claude-code",

@@ -13,13 +13,14 @@ from typing import Any
 import attrs
 import psutil
 
-from agent_sidecar_protocol import ErrorKind, SidecarError, TurnEdge, disk_name
+from agent_sidecar_protocol import ErrorKind, SidecarError, TurnEdge
 from agent_sidecar_protocol._conversation import as_title
 
 from ..rewind import checkpointing
 from ..sessions import opening
 from ..sessions.storage import Storage
-from ..store import captures, checkpoints, summary, turns
+from ..store import captures, checkpoints, summary
+from ..store.bookmarks import session_of
 from ..store.captures import Capture, Mark
 from ..store.database import Database
 from ..store.failures import as_sidecar_errors
@@ -66,11 +67,6 @@ class Begun:
     """Why the turn has no start checkpoint."""
 
 
-def session_of(tool: str, own_id: str) -> str:
-    """The id that an import of its transcript gives a session."""
-    return disk_name(f"{own_id}.{tool}".lower())
-
-
 def without_erased(storage: Storage, value: Any) -> Any:
     """A JSON value as an import would store it, with a marker for each text that was erased."""
     if not layout.FINGERPRINTS.at(root := storage.data_dir.root).exists():
@@ -106,7 +102,7 @@ def begin(storage: Storage, prompt: Prompt) -> Begun:
                         last.agents_id, last.queued = prompt.turn, prompt.text[:_KEPT_PROMPT_LENGTH]
                         captures.set_mark(db, turn_id, last)
                         return Begun(session, last.key)
-                    steered = last if _has_start(db, turn_id) else None
+                    steered = last if checkpoints.has_start(db, turn_id) else None
                 if not last.end:
                     last.end = "stopped" if steered else "left"
                     captures.set_mark(db, turn_id, last)
@@ -141,7 +137,7 @@ def end(
             if transcript and transcript != capture.transcript:
                 captures.write(db, attrs.evolve(capture, transcript=transcript))
             turn_id, mark = last
-            has_start = _has_start(db, turn_id)
+            has_start = checkpoints.has_start(db, turn_id)
         if mark.by_proxy and not by_proxy and not mark.end and is_alive(mark.process):
             return
         is_named = bool(turn and turn == mark.agents_id)
@@ -287,10 +283,6 @@ def _refuse_home(workspace: str) -> None:
     if Path(os.path.realpath(Path.home())).is_relative_to(workspace):
         message = f"{workspace} is your home folder or holds it, so it is passed over"
         raise SidecarError(ErrorKind.TOO_LARGE, message)
-
-
-def _has_start(db: Database, turn_id: str) -> bool:
-    return checkpoints.has_start(db, turns.find(db, turn_id))
 
 
 def _checkpoint(

@@ -5,12 +5,11 @@ Each is a small file of fixed size that is written in place, which works on a fu
 
 import json
 import os
-import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..support import files, layout
+from ..support import clock, files, layout
 
 _FILE_BYTES = 4000
 _LONGEST_CAUSE = 300
@@ -49,17 +48,17 @@ def read(root: Path, tool: str) -> Health:
 
 
 def note_capture(root: Path, tool: str) -> None:
-    _write(root, f"{tool}.captured", {"at": _now()})
+    _write(root, f"{tool}.captured", {"at": clock.milliseconds(clock.now())})
     if not (layout.HOOK_HEALTH.at(root) / f"{tool}.failed").exists():
         _write(root, f"{tool}.failed", {})  # takes its room while there is some
 
 
 def note_failure(root: Path, tool: str, kind: str, cause: str) -> None:
-    _write(root, f"{tool}.failed", {"at": _now(), "kind": kind, "cause": cause[:_LONGEST_CAUSE]})
-
-
-def _now() -> int:
-    return time.time_ns() // 1_000_000
+    _write(
+        root,
+        f"{tool}.failed",
+        {"at": clock.milliseconds(clock.now()), "kind": kind, "cause": cause[:_LONGEST_CAUSE]},
+    )
 
 
 def _read(root: Path, name: str) -> dict[str, Any]:

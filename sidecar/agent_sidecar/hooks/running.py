@@ -60,11 +60,12 @@ def _give_up(tool: str, root: Path) -> None:
 def _act(tool: str, root: Path, told: Told, began: int) -> None:
     from ..captured import turns
     from ..sessions.storage import Storage
+    from ..store import bookmarks
     from ..store.failures import as_sidecar_errors
     from ..support import locks, processes
 
     locks.PATIENCE_SECONDS = DEADLINE_SECONDS // 2  # so that a held lock is named as the cause
-    storage, session = Storage(root, tool), turns.session_of(tool, told.session)
+    storage, session = Storage(root, tool), bookmarks.session_of(tool, told.session)
     try:
         with as_sidecar_errors():
             if told.moment == "prompt":

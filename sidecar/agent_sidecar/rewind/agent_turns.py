@@ -48,13 +48,13 @@ def missed(db: Database) -> dict[int, str]:
     }
 
 
-def warnings(db: Database, wanted: range) -> list[str]:
+def warnings(db: Database) -> dict[int, str]:
+    """By position, for each turn that has no start checkpoint."""
     numbers = {position: number for number, position in enumerate(turns.ids(db), 1)}
-    return [
-        f"turn @{numbers[position]} went without a checkpoint: {cause}"
+    return {
+        position: f"turn @{numbers[position]} went without a checkpoint: {cause}"
         for position, cause in missed(db).items()
-        if position in wanted
-    ]
+    }
 
 
 def note_changes(db: Database, paths: Collection[str], *, is_undo: bool) -> None:

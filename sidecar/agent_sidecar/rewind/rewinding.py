@@ -34,6 +34,7 @@ def rewind(storage: Storage, task: Task, request: Rewind) -> Rewound:
     with _transaction(storage, request, workspace) as db, ExitStack() as stack:
         task.step("comparing files", 0)
         objects = workspace and stack.enter_context(scope.objects_of(storage, db, workspace))
+        unchecked = agent_turns.warnings(db)
 
         def propose(wanted: range) -> Proposal:
             proposal = Proposal()
@@ -43,7 +44,7 @@ def rewind(storage: Storage, task: Task, request: Rewind) -> Rewound:
                 )
             elif request.files:
                 proposal.warnings = TurnWork(storage, db, wanted, None, None).gaps(None, "put back")
-            if missed := agent_turns.warnings(db, wanted):
+            if missed := [text for turn, text in unchecked.items() if turn in wanted]:
                 proposal.warnings, proposal.may_have_changed = missed + proposal.warnings, True
             return proposal
 

@@ -5,6 +5,8 @@ from typing import Any
 
 import attrs
 
+from agent_sidecar_protocol import disk_name
+
 from . import side_data
 from .database import Database
 from .summary import Summary
@@ -45,6 +47,11 @@ def write(db: Database, bookmark: Bookmark) -> None:
 
 def forget(db: Database) -> None:
     db.run("DELETE FROM metadata WHERE key = ?", KEY)
+
+
+def session_of(tool: str, own_id: str | None) -> str:
+    """Our id for an agent's session. Its own comes first, so that a prefix of it finds ours."""
+    return disk_name(f"{own_id}.{tool}".lower())
 
 
 def is_transcript(session: Summary) -> bool:

@@ -125,5 +125,6 @@ def forget(db: Database, rows: list[Stored]) -> None:
         db.run("UPDATE turns SET checkpoint_ref = NULL WHERE checkpoint_ref = ?", row.ref)
 
 
-def has_start(db: Database, turn: int | None) -> bool:
-    return bool(db.value("SELECT 1 FROM checkpoints WHERE turn = ? AND at = 'start'", turn))
+def has_start(db: Database, turn_id: str) -> bool:
+    query = "SELECT 1 FROM checkpoints WHERE turn = ? AND at = 'start'"
+    return bool(db.value(query, turns.find(db, turn_id)))

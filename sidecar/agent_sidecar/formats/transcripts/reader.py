@@ -7,8 +7,9 @@ from typing import Any, ClassVar, NamedTuple
 
 import attrs
 
-from agent_sidecar_protocol import Event, SessionKind, disk_name
+from agent_sidecar_protocol import Event, SessionKind
 
+from ...store.bookmarks import session_of
 from ..format import Import
 from ..jsonl import Record
 from .event_writer import EventWriter
@@ -44,8 +45,7 @@ class Reader(ABC):
 
     @classmethod
     def session_id(cls, own: str | None) -> str:
-        """The agent's id comes first, so that a prefix of it finds the session."""
-        return disk_name(f"{own}.{cls.tool}".lower())
+        return session_of(cls.tool, own)
 
     @staticmethod
     @abstractmethod

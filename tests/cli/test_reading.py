@@ -212,6 +212,30 @@ def test_redaction_comes_before_any_cut(add, call, read, form):
     assert "REDACTED" in redacted and not re.search("a1B2|hunter2", redacted)
 
 
+@pytest.mark.parametrize("form", ["markdown", "html"])
+def test_an_edit_of_a_secrets_value_alone_is_redacted(add, call, read, form):
+    change = {"old_string": "plum1==", "new_string": "plum2"}
+    patch = "*** Begin Patch\n*** Update File: .env\n@@ A=plum0\n-DB=plum1\n+DB=plum2\n"
+    calls = [
+        {"arguments": {"file_path": "/w/db.py", **change}},
+        {"arguments": {"file_path": "/w/.env.local", "instruction": "Use plum2", **change}},
+        {"arguments": {"file_path": "C:\\w\\prod.env", "edits": [change]}},
+        {"arguments": {"path": "secrets.yaml", "new_str": "plum2"}},
+        {"arguments": {"input": patch}},
+        {"diffs": [{"path": "/w/.env", "oldText": "plum1", "newText": "plum2"}]},
+        {"arguments": {"path": ".env.example", "old_str": "pear1", "new_str": "pear2"}},
+    ]
+    add("t", *(("tool_call", {"id": str(n), "name": "Edit", **one}) for n, one in enumerate(calls)))
+    add("t", ("tool_result", {"toolCallId": "1", "status": "error", "output": "No plum1== here"}))
+    before, after = (f'password = "{value}"\n' for value in change.values())
+    call("fileEdit/store", session="s", edit=edit("t", "0", "/w/db.py", before=before, after=after))
+    assert "plum2" in read(form)
+    redacted = as_page(form, read(form, "--redact")).text
+    assert "plum" not in redacted
+    for kept in ("db.py (only secrets changed)", "+DB=[REDACTED]", "+pear2"):
+        assert kept in redacted
+
+
 @pytest.mark.parametrize("form", FORMS)
 def test_a_range_of_turns(add, read, form):
     for n in range(1, 5):

@@ -59,7 +59,15 @@ async def test_a_hit_is_found_read_and_redacted(connect, record, folder, run):  
     steps = [message("assistant", f"step {n} " + "on and " * 100) for n in range(30)]
     tool_use = [events.call("c1", arguments={"path": "db.py"}), events.result("c1", output=output)]
     record("beta", folder, [message("user", "Hello")], [message("user", "Fix"), *steps, *tool_use])
+    change = {"file_path": ".env", "old_string": "lantern1", "new_string": "lantern2"}
+    failure = events.result("c2", output="Not found in .env: lantern1")
+    record("gamma", folder, [events.call("c2", arguments=change), failure])
     async with connect() as ask:
+        hits = await ask("search", query="env")
+        assert "toolCall" in hits and "toolResult" in hits
+        for text in (hits, await ask("read", session="g")):
+            assert "+[REDACTED]" in text and "lantern" not in text
+
         tools = (await ask.client.list_tools()).tools
         assert [tool.annotations.read_only_hint for tool in tools] == [True] * 4
         found = await ask("search", query="quince")

@@ -6,10 +6,13 @@ from itertools import groupby
 from pathlib import Path, PurePath
 from typing import Any
 
+import attrs
+
 import agent_sidecar_protocol as wire
 
 from ..engine.in_process import InProcess
-from ..showing import conversation, front, places, text
+from ..history.turn_state import call_id
+from ..showing import calls, conversation, front, places, text
 from ..showing.entries import Entry, short
 from ..showing.values import decoded, redacted
 from ..support.wording import count
@@ -19,6 +22,7 @@ from .scope import Refused, Scope
 _SESSIONS_SEARCHED, _HITS_PER_SESSION, _EXCERPT = 6, 3, 300
 _SESSIONS_CHANGING = _SESSIONS_LISTED = 20
 _FIRST_MESSAGES = 20
+_CALLS_BEFORE_A_RESULT = 50
 _SPOKEN = ("content", "arguments", "output", "error")
 
 
@@ -131,10 +135,33 @@ class History:
         request = wire.ListEvents(session=hit.session, after=hit.sequence - 1, limit=1, raw=True)
         said = ""
         with suppress(RecursionError):
-            payloads = [event.payload for event in self._sidecar.call(request).events]
-            said = " ".join(_strings(redacted([*map(_spoken, payloads)])))
+            for event in self._sidecar.call(request).events:
+                said = self._said(hit, event)
         place = f"@{hit.turn_number or 0}:{hit.sequence}"
         return f"{place} {hit.kind}: {replies.clean(replies.excerpt(said, query, _EXCERPT))}"
+
+    def _said(self, hit: wire.Hit, event: wire.Event) -> str:
+        """An edit is quoted as it is shown, since only its file can tell what is a secret."""
+        if not self._is_of_edit(hit.session, event):
+            return " ".join(_strings(redacted(_spoken(event.payload))))
+        turn = hit.turn_number or 0
+        entries = self._entries(hit.session, range(turn, turn + 1))
+        shown = [one for one in entries if one.holds(event.sequence) and one.diffs]
+        return text.render([attrs.evolve(one, turn=0) for one in shown], full=True)
+
+    def _is_of_edit(self, session: str, event: wire.Event) -> bool:
+        if event.type not in ("tool_call", "tool_result"):
+            return False
+        request = wire.ListEvents(
+            session=session,
+            types=["tool_call"],
+            before=event.sequence + 1,
+            newest_first=True,
+            limit=1 if event.type == "tool_call" else _CALLS_BEFORE_A_RESULT,
+            raw=True,
+        )
+        own = (one for one in self._sidecar.call(request).events if call_id(one) == call_id(event))
+        return any(calls.of_call(one.payload, "").diffs for one in own)
 
     def _changes(self, info: wire.SessionInfo, path: PurePath) -> Iterator[str]:
         """Each edit of the file, under the start of the prompt that led to it."""

@@ -131,7 +131,8 @@ def _add_edits(
     """Stored edits go to their call, or else to the end of their turn."""
     for (turn, id), found in made.items():
         if call := called.get(id):
-            if any(diff.lines for diff in found) or not call.diffs:
+            # A call's own strings may hold a secret without the name that gives it away.
+            if not call.diffs or any(one.lines or one.note == diffs.ONLY_SECRETS for one in found):
                 call.diffs = found
             continue
         place = len(entries)
@@ -144,13 +145,11 @@ def _add_edits(
 
 
 def _redacted(entry: Entry) -> Entry:
-    """Once more as it is shown, for what no payload held, and for secrets behind a diff's signs."""
-    clean = redaction.redact_text
+    """Once more as it is shown, for what no payload held."""
     texts: dict[str, Any] = {
-        name: clean(getattr(entry, name)) for name in ("subject", "prose", "details", "output")
+        name: redaction.redact_text(getattr(entry, name))
+        for name in ("subject", "prose", "details", "output")
     }
-    cleaned = [
-        Diff(clean(path), [line[:1] + clean(line[1:]) for line in lines], clean(note))
-        for path, lines, note in entry.diffs
-    ]
-    return attrs.evolve(entry, diffs=cleaned, **texts)
+    if any(redaction.holds_secrets(one.path) for one in entry.diffs):  # both may quote the edit
+        texts |= {name: texts[name] and redaction.REDACTED for name in ("details", "output")}
+    return attrs.evolve(entry, diffs=list(map(diffs.redacted, entry.diffs)), **texts)

@@ -7,6 +7,7 @@ from typing import Any
 
 from agent_sidecar_protocol import FileEditContent, FileEditInfo
 
+from ..support import redaction
 from .entries import Diff
 from .values import first, get, items
 
@@ -15,8 +16,10 @@ _OLD = ("old_string", "old_str", "oldString", "oldText")
 _NEW = ("new_string", "new_str", "newString", "newText")
 _PATCHES = ("input", "patch", "patchText")
 _PATCHED_FILE = re.compile(r"^\*\*\* (Add|Update|Delete) File: (.*)\n?", re.MULTILINE)
+_HUNK = re.compile(r"@@(?: [-+][0-9,]+ [-+][0-9,]+ @@)?")
 _CONTEXT = 3
 _MOST_COMPARED = 3000
+ONLY_SECRETS = "only secrets changed"
 PATHS = ("file_path", "filePath", "path", "absolute_path", "notebook_path")
 CONTENT_KEYS = (*_OLD, *_NEW, "content", "file_text", "edits", *_PATCHES)
 """The arguments that a diff stands for."""
@@ -36,6 +39,8 @@ def of_edit(
     if any(b"\0" in side for side in sides if side):
         return Diff(edit.file_path, [], f"{note} binary file".lstrip())
     before, after = (clean((side or b"").decode(errors="replace")) for side in sides)
+    if before == after and sides[0] != sides[1] and redaction.REDACTED in after:
+        return Diff(edit.file_path, [], ONLY_SECRETS)
     return Diff(edit.file_path, _hunks(before, after), note)
 
 
@@ -50,13 +55,27 @@ def of_call(name: str, arguments: Any, announced: Any) -> list[Diff]:
         return [Diff(path, _lines(body), _NOTES.get(verb, "")) for verb, path, body in files]
     if not (path := first(arguments, *PATHS)):
         return []
-    changes = [one for one in items(get(arguments, "edits")) or [arguments] if first(one, *_OLD)]
+    edits = items(get(arguments, "edits")) or [arguments]
+    changes = [one for one in edits if first(one, *_OLD, *_NEW)]
     if changes:
         return [_replacement(path, changes)]
     written = first(arguments, "content", "file_text")
     if written and name.lower().startswith(("write", "create")):
         return [Diff(path, _hunks("", written)[1:], "written")]
     return []
+
+
+def redacted(diff: Diff) -> Diff:
+    """A line is read without its sign, which would hide a secret from the rules."""
+    clean = redaction.redact_text
+    if redaction.holds_secrets(diff.path):
+        lines = [
+            hunk[0] if (hunk := _HUNK.match(one)) else one[:1] + redaction.redact_setting(one[1:])
+            for one in diff.lines
+        ]
+    else:
+        lines = [line[:1] + clean(line[1:]) for line in diff.lines]
+    return Diff(clean(diff.path), lines, clean(diff.note))
 
 
 def _replacement(path: str, changes: list[Any]) -> Diff:

@@ -10,11 +10,21 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from . import named, names, shapes
+from . import files, named, names, shapes
+from .files import holds_secrets
 from .found import Found
 from .names import is_sensitive_key
 
-__all__ = ["REDACTED", "Found", "find_secrets", "is_sensitive_key", "redact", "redact_text"]
+__all__ = [
+    "REDACTED",
+    "Found",
+    "find_secrets",
+    "holds_secrets",
+    "is_sensitive_key",
+    "redact",
+    "redact_setting",
+    "redact_text",
+]
 
 REDACTED = "[REDACTED]"
 
@@ -47,6 +57,11 @@ def redact_text(text: str) -> str:
         kept.append(text[position:start])
         position = end
     return REDACTED.join([*kept, text[position:]])
+
+
+def redact_setting(line: str) -> str:
+    """A line, or a part of one, from a file that `holds_secrets`. Only its name stays."""
+    return redact_text(files.name_in(line)) + REDACTED if line.strip() else line
 
 
 def redact(value: Any) -> Any:

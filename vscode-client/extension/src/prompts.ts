@@ -77,11 +77,15 @@ export async function withProgress<T>(title: string, work: (work: CallOptions) =
   }
 }
 
-/** Dismissing the picker ends the command quietly. */
+/**
+ * Dismissing the picker ends the command quietly. Like all our pickers and input boxes, it outlives a loss
+ * of focus: the editor hands the focus back to a transcript late, when the next picker may be open.
+ */
 export async function pick<T extends vscode.QuickPickItem>(prompt: string, items: T[]): Promise<T> {
   const chosen = await vscode.window.showQuickPick(items, {
     placeHolder: prompt,
     matchOnDescription: true,
+    ignoreFocusOut: true,
   });
   if (!chosen) throw new vscode.CancellationError();
   return chosen;

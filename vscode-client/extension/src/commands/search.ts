@@ -24,6 +24,7 @@ export const search: Command = async (app) => {
 function chooseHit(sidecar: Sidecar): Promise<{ hit: wire.Hit; query: string } | undefined> {
   const picker = vscode.window.createQuickPick<Item>();
   picker.placeholder = "Search the titles, messages, tool calls and edited paths of all sessions";
+  picker.ignoreFocusOut = true;
   let latest = new AbortController();
   picker.onDidChangeValue(async (query) => {
     latest.abort();

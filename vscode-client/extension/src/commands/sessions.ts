@@ -47,6 +47,7 @@ export const rename: Command = async (app, node) => {
   const typed = await vscode.window.showInputBox({
     prompt: "The session's new title",
     value: title ?? "",
+    ignoreFocusOut: true,
     validateInput: (value) => (value.trim() ? undefined : "Type a title."),
   });
   if (typed === undefined) return;

@@ -10,6 +10,7 @@ from html.parser import HTMLParser
 import pytest
 from markdown_it import MarkdownIt
 
+from agent_sidecar.store import payloads
 from agent_sidecar_protocol.payloads import PAYLOADS
 from tests.harness import edit
 
@@ -250,6 +251,34 @@ def test_a_range_of_turns(add, read, form):
     }.items():
         found = re.findall(r"(?:ask|answer)(\d)", read(form, "--turn", typed))
         assert found == sorted(numbers * 2), typed
+
+
+@pytest.mark.parametrize("form", ["text", "html", "json"])
+def test_a_range_reads_only_its_part_of_the_log(add, read, run, monkeypatch, form):
+    asked, answered = ran("1", "make", "made late")
+    add("t1", *[said("assistant", "early")] * 200)
+    add("t2", said("user", "Build"), asked)
+    add("t3", answered)
+    add("t4", *[said("assistant", "later")] * 200)
+    unpacked, unpack = [], payloads.unpack
+    monkeypatch.setattr(payloads, "unpack", lambda *row: unpacked.append(row) or unpack(*row))
+    if form == "json":
+        assert len(run("show", "s", "--turn", "@2").json["events"]) == 2
+    else:
+        assert "made late" in read(form, "--turn", "@2")
+    assert 0 < len(unpacked) < 50
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_slash_command_that_is_a_prompt_too_is_shown_once(add, read, form):
+    typed = "<command-name>/fix</command-name>\n<command-args>it all</command-args>"
+    command = ("command", {"name": "/fix", "content": typed})
+    add("t", command, ("context", {"content": "Expanded"}), said("user", "/fix it all"))
+    assert re.findall("/fix it all|Expanded", read(form).split("Turn")[1]) == [
+        "/fix it all",
+        "Expanded",
+    ]
+    assert 'id="event-1"' in read("html")
 
 
 def test_what_cannot_be_done_is_refused(add, run, tmp_path):

@@ -64,7 +64,7 @@ class Entry:
     event: int = 0
     """The event's number. It is 0 for a local turn, and for an edit that no call explains."""
     result: int = 0
-    """The number of the event that answered a call."""
+    """The number of the event that answered a call, or of the command that made a prompt."""
     at: int | None = None
 
     @property

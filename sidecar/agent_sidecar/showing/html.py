@@ -67,7 +67,7 @@ def _entry(entry: Entry) -> Iterator[str]:
     body = _prose(entry.prose) + _pre("arguments", entry.details) + _pre("output", entry.output)
     anchor = f' id="event-{entry.result}"' if entry.result else ""
     if entry.is_message:
-        yield f"<h3>{line}</h3>{body}"
+        yield f"<h3{anchor}>{line}</h3>{body}"
     elif entry.is_folded and body:
         size = entry.size and f' <span class="size">{entry.size}</span>'
         yield f'<details><summary class="line">{line}{size}</summary>'

@@ -61,9 +61,7 @@ def show(
     local = [] if chosen else placed(real, sidecar.call(wire.ListLocalTurns(session=session)))
     extra = {"localTurns": [entry.record for entry in local]} if local else {}
     if is_conversation:
-        ids: set[str | None] = ({*chosen.ids} or {None}) if chosen else set()
-        events = [one for one in _conversation(sidecar, session) if not ids or one.turn_id in ids]
-        out.json({"events": events} | extra)
+        out.json({"events": _events(sidecar, session, chosen)} | extra)
         return
     family = sidecar.call(wire.GetSessionTree(session=session)).sessions
     turns = _turns(sidecar, session, [one.turn_id for one in real])
@@ -72,11 +70,18 @@ def show(
     out.result(value | extra, lambda: _draw(out, family, _rows(turns, local), usage))
 
 
-def _conversation(sidecar: Calls, session: str) -> Iterator[wire.Event]:
+def _events(sidecar: Calls, session: str, chosen: Chosen | None) -> list[wire.Event]:
+    if chosen and chosen.ids:
+        found = (one for id in chosen.ids for one in _conversation(sidecar, session, id))
+        return sorted(found, key=lambda one: one.sequence)
+    return [one for one in _conversation(sidecar, session) if not chosen or one.turn_id is None]
+
+
+def _conversation(sidecar: Calls, session: str, turn: str | None = None) -> Iterator[wire.Event]:
     """Read raw, since a person also wants to see what a compaction stands for."""
     after: int | None = 0
     while after is not None:
-        page = sidecar.call(wire.ListEvents(session=session, after=after, raw=True))
+        page = sidecar.call(wire.ListEvents(session=session, after=after, turn_id=turn, raw=True))
         yield from (one for one in page.events if one.type in _CONVERSATION and not one.abandoned)
         after = page.next_cursor
 

@@ -51,4 +51,6 @@ def test_the_terminal_shows_the_tool_and_a_place_that_show_takes(run, sessions):
 
 def test_an_unknown_tool_is_answered_with_the_known_ones(run, sessions):
     assert "claude-code" in run("search", "write", "--tool", "claude", code=1).err
+    assert "claude-code" in run("list", "--tool", "claude").err
+    assert not run("list", "--tool", "claude-code", "--project", "absent").err
     assert not run("search", "absent", "--tool", "claude-code", code=1).err

@@ -87,8 +87,10 @@ def test_diff_and_rewind_say_what_they_cannot_cover(run, project):
     run("call", "event/append", json.dumps({"session": "alpha-1", "events": [command]}))
     shown = run("diff", "al", "third", terminal=True)
     assert "No changes that can be shown." in shown.out
-    for done in (run("diff", "al", "third"), run("rewind", "al", "second")):
-        assert "Warning: shell commands ran without a checkpoint in turn third" in done.err
+    piped = run("diff", "al", "third")
+    assert "in turn third," in piped.json["warnings"][0]
+    for done in (piped, run("context", "al", "--handover"), run("rewind", "al", "f", "--dry-run")):
+        assert "Warning: shell commands ran without a checkpoint in turn @3," in done.err
 
 
 def test_call_reads_stdin_and_opens_the_session(run, project):

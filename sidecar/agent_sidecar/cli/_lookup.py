@@ -16,6 +16,7 @@ from agent_sidecar_protocol.limits import MAX_PAGE_SIZE
 
 from ..support.wording import count
 from ._command import Calls
+from ._output import Output
 from ._text import one_line, own_id
 
 LAST = "last"
@@ -153,6 +154,32 @@ def find_turn(sidecar: Calls, session: str, typed: str) -> str:
 
 def find_optional_turn(sidecar: Calls, session: str, typed: str | None) -> str | None:
     return None if typed is None else find_turn(sidecar, session, typed)
+
+
+def with_turn_numbers(sidecar: Calls, session: str, warnings: list[str]) -> list[str]:
+    """A method names turns by their ids, as a host knows them, and a person needs `@3`."""
+    if not warnings or not (turns := sidecar.call(wire.ListTurns(session=session))):
+        return warnings
+    numbers = {turn.turn_id: f"@{number}" for number, turn in enumerate(turns, 1)}
+    said = " ".join(warnings)
+    ids = sorted((one for one in numbers if one and one in said), key=len, reverse=True)
+    id = f"(?:{'|'.join(map(re.escape, ids))})(?![^ ,])"
+
+    def numbered(found: re.Match[str]) -> str:
+        return found[1] + re.sub(id, lambda one: numbers[one[0]], found[2])
+
+    named = re.compile(rf"\b(turns? )({id}(?:, {id})*)")
+    return [named.sub(numbered, one) for one in warnings] if ids else warnings
+
+
+def warn_of_unknown_tool(sidecar: Calls, out: Output, tool: str | None) -> None:
+    """A host may have any name, so the known ones are those that the sessions have."""
+    if not tool or sidecar.call(wire.ListSessions(tool=tool, limit=1)).sessions:
+        return
+    listed = (one for page in pages(sidecar, None, MAX_PAGE_SIZE) for one in page.sessions)
+    known = ", ".join(sorted({one_line(one.host) for one in listed if one.host}))
+    cure = f"--tool takes {known}" if known else "`agent-sidecar import` brings in your agents'"
+    out.warn(f"no session is of the tool {tool!r}; {cure}")
 
 
 def trash_titles(sidecar: Calls) -> dict[str, str | None]:

@@ -11,7 +11,7 @@ import agent_sidecar_protocol as wire
 from ...support.wording import count
 from .. import _values
 from .._command import Calls, command
-from .._lookup import find_optional_turn, open_session
+from .._lookup import find_optional_turn, open_session, with_turn_numbers
 from .._output import Output
 from .._text import words
 
@@ -71,7 +71,7 @@ def diff(
         click.echo((found.patch or "").encode(), nl=False)  # git needs every byte as it is
     else:
         out.result(found, lambda: _draw(out, found))
-    warn_of_gaps(out, found)
+    warn_of_gaps(sidecar, out, session, found)
 
 
 def _of_path(sidecar: Calls, path: str | None, request: wire.GetDiff) -> wire.Diff:
@@ -85,10 +85,15 @@ def _of_path(sidecar: Calls, path: str | None, request: wire.GetDiff) -> wire.Di
     return sidecar.call(attrs.evolve(request, path=path))
 
 
-def warn_of_gaps(out: Output, result: wire.Diff | wire.Rewound | wire.ForkedWorktree) -> None:
+def warn_of_gaps(
+    sidecar: Calls,
+    out: Output,
+    session: str,
+    result: wire.Diff | wire.Rewound | wire.ForkedWorktree,
+) -> None:
     for one in result.left_out:
         out.warn(f"{one.path} is left out ({words(one.reason)})")
-    for warning in result.warnings:
+    for warning in with_turn_numbers(sidecar, session, result.warnings):
         out.warn(warning)
 
 

@@ -8,7 +8,7 @@ import agent_sidecar_protocol as wire
 from ...history.handover_note import FEWEST_BYTES
 from .. import _values
 from .._command import Calls, command
-from .._lookup import find_optional_turn, open_session
+from .._lookup import find_optional_turn, open_session, with_turn_numbers
 from .._output import Output
 from .._text import one_line, printable
 from .diff import warn_of_gaps
@@ -56,7 +56,7 @@ def context(
         click.echo(printable(digest.text))
     else:
         out.result(digest, lambda: out.say(digest.text or "The session has no history."))
-    for warning in digest.warnings:
+    for warning in with_turn_numbers(sidecar, session, digest.warnings):
         out.warn(warning)
 
 
@@ -84,7 +84,7 @@ def fork(
         request = wire.ForkWorktree(session=session, new_session=new_id, through_turn_id=turn)
         made = own = sidecar.call(request)
         place = f" in {own.folder}"
-        warn_of_gaps(out, own)
+        warn_of_gaps(sidecar, out, session, own)
     else:
         plain = wire.ForkSession(session=session, new_session=new_id, through_turn_id=turn)
         made, place = sidecar.call(plain), ""

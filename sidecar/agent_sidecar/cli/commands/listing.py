@@ -11,6 +11,7 @@ from agent_sidecar_protocol.limits import MAX_PAGE_SIZE
 
 from .. import _family, _values
 from .._command import Calls, command
+from .._lookup import warn_of_unknown_tool
 from .._output import Output
 from .._text import folder_name, short_ids, when, words
 
@@ -53,6 +54,8 @@ def list_sessions(
     more = page.next_cursor is not None or len(shown) < len(sessions)
     value = {"sessions": shown, "more": more, "unreadable": unreadable}
     out.result(value, lambda: _draw(out, shown, given, more))
+    if not shown:
+        warn_of_unknown_tool(sidecar, out, filters["tool"])
     for one in unreadable:
         out.warn(f"{one.folder} cannot be read ({words(one.kind)}); try `agent-sidecar doctor`")
 

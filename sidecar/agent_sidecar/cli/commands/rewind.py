@@ -126,7 +126,7 @@ def _carry_out(sidecar: Calls, out: Output, request: _Request, *, steps: bool) -
     done = _attempt(sidecar, request)
     if not asks:
         out.result(done, lambda: _draw_changes(sidecar, out, session, done))
-        warn_of_gaps(out, done)
+        warn_of_gaps(sidecar, out, session, done)
     if not out.as_json:
         _draw_outcome(out, session, done, dry_run=dry_run, steps=steps)
     if capture and done.undo_id:
@@ -149,7 +149,7 @@ def _ask(sidecar: Calls, out: Output, request: _Request) -> _Request:
             "the turn is still at work: stop it first, or if it is over use --force"
         )
     _draw_changes(sidecar, out, request.session, preview)
-    warn_of_gaps(out, preview)
+    warn_of_gaps(sidecar, out, request.session, preview)
     if preview.conflicts:
         out.say("The files with a conflict may hold your own work. They are saved first.", "yellow")
     question = f"Change {count(len(preview.changes), 'file')}?"

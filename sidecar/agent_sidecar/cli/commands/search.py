@@ -8,11 +8,10 @@ from typing import Any
 import click
 
 import agent_sidecar_protocol as wire
-from agent_sidecar_protocol.limits import MAX_PAGE_SIZE
 
 from .. import _values
 from .._command import Calls, command
-from .._lookup import pages
+from .._lookup import warn_of_unknown_tool
 from .._output import Output
 from .._text import folder_name, one_line, short_ids, when
 
@@ -60,18 +59,8 @@ def search(
     if not found.hits:
         if (cwd := filters["cwd"]) and not os.path.isdir(cwd):
             out.warn(f"there is no folder {cwd}; --project takes a folder's name")
-        if filters["tool"]:
-            _warn_of_unknown_tool(sidecar, out, filters["tool"])
+        warn_of_unknown_tool(sidecar, out, filters["tool"])
         raise click.exceptions.Exit(1)
-
-
-def _warn_of_unknown_tool(sidecar: Calls, out: Output, tool: str) -> None:
-    """A host may have any name, so the known ones are those that the sessions have."""
-    if sidecar.call(wire.ListSessions(tool=tool, limit=1)).sessions:
-        return
-    listed = (one for page in pages(sidecar, None, MAX_PAGE_SIZE) for one in page.sessions)
-    if known := sorted({one_line(one.host) for one in listed if one.host}):
-        out.warn(f"no session is of the tool {tool!r}; --tool takes {', '.join(known)}")
 
 
 def _draw(out: Output, hits: list[wire.Hit], query: str) -> None:

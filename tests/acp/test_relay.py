@@ -1,5 +1,6 @@
 """The editor and the agent notice nothing of the proxy, whatever becomes of the recording."""
 
+import json
 import random
 import signal
 import subprocess
@@ -11,7 +12,7 @@ import pytest
 
 from tests.acp.proxy import SESSION, is_gone, line, text
 from tests.harness import wait_until, write_lock
-from tests.harness.importing import payloads, prompts
+from tests.harness.importing import at_home, payloads, prompts
 
 ODD = [
     b'{ "jsonrpc" : "2.0", "method":"_unknown/method", "params":{"n":1.0,"s":"\\u00e9"}}\r\n',
@@ -81,6 +82,9 @@ def test_a_missing_agent_is_named(data_dir, tmp_path):
     done = run_proxy(data_dir, "--", tmp_path / "missing")
     assert (done.returncode, done.stdout) == (127, "")
     assert "cannot start" in done.stderr and "missing" in done.stderr
+    status = [sys.executable, "-m", "agent_sidecar", "status", "--data-dir", data_dir]
+    shown = json.loads(subprocess.check_output(status, env=at_home(tmp_path)))["acp"]
+    assert shown["lastCapture"] is None and "cannot start" in shown["lastFailure"]["cause"]
 
 
 def run_proxy(data_dir, *arguments):

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from agent_sidecar.hooks import health
+from agent_sidecar.captured import health
 from tests.faults.test_full_disk import SmallDisk
 from tests.harness import query, write_lock
 from tests.harness.project import shell, write_files

@@ -51,6 +51,21 @@ def test_the_server_can_go_and_the_hooks_stay(run, home):
     run("enable", "codex", "--mcp", "--project", code=2)
 
 
+def test_status_tells_of_the_server(run):
+    def server():
+        return run("status").json["tools"][TOOLS.index("pi")]["mcp"]
+
+    path = ServerPlace("pi").path
+    assert server() == {"registered": False, "file": str(path), "problems": []}
+    run("enable", "pi", "--mcp")
+    assert server() == {"registered": True, "file": str(path), "problems": []}
+    assert "MCP server registered" in run("status", terminal=True).out
+    write("pi", mcp_settings.add("{}", "pi", ["/gone/agent-sidecar", "mcp", "--data-dir", "/else"]))
+    assert [one["kind"] for one in server()["problems"]] == ["missingProgram", "otherDataDir"]
+    write("pi", '{"mcpServers": {"sidecar"')
+    assert [one["kind"] for one in server()["problems"]] == ["unreadableSettings"]
+
+
 def test_what_codex_writes_later_stays_unless_it_is_of_our_server(run):
     path = write("codex", 'model = "m"')
     run("enable", "codex", "--mcp")

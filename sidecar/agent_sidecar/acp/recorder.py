@@ -9,6 +9,7 @@ import psutil
 
 from ..sessions.storage import Storage
 from ..support.layout import resolve
+from . import failures
 from .connection import Connection
 from .tap import END_SECONDS, Kind, Piece, take_pieces
 
@@ -19,6 +20,7 @@ _PAUSE_SECONDS = 0.03
 
 
 def main(agent_pid: int, data_dir: str) -> None:
+    failures.keep_in(data_dir)
     agent = None
     with suppress(psutil.Error):
         agent = psutil.Process(agent_pid)  # it can tell if the number is used again

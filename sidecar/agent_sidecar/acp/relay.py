@@ -11,7 +11,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import NoReturn
 
-from .tap import Kind, Tap, warn, write_all
+from . import failures
+from .tap import Kind, Tap, write_all
 
 _STDIN, _STDOUT = 0, 1
 _READ_BYTES = 65536
@@ -20,13 +21,14 @@ _FORWARDED = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2")
 
 
 def run(command: Sequence[str], data_dir: str | None) -> NoReturn:
+    failures.keep_in(data_dir)
     program = shutil.which(command[0]) or command[0]  # on Windows, this finds `npx.cmd`
     try:
         agent = subprocess.Popen(
             [program, *command[1:]], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
         )
     except OSError as error:
-        warn(f"cannot start {command[0]!r}: {error.strerror}")
+        failures.warn(f"cannot start {command[0]!r}: {error.strerror}", "noAgent")
         sys.exit(127 if isinstance(error, FileNotFoundError) else 126)  # as a shell does
     assert agent.stdin and agent.stdout
     _on_signals(lambda number, _: _forward(number, agent))

@@ -10,7 +10,7 @@ from agent_sidecar_protocol import NewEvent, SidecarError
 from agent_sidecar_protocol._content import text_of
 from agent_sidecar_protocol.framing import well_formed
 
-from ..captured import reading, turns
+from ..captured import health, reading, turns
 from ..formats.jsonl import Record, part, string
 from ..sessions.storage import Storage
 from ..store import bookmarks, captures, contents, events, streams
@@ -19,8 +19,8 @@ from ..store.failures import explain
 from ..support import processes
 from .agents import Agent
 from .calls import as_content
+from .failures import warn
 from .spending import Spending
-from .tap import warn
 from .turn import Turn
 
 _OUTCOMES = {"cancelled": "aborted", "refusal": "failed"}
@@ -35,7 +35,7 @@ def reporting_failure() -> Iterator[None]:
     except Exception as error:
         known = explain(error)  # any other's text may quote the conversation
         cause = known.message if known else f"a fault in agent-sidecar: {type(error).__name__}"
-        _warn_unless_repeated(f"could not record: {cause}")
+        _warn_unless_repeated(f"could not record: {cause}", known.kind if known else "proxy")
 
 
 class Session:
@@ -69,7 +69,9 @@ class Session:
         )
         begun = turns.begin(self._storage, told)
         if begun.failure:
-            warn(f"this turn has no checkpoint: {begun.failure.message}")
+            warn(f"this turn has no checkpoint: {begun.failure.message}", begun.failure.kind)
+        else:
+            health.note_capture(self._storage.data_dir.root, health.PROXY)
         self._id, turn = begun.session, Turn(begun.turn, self._terminals)
         if earlier and not earlier.is_over:
             earlier.hand_calls_to(turn)
@@ -77,7 +79,7 @@ class Session:
         try:
             content = turns.without_erased(self._storage, content)
         except SidecarError as error:
-            warn(f"this prompt is stored as it was sent: {error.message}")
+            warn(f"this prompt is stored as it was sent: {error.message}", error.kind)
         turn.add(events.MESSAGE, {"role": "user", "content": content})
         self._set_latest(turn)
         self._kept_open.enter_context(self._storage.sessions.borrowed(self._id))

@@ -16,6 +16,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from .failures import warn
+
 DEADLINE_SECONDS = 20.0
 """How long a prompt, or the exit, waits for the recorder."""
 END_SECONDS = 5.0
@@ -38,12 +40,6 @@ class Piece(NamedTuple):
     data: bytes
     deadline: float
     """After this it is too late for a checkpoint. All processes share `time.monotonic`."""
-
-
-def warn(message: str) -> None:
-    """Editors keep an agent's stderr in their log."""
-    with suppress(OSError):
-        os.write(2, f"agent-sidecar: {message}\n".encode(errors="replace"))
 
 
 def write_all(descriptor: int, data: bytes) -> None:
@@ -106,7 +102,7 @@ class Tap:
             if not self._changed.wait_for(
                 lambda: not (self._unanswered and self._is_recording), seconds
             ):
-                warn("the checkpoint took too long, so this turn goes without one")
+                warn("the checkpoint took too long, so this turn goes without one", "deadline")
 
     def close(self) -> None:
         """Let the recorder finish. Past the deadline it does so alone."""

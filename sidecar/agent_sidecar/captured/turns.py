@@ -65,6 +65,8 @@ class Begun:
     """The stand-in's id. `captures.turn_of` follows it to the turn that takes its place."""
     failure: SidecarError | None = None
     """Why the turn has no start checkpoint."""
+    has_notice: bool = False
+    """Whether `take_notice` has something to tell. Taken sooner, a kill could lose it."""
 
 
 def without_erased(storage: Storage, value: Any) -> Any:
@@ -91,17 +93,21 @@ def begin(storage: Storage, prompt: Prompt) -> Begun:
         opening.create_session(storage.data_dir, wanted)
     with storage.sessions.borrowed(session):
         with storage.sessions.transaction(session, write=True) as db:
-            workspace = _note_session(db, session, prompt)
+            capture = _note_session(db, session, prompt)
+            workspace, has_notice = (
+                capture.workspace,
+                bool(capture.put_back or capture.brought_back),
+            )
             steered = None
             if found := captures.last_mark(db):
                 turn_id, last = found
                 if _is_told_again(last, prompt):
-                    return Begun(session, last.key)
+                    return Begun(session, last.key, has_notice=has_notice)
                 if _is_in_mid_turn(last, prompt):
                     if prompt.tool not in _STEERING_BEGINS_A_TURN:
                         last.agents_id, last.queued = prompt.turn, prompt.text[:_KEPT_PROMPT_LENGTH]
                         captures.set_mark(db, turn_id, last)
-                        return Begun(session, last.key)
+                        return Begun(session, last.key, has_notice=has_notice)
                     steered = last if checkpoints.has_start(db, turn_id) else None
                 if not last.end:
                     last.end = "stopped" if steered else "left"
@@ -117,8 +123,8 @@ def begin(storage: Storage, prompt: Prompt) -> Begun:
         except SidecarError as error:
             with _changing_mark(storage, session, mark.key) as stored:
                 stored.missed = error.message
-            return Begun(session, mark.key, error)
-    return Begun(session, mark.key)
+            return Begun(session, mark.key, error, has_notice)
+    return Begun(session, mark.key, has_notice=has_notice)
 
 
 def end(
@@ -168,8 +174,6 @@ def leave(storage: Storage, session: str, *, by_proxy: bool = False) -> None:
 
 def take_notice(storage: Storage, session: str) -> str | None:
     """What the model must be told of rewound files. It is given once."""
-    if not storage.data_dir.exists(session):
-        return None
     with storage.writing_quietly(session) as db:
         capture = captures.read(db)
         if not capture or not (capture.put_back or capture.brought_back):
@@ -188,8 +192,8 @@ def _named(paths: list[str]) -> str:
     return ", ".join(map(repr, paths[:_MOST_NAMED])) + more
 
 
-def _note_session(db: Database, session: str, prompt: Prompt) -> str:
-    """Returns the workspace. An agent's shell may wander below it, and its hooks with it."""
+def _note_session(db: Database, session: str, prompt: Prompt) -> Capture:
+    """An agent's shell may wander below the workspace, and its hooks with it."""
     cwd = os.path.realpath(prompt.cwd)
     stored = captures.read(db)
     capture = stored or Capture(session=session, tool=prompt.tool, workspace=cwd)
@@ -202,7 +206,7 @@ def _note_session(db: Database, session: str, prompt: Prompt) -> str:
         captures.write(db, now)
     if now.workspace != capture.workspace or summary.read(db).cwd is None:
         summary.update(db, cwd=prompt.cwd)
-    return now.workspace
+    return now
 
 
 def _new_key() -> str:
@@ -268,7 +272,7 @@ def _begin_queued(storage: Storage, session: str, stopped: Mark, workspace: str)
 
     def new_turn(db: Database) -> str:
         turn_id = captures.turn_of(db, stopped.key) or stopped.key
-        before = captures.marks(db).get(turn_id)
+        before = captures.mark_of(db, turn_id)
         if not before or before.queued is None:  # a second hook was quicker
             return turn_id
         captures.set_mark(db, turn_id, attrs.evolve(before, queued=None))
@@ -310,7 +314,7 @@ def _changing_mark(storage: Storage, session: str, key: str) -> Iterator[Mark]:
     """An import may have handed it to another turn meanwhile."""
     with storage.sessions.transaction(session, write=True) as db:
         turn_id = captures.turn_of(db, key)
-        mark = captures.marks(db)[turn_id] if turn_id else Mark(key=key, at=0)
+        mark = (captures.mark_of(db, turn_id) if turn_id else None) or Mark(key=key, at=0)
         yield mark
         if turn_id:
             captures.set_mark(db, turn_id, mark)

@@ -6,10 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from ..captured import health
 from ..support import layout
-from . import codex_approval, health, installing, jsonc, settings, user_files
+from . import codex_approval, installing, jsonc, registering, settings, user_files
+from .changing import LeftAlone
 from .entry import can_run, quoted
-from .places import Place
+from .places import Place, ServerPlace
 
 _CANNOT_READ = {
     "claude-code": ("comments",),
@@ -39,7 +41,7 @@ def state_of(tool: str, folder: Path, root: Path) -> State:
             if installing.is_enabled(place):
                 enabled.append(place)
                 found += problems(place)
-        except installing.LeftAlone as error:
+        except LeftAlone as error:
             cure = "Mend that file or move it away, then run `agent-sidecar enable`."
             found.append(Problem("unreadableSettings", str(error), cure))
     for entry in filter(None, map(installing.installed_entry, enabled)):
@@ -51,10 +53,32 @@ def state_of(tool: str, folder: Path, root: Path) -> State:
     return State(enabled, list(dict.fromkeys(found)), health.read(written_to, tool))
 
 
+def server_of(tool: str, root: Path) -> tuple[bool, list[Problem]]:
+    """Whether the MCP server is registered, and what keeps it from serving `root`."""
+    try:
+        words = registering.registered_command(ServerPlace(tool))
+    except LeftAlone as error:
+        return False, [Problem("unreadableSettings", str(error), "Mend that file.")]
+    if words is None:
+        return False, []
+    again = f"Run `agent-sidecar enable {tool} --mcp`."
+    found = []
+    if not (can_run(words[0]) or shutil.which(words[0])):
+        found.append(
+            Problem("missingProgram", f"Its MCP server is {words[0]}, which is gone.", again)
+        )
+    if "--data-dir" in words[:-1]:
+        read = layout.resolve(words[words.index("--data-dir") + 1])
+        if read.resolve() != root.resolve():
+            cause = f"Its MCP server reads {read}, and this command reads {root}."
+            found.append(Problem("otherDataDir", cause, again))
+    return True, found
+
+
 def still_enabled(tool: str, folder: Path) -> Iterator[Problem]:
     """What goes on capturing in `folder` after a `disable`."""
     for place in _places_around(tool, folder):
-        with suppress(installing.LeftAlone):
+        with suppress(LeftAlone):
             if installing.is_enabled(place):
                 cause = f"{place.path} still has it captured here."
                 yield Problem("stillEnabled", cause, _advice("disable", place))

@@ -7,12 +7,11 @@ from pathlib import Path
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
-from ..captured import expiry, reading
+from ..captured import expiry, health, reading
 from ..history import turn_state
 from ..sessions.storage import Storage
 from ..store.failures import as_sidecar_errors
 from ..support import layout
-from . import health
 
 _PAUSES = (0, 0.3, 1, 3)
 """An agent may write its last reply only after its stop hook has returned."""

@@ -1,25 +1,17 @@
 """Putting the hooks into one place, and taking them out again."""
 
 import copy
-import json
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import Literal
+from functools import partial
 
-from . import plugins, receipts, settings, user_files
+from . import changing, plugins, receipts, settings, user_files
+from .changing import Action, is_blank, or_left_alone
 from .entry import Entry, portable_line, this_program
-from .places import Place, ServerPlace
+from .places import Place
 from .receipts import Receipt
 
-Action = Literal["created", "updated", "removed", "unchanged"]
-
 _WITHOUT_SH_ON_WINDOWS = ("codex", "gemini", "copilot")
-
-
-class LeftAlone(Exception):
-    """A file could not be read or changed, and is as it was."""
 
 
 def enable(place: Place, data_dir: str | None) -> Action:
@@ -31,21 +23,13 @@ def enable(place: Place, data_dir: str | None) -> Action:
         entry = Entry(_program(place), place.tool, data_dir)
         after = _with_hooks(place, before, entry)
         # Without our hooks in it, the file is all the user's, whatever an earlier receipt says.
-        is_renewal = _holds_hooks(place, before)
-        receipt = copy.copy(earlier) if earlier and is_renewal else _receipt(place, before)
+        if earlier and _holds_hooks(place, before):
+            receipt = copy.copy(earlier)
+        else:
+            receipt = changing.new_receipt(place, before, partial(_empty_parts, place))
         if place.project:
             receipt.project, receipt.command = str(place.project), entry.words
-        try:
-            receipts.write(place, receipt)
-            if after != before:
-                replace(place, before, after)
-        except (OSError, ValueError):
-            with suppress(OSError):
-                if earlier:
-                    receipts.write(place, earlier)
-                else:
-                    forget(place, receipt)
-            raise
+        changing.put_in(place, before, after, receipt)
     if before is None:
         return "created"
     is_same = after == before and (not place.project or receipt == earlier)
@@ -53,16 +37,9 @@ def enable(place: Place, data_dir: str | None) -> Action:
 
 
 def disable(place: Place) -> Action:
-    action: Action = "unchanged"
     with or_left_alone(place):
         _check_project(place)
-        before, receipt = user_files.read(place.path), receipts.read(place) or Receipt()
-        if before and _holds_hooks(place, before):
-            after = _without_hooks(place, before, receipt)
-            replace(place, before, after)
-            action = "removed" if after is None else "updated"
-        forget(place, receipt)
-    return action
+        return changing.take_out(place, partial(_without_hooks, place))
 
 
 def is_enabled(place: Place) -> bool:
@@ -120,52 +97,13 @@ def _with_hooks(place: Place, text: str | None, entry: Entry) -> str:
 
 def _without_hooks(place: Place, text: str, receipt: Receipt) -> str | None:
     """None if the file is to go."""
+    if not _holds_hooks(place, text):
+        return text
     if place.is_plugin:
         return receipt.blank_file
     text = settings.remove(text, place.tool, receipt.empty_parts)
-    if text != (receipt.blank_file or "") + settings.new_text(place.tool):
-        return text
-    if receipt.blank_file is not None:
-        return receipt.blank_file
-    is_ours = receipt.made_file == str(user_files.real(place.path))
-    return None if is_ours or place.path.stem == "agent-sidecar" else text
+    return changing.as_found(place, text, receipt, settings.new_text(place.tool))
 
 
-def _receipt(place: Place, text: str | None) -> Receipt:
-    if text is None:
-        made = str(user_files.real(place.path))
-        return Receipt(made_file=made, made_folders=user_files.missing_folders(place.path))
-    if is_blank(text):
-        return Receipt(blank_file=text)
-    return Receipt(empty_parts={} if place.is_plugin else settings.empty_parts(text))
-
-
-def replace(place: Place | ServerPlace, before: str | None, after: str | None) -> None:
-    if user_files.read(place.path) != before:
-        raise ValueError("another program has just changed it, so try again")
-    if after is None:
-        user_files.real(place.path).unlink()
-    else:
-        user_files.write(place.path, after.encode())
-
-
-def forget(place: Place | ServerPlace, receipt: Receipt) -> None:
-    user_files.remove_if_empty(receipt.made_folders)
-    receipts.remove(place)
-
-
-def is_blank(text: str) -> bool:
-    return not text.removeprefix("\ufeff").strip(" \t\r\n")
-
-
-@contextmanager
-def or_left_alone(place: Place | ServerPlace) -> Iterator[None]:
-    try:
-        yield
-    except json.JSONDecodeError as error:
-        cause = f"it is not valid JSON (line {error.lineno}, column {error.colno})"
-        raise LeftAlone(f"{place.path} was left alone: {cause}") from error
-    except UnicodeDecodeError as error:
-        raise LeftAlone(f"{place.path} was left alone: it is not UTF-8") from error
-    except (OSError, ValueError) as error:
-        raise LeftAlone(f"{place.path} was left alone: {error}") from error
+def _empty_parts(place: Place, text: str) -> dict[str, str]:
+    return {} if place.is_plugin else settings.empty_parts(text)

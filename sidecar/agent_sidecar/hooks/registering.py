@@ -1,12 +1,12 @@
 """Registering the MCP server in an agent's own settings, and taking it out again."""
 
 import os
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from . import mcp_settings, receipts, user_files
+from . import changing, mcp_settings, user_files
+from .changing import Action, is_blank, or_left_alone
 from .entry import this_program
-from .installing import Action, forget, is_blank, or_left_alone, replace
 from .places import ServerPlace
 from .receipts import Receipt
 
@@ -23,39 +23,33 @@ def enable(place: ServerPlace, data_dir: Path) -> Action:
         if after == before:
             return "unchanged"
         if current:
-            replace(place, before, after)
-            return "updated"
-        receipt = _receipt(place, before)
-        try:
-            receipts.write(place, receipt)
-            replace(place, before, after)
-        except (OSError, ValueError):
-            with suppress(OSError):
-                forget(place, receipt)
-            raise
+            changing.replace(place, before, after)
+        else:
+            empty_parts = partial(mcp_settings.empty_parts, tool=place.tool)
+            changing.put_in(place, before, after, changing.new_receipt(place, before, empty_parts))
     return "created" if before is None else "updated"
 
 
 def disable(place: ServerPlace) -> Action:
-    action: Action = "unchanged"
     with or_left_alone(place):
-        before, receipt = user_files.read(place.path), receipts.read(place) or Receipt()
-        if before and _holds_server(place, before):
-            after: str | None = mcp_settings.remove(before, place.tool, receipt.empty_parts)
-            if after == (receipt.blank_file or "") + _new_text(place):
-                if receipt.blank_file is not None:
-                    after = receipt.blank_file
-                elif receipt.made_file == str(user_files.real(place.path)):
-                    after = None
-            replace(place, before, after)
-            action = "removed" if after is None else "updated"
-        forget(place, receipt)
-    return action
+        return changing.take_out(place, partial(_without_server, place))
 
 
-def _holds_server(place: ServerPlace, text: str) -> bool:
-    """A file that never names us is not parsed, so that its faults do not fail a `disable`."""
-    return mcp_settings.NAME in text and mcp_settings.command_in(text, place.tool) is not None
+def registered_command(place: ServerPlace) -> list[str] | None:
+    with or_left_alone(place):
+        return _command_in(place, user_files.read(place.path) or "")
+
+
+def _command_in(place: ServerPlace, text: str) -> list[str] | None:
+    """A file that never names us is not parsed, so that its faults are not taken for ours."""
+    return mcp_settings.command_in(text, place.tool) if mcp_settings.NAME in text else None
+
+
+def _without_server(place: ServerPlace, text: str, receipt: Receipt) -> str | None:
+    if _command_in(place, text) is None:
+        return text
+    text = mcp_settings.remove(text, place.tool, receipt.empty_parts)
+    return changing.as_found(place, text, receipt, _new_text(place))
 
 
 def _command(current: list[str] | None, data_dir: Path) -> list[str]:
@@ -65,12 +59,3 @@ def _command(current: list[str] | None, data_dir: Path) -> list[str]:
 
 def _new_text(place: ServerPlace) -> str:
     return "" if place.tool == "codex" else "{}\n"
-
-
-def _receipt(place: ServerPlace, text: str | None) -> Receipt:
-    if text is None:
-        made = str(user_files.real(place.path))
-        return Receipt(made_file=made, made_folders=user_files.missing_folders(place.path))
-    if is_blank(text):
-        return Receipt(blank_file=text)
-    return Receipt(empty_parts=mcp_settings.empty_parts(text, place.tool))

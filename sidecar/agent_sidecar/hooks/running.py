@@ -13,8 +13,9 @@ from typing import NoReturn
 
 from agent_sidecar_protocol import SidecarError
 
+from ..captured import health
 from ..support import clock, layout
-from . import health, payloads
+from . import payloads
 from .payloads import Told
 
 DEADLINE_SECONDS = 20
@@ -80,7 +81,7 @@ def _act(tool: str, root: Path, told: Told, began: int) -> None:
                     at=began,
                 )
                 begun = turns.begin(storage, prompt)
-                if said := turns.take_notice(storage, session):
+                if begun.has_notice and (said := turns.take_notice(storage, session)):
                     os.write(1, payloads.for_model(tool, said).encode(errors="replace") + b"\n")
                 if begun.failure:
                     raise begun.failure

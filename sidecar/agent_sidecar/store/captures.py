@@ -82,6 +82,12 @@ def marks(db: Database, last: int = -1) -> dict[str, Mark]:
     return {turn: _load(Mark, value) for turn, value in rows}
 
 
+def mark_of(db: Database, turn_id: str) -> Mark | None:
+    query = "SELECT value FROM turn_data JOIN turns ON position = turn WHERE id = ? AND key = ?"
+    stored = db.string(query, turn_id, KEY)
+    return None if stored is None else _load(Mark, stored)
+
+
 def last_mark(db: Database) -> tuple[str, Mark] | None:
     return next(iter(marks(db, 1).items()), None)
 

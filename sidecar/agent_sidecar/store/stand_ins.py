@@ -173,7 +173,7 @@ def is_answered_in(db: Database, mark: Mark, turn_id: str) -> bool:
 def merge(db: Database, mark: Mark, turn_id: str) -> None:
     """The turn takes the stand-in's place."""
     stand_in, turn = turns.find(db, mark.key), turns.find(db, turn_id)
-    if (earlier := captures.marks(db).get(turn_id)) is not None:  # its start is the turn's start
+    if (earlier := captures.mark_of(db, turn_id)) is not None:  # its start is the turn's start
         db.run("UPDATE checkpoints SET turn = NULL WHERE turn = ? AND at = 'start'", stand_in)
         mark = attrs.evolve(mark, at=earlier.at, missed=earlier.missed)
     for type in _IN_A_TRANSCRIPT:

@@ -10,7 +10,9 @@ import click
 
 from agent_sidecar_protocol import SidecarError
 
+from ...captured import health
 from ...hooks import checking, installing, places, registering
+from ...hooks.changing import LeftAlone
 from ...hooks.checking import Problem
 from ...hooks.places import TOOLS, Place, ServerPlace
 from ...support import layout
@@ -103,15 +105,19 @@ def status(sidecar: Calls, out: Output) -> None:
     Example: agent-sidecar status
     """
     tools, session = [_tool_status(tool) for tool in TOOLS], _latest_session(sidecar)
+    proxy = _health(health.read(_root(), health.PROXY))
 
     def draw() -> None:
         for one in tools:
             _draw_tool(out, one)
+        if any(proxy.values()):
+            out.say(f"ACP proxy: {_last_capture(proxy)}")
+            _draw_failure(out, proxy)
         out.say()
         _draw_session(out, session)
 
     shown = {"dataDir": str(_root()), "folder": os.getcwd(), "tools": tools, "latest": session}
-    out.result(shown, draw)
+    out.result(shown | {"acp": proxy}, draw)
 
 
 def _root() -> Path:
@@ -143,7 +149,7 @@ def _change(outcome: _Json, place: P, act: Callable[[P], str]) -> None:
     """One file's failure does not hold up the others."""
     try:
         action = act(place)
-    except installing.LeftAlone as left:
+    except LeftAlone as left:
         errors = filter(None, (outcome["error"], str(left)))
         outcome["error"] = "; ".join(dict.fromkeys(errors))
         return
@@ -163,14 +169,26 @@ def _as_json(problems: Iterable[Problem]) -> list[_Json]:
 
 def _tool_status(tool: str) -> _Json:
     state = checking.state_of(tool, Path.cwd(), _root())
-    failure = state.health.last_failure
+    is_registered, problems = checking.server_of(tool, _root())
     return {
         "tool": tool,
         "found": places.is_found(tool),
         "enabled": bool(state.enabled),
         "files": [str(place.path) for place in state.enabled],
         "problems": _as_json(state.problems),
-        "lastCapture": state.health.last_capture,
+        **_health(state.health),
+        "mcp": {
+            "registered": is_registered,
+            "file": str(ServerPlace(tool).path),
+            "problems": _as_json(problems),
+        },
+    }
+
+
+def _health(known: health.Health) -> _Json:
+    failure = known.last_failure
+    return {
+        "lastCapture": known.last_capture,
         "lastFailure": failure._asdict() if failure else None,
     }
 
@@ -208,12 +226,22 @@ def _draw_problems(out: Output, problems: list[_Json]) -> None:
 
 def _draw_tool(out: Output, one: _Json) -> None:
     if one["enabled"]:
-        last = one["lastCapture"]
-        said = f"enabled, last capture {when(last)}" if last else "enabled, nothing captured yet"
+        said = f"enabled, {_last_capture(one)}"
     else:
         said = "not enabled" if one["found"] else "not found"
-    out.say(f"{one['tool']}: {said}", "" if one["enabled"] else "dim")
-    _draw_problems(out, one["problems"])
+    server = one["mcp"]
+    if server["registered"] or one["enabled"]:
+        said += "; MCP server registered" if server["registered"] else "; no MCP server"
+    out.say(f"{one['tool']}: {said}", "" if one["enabled"] or server["registered"] else "dim")
+    _draw_problems(out, one["problems"] + server["problems"])
+    _draw_failure(out, one)
+
+
+def _last_capture(one: _Json) -> str:
+    return f"last capture {when(at)}" if (at := one["lastCapture"]) else "nothing captured yet"
+
+
+def _draw_failure(out: Output, one: _Json) -> None:
     if failure := one["lastFailure"]:
         style = "dim" if failure["at"] < (one["lastCapture"] or 0) else "red"
         out.say("  " + one_line(f"Last failure, {when(failure['at'])}: {failure['cause']}"), style)

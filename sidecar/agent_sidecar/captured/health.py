@@ -1,4 +1,4 @@
-"""The last capture and the last failure of each agent's hooks, for `status` to show.
+"""The last capture and the last failure of each agent's hooks and of the proxy, for `status`.
 
 Each is a small file of fixed size that is written in place, which works on a full disk too.
 """
@@ -11,6 +11,9 @@ from typing import Any, NamedTuple
 
 from ..support import clock, files, layout
 
+PROXY = "acp"
+"""It stands in place of a tool's name."""
+
 _FILE_BYTES = 4000
 _LONGEST_CAUSE = 300
 _CURES = {
@@ -21,6 +24,8 @@ _CURES = {
     "tooLarge": "Start the agent in a project's folder, and have git ignore what is bulky there.",
     "deadline": "If this was the folder's first checkpoint, later ones are quicker.",
     "badPayload": "The agent may have changed its hooks. Upgrade agent-sidecar.",
+    "proxy": "Start the agent again from the editor, whose log of the agent may say more.",
+    "noAgent": "Correct the command after `--` in the editor's settings.",
     "readOnly": "Make the data directory writable.",
 }
 _OTHER_CURE = "Remove the cause, and run `agent-sidecar doctor` if it lies in the store."

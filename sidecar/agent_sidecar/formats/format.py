@@ -18,6 +18,7 @@ from . import jsonl
 from .outcome import Outcome
 
 if TYPE_CHECKING:
+    from ..sessions.indexing import Batch
     from ..showing.entries import Entry
     from ..showing.front import Front
 
@@ -42,6 +43,8 @@ class Import(Outcome):
     """The folder names of deleted sessions that are not to come back."""
     only: str | None = None
     """Of a file with many sessions, the one that is wanted, with its subagents."""
+    batch: "Batch | None" = None
+    """Given where new sessions are indexed at once, and not by the next search."""
     next_files: list[Path] = attrs.Factory(list)
     """Files that belong with this one."""
 

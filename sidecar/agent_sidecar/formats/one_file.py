@@ -6,6 +6,7 @@ from pathlib import Path
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
+from ..sessions.indexing import Batch
 from ..sessions.storage import Storage
 from ..store.failures import as_sidecar_errors
 from ..support.task import Task
@@ -19,12 +20,16 @@ _FATAL = (ErrorKind.CANCELLED, ErrorKind.DISK_FULL)
 
 
 def take(
-    storage: Storage, task: Task, path: Path, unwanted: Container[str], only: str | None = None
+    storage: Storage,
+    task: Task,
+    path: Path,
+    unwanted: Container[str],
+    only: str | None = None,
+    batch: Batch | None = None,
 ) -> Import:
     task.step(path.name, 0)
-    file = Import(
-        storage, task, path, homes.stamp_of(os.path.abspath(path), path.stat()), unwanted, only
-    )
+    stamp = homes.stamp_of(os.path.abspath(path), path.stat())
+    file = Import(storage, task, path, stamp, unwanted, only, batch)
     readers = (one.read for one in FORMATS.values() if one.recognizes and one.recognizes(file))
     if (read := next(readers, None)) is None:
         raise SidecarError(ErrorKind.FOREIGN_FORMAT, f"{path} is of no known format: {_why(file)}")
@@ -32,11 +37,13 @@ def take(
     return file
 
 
-def attempt(storage: Storage, task: Task, path: Path, unwanted: Container[str]) -> Outcome:
+def attempt(
+    storage: Storage, task: Task, path: Path, unwanted: Container[str], batch: Batch | None = None
+) -> Outcome:
     """For one of many files. What is wrong with it alone is part of the outcome."""
     try:
         with as_sidecar_errors():
-            return take(storage, task, path, unwanted)
+            return take(storage, task, path, unwanted, batch=batch)
     except SidecarError as error:
         if error.kind in _FATAL:
             raise

@@ -21,14 +21,13 @@ import attrs
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
-from ..sessions import search
+from ..sessions.indexing import Batch
 from ..sessions.storage import Storage
 from ..support.task import Task
 from . import one_file
 from .outcome import Outcome
 
 _MOST_WORKERS = 4
-_INDEXED_AT_ONCE = 16
 _CANCEL_CHECK_SECONDS = 0.1
 
 _Worker = subprocess.Popen[str]
@@ -123,19 +122,17 @@ def _serve() -> None:
     gc.set_threshold(100_000)  # records make many objects, and no cycles
     root, unwanted = json.loads(input())
     paths, passed_over = _Paths(), set(unwanted)
-    to_index: list[str] = []
     with closing(Storage(Path(root), None)) as storage:
+        batch = Batch(storage)
         for path in paths:
             try:
-                outcome = one_file.attempt(storage, paths, path, passed_over)
+                outcome = one_file.attempt(storage, paths, path, passed_over, batch)
                 answer = {name: getattr(outcome, name) for name in attrs.fields_dict(Outcome)}
-                to_index += outcome.sessions
-                if len(to_index) >= _INDEXED_AT_ONCE:
-                    search.index_small(storage, to_index)
-                    to_index.clear()
+                batch.add(outcome.sessions)
             except SidecarError as error:
                 answer = {"kind": error.kind.value, "message": error.message}
             print(json.dumps(answer), flush=True)
+        batch.flush()
 
 
 if __name__ == "__main__":

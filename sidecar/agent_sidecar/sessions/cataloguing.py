@@ -7,8 +7,8 @@ to look at the open ones and those closed since; a process's first query looks a
 import logging
 import os
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -81,8 +81,30 @@ def _query(storage: Storage, path: Path | None, read: Callable[[Database], T]) -
     return result
 
 
+@contextmanager
+def entering(
+    storage: Storage, fingerprints: Mapping[str, str | None]
+) -> Iterator[tuple[Database, list[str]]]:
+    """For the maker of some sessions, who knows what they hold. No other is looked at.
+
+    Yields the folders that still have these fingerprints. The block must put each of them.
+    """
+    presence = storage.data_dir.presence
+    with catalogue.connect(storage.data_dir.catalogue) as db, db.transaction(write=True):
+        # Only a query may set up a catalogue, as a new one has to look at every folder.
+        known = fingerprints if catalogue.is_prepared(db) else {}
+        presence.claim_changes_of(known)
+        unchanged = [
+            folder
+            for folder, fingerprint in known.items()
+            if fingerprint and fingerprint == _fingerprint_in(storage, folder)
+        ]
+        yield db, unchanged
+    presence.forget_changes(unchanged)
+
+
 def _refresh(storage: Storage, db: Database, folder: str, *, surely_changed: bool) -> None:
-    fingerprint = _fingerprint(os.path.join(storage.data_dir.sessions, folder, DATABASE))
+    fingerprint = _fingerprint_in(storage, folder)
     known = catalogue.fingerprint(db, folder)
     if fingerprint and not surely_changed and fingerprint == known:
         return
@@ -100,7 +122,11 @@ def _refresh(storage: Storage, db: Database, folder: str, *, surely_changed: boo
         catalogue.set_fingerprint(db, folder, fingerprint)
 
 
-def _fingerprint(database: str) -> str | None:
+def _fingerprint_in(storage: Storage, folder: str) -> str | None:
+    return fingerprint_of(os.path.join(storage.data_dir.sessions, folder, DATABASE))
+
+
+def fingerprint_of(database: str) -> str | None:
     """What changes when the session does, or None if that cannot be relied on."""
     parts = []
     for path in (database, f"{database}-wal"):

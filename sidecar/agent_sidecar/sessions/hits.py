@@ -3,6 +3,7 @@
 import bisect
 import re
 import unicodedata
+from collections.abc import Mapping
 from typing import Any
 
 from agent_sidecar_protocol import Event, Hit
@@ -21,7 +22,10 @@ _KINDS = {events.TOOL_CALL: "toolCall", events.TOOL_RESULT: "toolResult", "conte
 _SNIPPET_BEFORE, _SNIPPET_LENGTH = 50, 200
 
 
-def text_of(db: Database, document: Document) -> str:
+def text_of(db: Database, document: Document, known: Mapping[int, Any]) -> str:
+    """`known` has the payloads that need not be read, by their events' numbers."""
+    if _is_event(document) and (payload := known.get(int(document.key))):
+        return _text(document.kind, payload)
     return _read(db, document)[0]
 
 
@@ -62,9 +66,13 @@ def _read(db: Database, document: Document) -> tuple[str, Event | None]:
     if not _is_event(document):
         return document.key, None
     event = events.read(db, int(document.key))
-    if document.kind in _KINDS:
-        return tool_text(document.kind, event.payload), event
-    return (command_text if document.kind == COMMAND else payload_text)(event.payload), event
+    return _text(document.kind, event.payload), event
+
+
+def _text(kind: str, payload: Any) -> str:
+    if kind in _KINDS:
+        return tool_text(kind, payload)
+    return command_text(payload) if kind == COMMAND else payload_text(payload)
 
 
 def _turn_number(db: Database, ids: dict[int, str], document: Document, event: Event | None) -> int:

@@ -1,8 +1,7 @@
 """Searching all sessions. A search first indexes what has changed, so a write never has to."""
 
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from itertools import islice
 
 from agent_sidecar_protocol import (
@@ -11,25 +10,20 @@ from agent_sidecar_protocol import (
     SearchResult,
     SearchSessions,
     SidecarError,
-    disk_name,
 )
 from agent_sidecar_protocol.limits import MAX_PAGE_SIZE
 
 from ..history.tool_text import tool_text
-from ..store import catalogue, events, file_edits, search_index, search_words, tool_blocks
+from ..store import catalogue, search_index, search_words, tool_blocks
 from ..store.database import Database
-from ..store.failures import as_sidecar_errors
 from ..store.search_index import Document, Filters
-from ..store.summary import Summary
-from ..store.tool_blocks import Block
-from ..support import clock, files
+from ..support import clock
 from ..support.task import Task
-from . import cataloguing, hits
+from . import cataloguing, hits, indexing
 from .storage import Storage
 
 # How long the catalogue is kept locked at a time, while others may want to list.
 _INDEXING_SECONDS = 1
-_SMALL_SESSION_BYTES = 2 * 1024 * 1024
 _MOST_HITS = 10_000
 
 _Found = tuple[dict[str, list[Document]], dict[str, list[int]]]
@@ -55,7 +49,7 @@ def search(storage: Storage, task: Task, request: SearchSessions) -> SearchResul
     documents, blocks = _find(storage, task, terms, filters, limit, each)
 
     def hits_in(session: str) -> list[Hit]:
-        with _skipping_unreadable(), storage.data_dir.reading(session) as (db, summary):
+        with indexing.skipping_unreadable(), storage.data_dir.reading(session) as (db, summary):
             found = documents.get(session, [])
             tool_use = _matching_tool_use(db, blocks.get(session, []), terms, filters)
             return hits.describe(db, summary, [*found, *islice(tool_use, each - len(found))], terms)
@@ -82,7 +76,7 @@ def _matching_tool_use(
     for start in blocks:
         uses = {
             use.sequence: use
-            for use in tool_blocks.read(db, start)
+            for use in tool_blocks.read(db, start, {})
             if filters.allows_time(clock.milliseconds(use.at))
         }
         texts = {sequence: tool_text(use.type, use.payload) for sequence, use in uses.items()}
@@ -104,7 +98,7 @@ def _find(
         for done, folder in enumerate(stale):
             if done and time.monotonic() > deadline and not db.is_in_memory:
                 return len(stale) - done
-            _index(storage, db, folder)
+            indexing.index(storage, db, folder)
         blocks = (
             search_index.likely_blocks(db, terms, filters) if terms and filters.tool_use else {}
         )
@@ -115,71 +109,3 @@ def _find(
         task.step("indexing sessions", 1 - found / most_stale)
         time.sleep(0.005)  # longer than a waiting process sleeps between its tries
     return found
-
-
-def index_small(storage: Storage, sessions: Iterable[str]) -> None:
-    """Do now, for some sessions, what the next search would. A large one would hold up a list."""
-    folders = {disk_name(one) for one in sessions if _size(storage, one) < _SMALL_SESSION_BYTES}
-
-    def index(db: Database) -> None:
-        for folder in folders.intersection(search_index.stale_folders(db)):
-            _index(storage, db, folder)
-
-    cataloguing.query(storage, index)
-
-
-def _size(storage: Storage, session: str) -> int:
-    return files.size_under(storage.data_dir.database(session))
-
-
-@contextmanager
-def _skipping_unreadable() -> Iterator[None]:
-    """Not on a full disk: that passes, and must not look like a session without matches."""
-    try:
-        with as_sidecar_errors():
-            yield
-    except SidecarError as error:
-        if error.kind is ErrorKind.DISK_FULL:
-            raise
-
-
-def _index(storage: Storage, db: Database, folder: str) -> None:
-    number = search_index.number_of(db, folder)
-    documents, blocks = search_index.documents(db, number), search_index.blocks(db, number)
-    for new, text in _new_texts(storage, folder, documents, blocks):
-        if isinstance(new, Block):
-            search_index.add_block(db, number, new, text)
-        else:
-            search_index.add(db, number, new, text)
-    for document_id in documents.values():
-        search_index.remove(db, document_id)
-    for block_id in blocks.values():
-        search_index.remove_block(db, block_id)
-    search_index.mark_indexed(db, folder)
-
-
-def _new_texts(
-    storage: Storage, folder: str, documents: dict[Document, int], blocks: dict[Block, int]
-) -> Iterator[tuple[Document | Block, str]]:
-    """Takes what is still there out of the two. A damaged session gives what it can."""
-    with _skipping_unreadable(), storage.data_dir.looking_into(folder) as found:
-        if not found:
-            return
-        db, session = found
-        for document in _documents(db, session):
-            if documents.pop(document, None) is None:
-                yield document, hits.text_of(db, document)
-        for block in list(tool_blocks.every(db)):
-            if blocks.pop(block, None) is None:
-                uses = tool_blocks.read(db, block.start)
-                yield block, "\n".join(tool_text(use.type, use.payload) for use in uses)
-
-
-def _documents(db: Database, session: Summary) -> Iterator[Document]:
-    if session.title:
-        yield Document("title", session.title, 0)
-    for path, at in file_edits.paths_since(db, None).items():
-        yield Document("path", path, at or session.created_at)
-    for kind in (events.MESSAGE, hits.COMMAND):
-        for sequence, at in events.times(db, kind):
-            yield Document(kind, str(sequence), at)

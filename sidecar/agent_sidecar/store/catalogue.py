@@ -105,9 +105,13 @@ def connect(path: Path | None) -> Database:
     return Database(path, create=True)
 
 
+def is_prepared(db: Database) -> bool:
+    return bool(db.value("PRAGMA user_version"))
+
+
 def prepare(db: Database) -> bool:
     """Returns whether the catalogue is new."""
-    if is_new := not db.value("PRAGMA user_version"):
+    if is_new := not is_prepared(db):
         db.script(_SCHEMA)
     return is_new
 

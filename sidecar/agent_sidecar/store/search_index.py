@@ -62,12 +62,14 @@ def documents(db: Database, folder: int) -> dict[Document, int]:
     return {Document(*row[:3]): row[3] for row in rows}
 
 
-def add(db: Database, folder: int, document: Document, text: str) -> None:
-    db.run("INSERT INTO documents (folder, kind, key, at) VALUES (?, ?, ?, ?)", folder, *document)
-    db.run(
-        "INSERT INTO words (rowid, text) VALUES (last_insert_rowid(), ?)",
-        search_words.in_order(text),
-    )
+def add(db: Database, folder: int, part: Document | Block, words: str) -> None:
+    """A document's `words` are those of `in_order`, and a block's those of `in_any_order`."""
+    if isinstance(part, Block):
+        db.run("INSERT INTO blocks VALUES (NULL, ?, ?, ?, ?, ?)", folder, *part)
+        db.run("INSERT INTO block_words (rowid, text) VALUES (last_insert_rowid(), ?)", words)
+    else:
+        db.run("INSERT INTO documents VALUES (NULL, ?, ?, ?, ?)", folder, *part)
+        db.run("INSERT INTO words (rowid, text) VALUES (last_insert_rowid(), ?)", words)
 
 
 def remove(db: Database, document_id: int) -> None:
@@ -81,12 +83,6 @@ def mark_indexed(db: Database, folder: str) -> None:
 def blocks(db: Database, folder: int) -> dict[Block, int]:
     query = "SELECT start, checksum, first_at, last_at, id FROM blocks WHERE folder = ?"
     return {Block(*row[:4]): row[4] for row in db.rows(query, folder)}
-
-
-def add_block(db: Database, folder: int, block: Block, text: str) -> None:
-    db.run("INSERT INTO blocks VALUES (NULL, ?, ?, ?, ?, ?)", folder, *block)
-    query = "INSERT INTO block_words (rowid, text) VALUES (last_insert_rowid(), ?)"
-    db.run(query, search_words.in_any_order(text))
 
 
 def remove_block(db: Database, block_id: int) -> None:

@@ -1,7 +1,7 @@
 """A session's tool calls and results, in the blocks by which search indexes them."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -49,11 +49,15 @@ def every(db: Database) -> Iterator[Block]:
         yield Block(number * _LENGTH, checksum, min(times), max(times))
 
 
-def read(db: Database, start: int) -> list[ToolUse]:
+def read(db: Database, start: int, known: Mapping[int, Any]) -> list[ToolUse]:
+    """`known` has the payloads that need not be unpacked, by their events' numbers."""
     rows: list[Row] = db.run(
         "SELECT sequence, type, at, payload FROM events"
         f" WHERE sequence BETWEEN ? AND ? AND {_IS_TOOL_USE}",
         start,
         start + _LENGTH - 1,
     ).fetchall()
-    return [ToolUse(n, type, at, payloads.unpack(db, n, data)[0]) for n, type, at, data in rows]
+    return [
+        ToolUse(n, type, at, known.get(n) or payloads.unpack(db, n, data)[0])
+        for n, type, at, data in rows
+    ]

@@ -138,9 +138,12 @@ class Presence:
     def claim_changes(self) -> set[str]:
         """Folders made, closed or removed. They are offered again until `forget_changes`."""
         changed = names_in(self._changed)
-        for folder in changed:
-            _move_mark(self._changed / folder, self._claimed)
+        self.claim_changes_of(changed)
         return {*changed, *names_in(self._claimed)}
+
+    def claim_changes_of(self, folders: Iterable[str]) -> None:
+        for folder in folders:
+            _move_mark(self._changed / folder, self._claimed)
 
     def forget_changes(self, folders: Iterable[str]) -> None:
         for folder in folders:

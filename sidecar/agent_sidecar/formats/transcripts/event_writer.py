@@ -17,6 +17,8 @@ from ..jsonl import Record, encode, microseconds
 from . import branches
 from .edit_writer import EditWriter
 
+_MOST_GATHERED_BYTES = 4 * 1024 * 1024
+
 TitleRank = Literal["named", "generated", "request"]
 """Who chose a title: the user, the agent, or no one. An earlier one outranks a later one."""
 
@@ -74,12 +76,15 @@ class EventWriter:
         """Every key, time and title that has been met."""
         self.news_of: set[str] = set()
         """The subagents that these records have told of."""
+        self.payloads: dict[int, Any] | None = None
+        """If given, it gathers payloads by their numbers. It is None again once they are many."""
         self.replayed: Event | None = None
         """While there is no source: the stored event that stands for the record."""
         self._calls: dict[str, ToolCallPayload] = {}
         self._turn: tuple[str | None, int | None] = None, None
         self._began_empty = not self.last
         self._last_spoken = 0
+        self._gathered_bytes = 0
         self._jumps_before = len(progress.jumps)
 
     def begin(self, key: str | None, time: Any) -> None:
@@ -116,11 +121,16 @@ class EventWriter:
             self._turn = turn, None if turn is None else turns.ensure(self.db, turn, self.last)
         role = events.role_of(type, payload)
         row = self.last + 1, type, role, event_id, self._turn[1], self.at
-        data = encode(payload)
+        data = encode(stored := payload)
         if self.erased and self.erased.is_in(data):
-            data = encode(self.erased.erase_within(json.loads(data)))
+            data = encode(stored := self.erased.erase_within(json.loads(data)))
         events.insert_packed(self.db, row, payloads.pack_json(self.db, data))
         self.last, self.added, progress.last_id = self.last + 1, self.added + 1, event_id
+        if self.payloads is not None and type not in (events.SOURCE_RECORD, events.USAGE):
+            self.payloads[self.last] = stored
+            self._gathered_bytes += len(data)
+            if self._gathered_bytes > _MOST_GATHERED_BYTES:
+                self.payloads = None
         if type in events.CONVERSATION:
             self._last_spoken = self.last
             progress.prompts += role == "user"

@@ -16,7 +16,7 @@ from agent_sidecar_protocol import ErrorKind, SidecarError
 from agent_sidecar_protocol._conversation import as_title
 
 from ...history.message_text import message_text
-from ...sessions import undo
+from ...sessions import indexing, undo
 from ...sessions.storage import Storage
 from ...store import bookmarks, captures, events, merging, session_file, stand_ins, summary
 from ...store.bookmarks import Bookmark
@@ -63,12 +63,20 @@ class Update:
             return reader
 
     def _create(self, path: Path) -> Reader:
+        batch, prepared = self.file.batch, None
         with session_file.draft(path, small_pages=True) as db:
             summary.write(db, Summary(id=self.session, host=self.format.tool))
-            reader = self._read(self._new_reader(db, Progress(), None), None)
+            reader = self._new_reader(db, Progress(), None)
+            reader.log.payloads = {} if batch else None
+            self._read(reader, None)
             describe(db, reader, is_new=True)
             self._mark(db, reader, {})
+            if reader.log.payloads is not None:
+                prepared = indexing.prepare(db, reader.log.payloads)
+                reader.log.payloads = None
         files.backdate(path)
+        if batch and prepared:
+            batch.offer(prepared, path)
         return reader
 
     def _update(self, db: Database, mark: Bookmark | None) -> Reader:

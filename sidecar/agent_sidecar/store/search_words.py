@@ -9,7 +9,7 @@ from .catalogue import TOKENIZER
 from .database import Database
 
 # Scripts that are written without spaces. Each character is a word, and a query a phrase of them.
-_UNSPACED = (
+_UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
     "\U00020000-\U0003ffff]"
 )
@@ -19,7 +19,9 @@ _UNUSUAL = re.compile(r"[^\w\x01-\x7f]")
 _PARTS_OF_WORDS = ("Mn", "Mc", "Me", "Co")
 _MAX_TERMS = 64
 _MAX_TERM_LENGTH = 1000
-_ASCII_SIGNS_AS_SPACES = bytes(c if c > 127 or chr(c).isalnum() else 32 for c in range(256))
+_LOWER_CASE = bytes(range(256)).lower()
+_ASCII_SIGNS = bytes(c for c in range(128) if not chr(c).isalnum())
+_ASCII_SIGNS_AS_SPACES = bytes.maketrans(_ASCII_SIGNS, b" " * len(_ASCII_SIGNS))
 _PLAIN_SIGNS_AS_SPACES = bytes(c if c in b"+#_" else _ASCII_SIGNS_AS_SPACES[c] for c in range(256))
 _PART = re.compile(r"[0-9]+|[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _HASH = re.compile(r"[0-9a-f]*[0-9][a-f]+[0-9][0-9a-f]*|(?:[^0-9]*[0-9]+(?![0-9])){4}.*")
@@ -89,11 +91,9 @@ def expression_without_phrases(db: Database, terms: list[str]) -> str:
 
 def matching(terms: list[str], texts: dict[int, str]) -> list[int]:
     """The keys of the texts that have every term, by the same rules as the index."""
-    needed = re.findall("[a-z0-9]+", " ".join(_spellings(term)[-1] for term in terms))
+    needed = [_squeezed(term) for term in terms]
     likely = {
-        key: text
-        for key, text in texts.items()
-        if not text.isascii() or all(map(text.lower().__contains__, needed))
+        key: text for key, text in texts.items() if all(map(_squeezed(text).__contains__, needed))
     }
     if not likely:
         return []
@@ -102,6 +102,13 @@ def matching(terms: list[str], texts: dict[int, str]) -> list[int]:
         for key, text in likely.items():
             db.run("INSERT INTO t (rowid, text) VALUES (?, ?)", key, in_order(text))
         return db.column("SELECT rowid FROM t WHERE t MATCH ?", expression(terms))
+
+
+def _squeezed(text: str) -> bytes:
+    """Its letters and digits, without case or accents. A match has those of its term in a row."""
+    if not text.isascii():
+        text = _UNUSUAL.sub("", unicodedata.normalize("NFKD", _spelt_out(text).casefold()))
+    return text.encode().translate(_LOWER_CASE, _ASCII_SIGNS)
 
 
 def _quoted(words: str) -> str:
@@ -157,7 +164,7 @@ def _spelt_out(text: str) -> str:
 def _spelt_beyond_ascii(found: re.Match[str]) -> str:
     """Signs go before wide letters and ligatures become plain ones, or `™` would join its word."""
     letters = unicodedata.normalize("NFKC", _UNUSUAL.sub(_as_separator, found[0]))
-    return re.sub(_UNSPACED, r" \g<0> ", letters)
+    return letters if letters.isascii() else _UNSPACED.sub(r" \g<0> ", letters)
 
 
 def _as_separator(found: re.Match[str]) -> str:

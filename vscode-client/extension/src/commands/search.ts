@@ -61,7 +61,7 @@ async function itemsFor(sidecar: Sidecar, query: string, signal: AbortSignal): P
 function itemOf(hit: wire.Hit): Item {
   const { session, title, cwd, snippet, turnNumber } = hit;
   return {
-    label: oneLine(title || session),
+    label: oneLine(title || session, 50), // A longer one would hide the turn.
     description: oneLine([turnNumber && `turn ${turnNumber}`, cwd].filter(Boolean).join(" · ")),
     detail: oneLine(snippet, 200),
     alwaysShow: true,

@@ -8,7 +8,7 @@ import type { App } from "../app";
 import { type Page, readPage } from "../core/page";
 import { messageOf } from "../core/text";
 import { showError } from "../prompts";
-import { titleOf } from "../view/nodes";
+import { tabTitleOf } from "../view/nodes";
 import type { FromWebview, Place, ToWebview } from "../webview/messages";
 import { shellOf } from "./shell";
 import { actOnTurn } from "./turn-actions";
@@ -86,7 +86,7 @@ export class TranscriptTab {
   /** Tells whether the session exists. */
   private async retitle(): Promise<boolean> {
     const info = await this.app.sidecar.call("session/info", { session: this.session });
-    if (info) this.panel.title = titleOf(info);
+    if (info) this.panel.title = tabTitleOf(info);
     return Boolean(info);
   }
 

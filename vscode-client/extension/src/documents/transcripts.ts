@@ -5,7 +5,7 @@ import * as vscode from "vscode";
 import type { wire } from "../../../src";
 import type { App, Command } from "../app";
 import { chooseSession } from "../prompts";
-import { titleOf } from "../view/nodes";
+import { tabTitleOf } from "../view/nodes";
 import type { Place, Saved } from "../webview/messages";
 import { TranscriptTab } from "./transcript-tab";
 
@@ -33,7 +33,7 @@ export function openTranscript(
     tab = adopt(
       app,
       info.session,
-      vscode.window.createWebviewPanel(VIEW_TYPE, titleOf(info), where, options),
+      vscode.window.createWebviewPanel(VIEW_TYPE, tabTitleOf(info), where, options),
     );
   }
   if (place) tab.goTo(place);

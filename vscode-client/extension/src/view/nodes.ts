@@ -59,6 +59,11 @@ export function titleOf(info: wire.SessionInfo): string {
   return oneLine(info.title ?? "") || oneLine(info.agent ?? "") || `Untitled (${oneLine(info.session, 14)})`;
 }
 
+/** A title is often a whole prompt, and a tab is as wide as its name. */
+export function tabTitleOf(info: wire.SessionInfo): string {
+  return oneLine(titleOf(info), 40);
+}
+
 /** What sets a session apart, or else when it was last written: a side bar has no room for both. */
 export function summaryOf({ info, hasTwin }: SessionNode): string {
   const { word } = SESSION_KINDS[info.kind ?? "ordinary"];

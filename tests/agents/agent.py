@@ -38,10 +38,13 @@ class Agent:
 
     def beside(self, *command):
         """Runs any program where the agent runs, and gives what it printed."""
-        command = [sys.executable, mock_model.__file__, self._log, *command]
+        return self.inside(sys.executable, mock_model.__file__, self._log, *command)
+
+    def inside(self, *command, readable=(), environment=None):
+        """The same with no model, and with more to read and more variables."""
         done = subprocess.run(
-            [*self._sandbox(), *command],
-            env=self._environment(),
+            [*self._sandbox(*readable), *command],
+            env=self._environment() | (environment or {}),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -62,10 +65,10 @@ class Agent:
         """All that the model was given the last time, as JSON."""
         return self._log.with_suffix(".request").read_text()
 
-    def _sandbox(self):
+    def _sandbox(self, *more):
         """Every path is the same inside as outside, so that the transcripts' paths hold."""
         readable = (*_SYSTEM, sys.prefix, sys.base_prefix, installing.CACHE, mock_model.__file__)
-        readable += (*_SOURCES,)  # for the hooks, where the install is editable
+        readable += (*_SOURCES, *more)  # for the hooks, where the install is editable
         return [
             *(shutil.which("bwrap") or "bwrap", "--unshare-all", "--uid", "1000", "--gid", "1000"),
             *("--die-with-parent", "--new-session", "--chdir", self.project),

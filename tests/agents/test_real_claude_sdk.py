@@ -1,6 +1,5 @@
 """The Claude adapter under the real SDK and the program that it bundles."""
 
-import subprocess
 import sys
 
 import pytest
@@ -28,12 +27,4 @@ def test_a_real_host(scenario, request, tmp_path):
 
     agent, root = Agent(PROGRAMS["claude-code"], None, tmp_path / "agent"), request.config.rootpath
     host = ["-m", "tests.agents.claude_sdk_host", agent.home / "answers.jsonl", scenario]
-    done = subprocess.run(
-        [*agent._sandbox(), "--ro-bind", root, root, sys.executable, *host],
-        env={**agent._environment(), "PYTHONPATH": str(root)},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
+    agent.inside(sys.executable, *host, readable=[root], environment={"PYTHONPATH": str(root)})

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -57,21 +56,11 @@ def inside(agent, *command):
     if not programs.exists():
         programs.mkdir()
         (programs / agent.program.tool.removesuffix("-code")).symlink_to(agent._executable)
-    environment = agent._environment() | {"PYTHONPATH": str(ROOT), "TERM": "xterm-256color"}
-    environment["PATH"] = f"{programs}:{environment['PATH']}:{tmux.parent}"
-    more = (
-        word for path in (ROOT / "tests", tmux.parents[1]) for word in ("--ro-bind", path, path)
+    path = f"{programs}:{agent._environment()['PATH']}:{tmux.parent}"
+    environment = {"PATH": path, "PYTHONPATH": str(ROOT), "TERM": "xterm-256color"}
+    return agent.inside(
+        *command, readable=(ROOT / "tests", tmux.parents[1]), environment=environment
     )
-    done = subprocess.run(
-        [*agent._sandbox(), *more, *command],
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
 
 
 def answer_first_questions(agent):

@@ -72,3 +72,16 @@ def test_a_hand_over_says_that_its_history_holds_rewound_turns(agent, run, tmp_p
     run("rewind")
     assert "rewound the files of 1 turn" in run("resume", "--in", "pi").err
     assert "rewound" not in run("resume", "last", "@1", "--in", "pi").err
+
+
+def test_a_rename_does_not_make_an_old_session_the_latest(start, folder, run):
+    old, new = start(), start()
+    old.turn("Make one", "touch old")
+    new.turn("Make another", "touch new")
+    run("rename", old.session, "Renamed")
+    run("rewind")
+    assert (folder / "old").exists() and not (folder / "new").exists()
+    run("rewind", old.session)
+    run("rename", new.session, "Renamed too")
+    run("rewind", "--undo")
+    assert (folder / "old").exists() and not (folder / "new").exists()

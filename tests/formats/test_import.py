@@ -196,3 +196,18 @@ def test_importing_a_folder_again_respects_a_move_and_the_trash(sidecar, shared_
     session.call("session/delete")
     assert sidecar.call("session/import", path=str(folder))["sessions"] == []
     session.call("session/undelete")
+
+
+def test_a_hit_on_an_abandoned_branch_says_so(sidecar, tmp_path):
+    session = str(uuid.uuid4())
+    path = write(
+        tmp_path / f"{session}.jsonl",
+        claude(session, "a", None, "Begin"),
+        claude(session, "b", "a", [{"type": "text", "text": "Ready"}], "assistant"),
+        claude(session, "c", "b", "Paint it mauve"),
+        claude(session, "d", "c", [{"type": "text", "text": "Done"}], "assistant"),
+        claude(session, "e", "b", "Paint it green"),
+    )
+    run(sidecar, path)
+    hits = sidecar.call("session/search", query="paint", hitsPerSession=2)["hits"]
+    assert {hit["snippet"] for hit in hits} == {"(abandoned) Paint it mauve", "Paint it green"}

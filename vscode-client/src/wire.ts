@@ -656,7 +656,8 @@ export interface PreparedRun {
  *
  * A fork or child has a `parent`, and its family's first session as `root`; `depth` counts the
  * children on the way down. `running` says that a live process owns it, and `interrupted` that
- * none does although its last turn is unfinished.
+ * none does although its last turn is unfinished. Any write moves `updatedAt`, whereas `activeAt`
+ * is the time of its last event, checkpoint or rewind.
  */
 export interface SessionInfo {
   session: string;
@@ -677,6 +678,7 @@ export interface SessionInfo {
   updatedAt: number;
   running?: boolean;
   interrupted?: boolean;
+  activeAt?: number | null;
 }
 /**
  * `text` is the whole prompt, `lines` its event lines, and `selected` their numbers.

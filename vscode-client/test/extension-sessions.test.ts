@@ -90,6 +90,20 @@ test("the latest session is one that ran in the folder, and no subagent", async 
   assert.equal(catalog.latest(), undefined);
 });
 
+test("neither a rename nor a fork changes which session is the latest", async (t) => {
+  const { sidecar } = start(t);
+  const cwd = scratch();
+  for (const session of ["old", "new"]) {
+    await sidecar.call("session/open", { session, cwd });
+    await sidecar.call("event/append", { session, events: [{ type: "note", payload: {} }] });
+  }
+  await sidecar.call("session/open", { session: "old", title: "Renamed" });
+  await sidecar.call("session/fork", { session: "old" });
+  const catalog = new Catalog(sidecar);
+  await catalog.load([cwd]);
+  assert.equal(catalog.latest()?.session, "new");
+});
+
 test("a hook's session is captured and labelled with its prompt, and its fork is not captured", async (t) => {
   const dataDir = scratch();
   const { sidecar } = start(t, { dataDir });

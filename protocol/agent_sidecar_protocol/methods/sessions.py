@@ -30,7 +30,8 @@ class SessionInfo:
 
     A fork or child has a `parent`, and its family's first session as `root`; `depth` counts the
     children on the way down. `running` says that a live process owns it, and `interrupted` that
-    none does although its last turn is unfinished.
+    none does although its last turn is unfinished. Any write moves `updatedAt`, whereas `activeAt`
+    is the time of its last event, checkpoint or rewind.
     """
 
     session: str
@@ -51,6 +52,7 @@ class SessionInfo:
     updated_at: int
     running: bool = False
     interrupted: bool = False
+    active_at: int | None = None
 
 
 @attrs.frozen(kw_only=True)

@@ -87,7 +87,7 @@ def recent_here(sidecar: Calls) -> list[wire.SessionInfo]:
         found += islice((one for one in listed if one.kind != "child"), _PAGE)
         if os.path.lexists(folder / ".git"):
             break
-    return sorted(found, key=lambda one: (_is_copy(one), -one.updated_at))
+    return sorted(found, key=lambda one: (_is_copy(one), -(one.active_at or one.updated_at)))
 
 
 def _is_copy(info: wire.SessionInfo) -> bool:

@@ -57,7 +57,9 @@ def about(info: wire.SessionInfo, title: str) -> str:
     """One line, which begins with the id that the other tools take. `title` is redacted."""
     title = " ".join((title or "Untitled").split())[:_LONGEST_TITLE]
     kind = {"child": "subagent", "fork": "fork"}.get(info.kind)
-    facts = ", ".join(filter(None, (info.host, kind, _when(info.updated_at), info.cwd)))
+    facts = ", ".join(
+        filter(None, (info.host, kind, _when(info.active_at or info.updated_at), info.cwd))
+    )
     return clean(f"Session {info.session}: {title} ({facts})")
 
 

@@ -15,7 +15,7 @@ from typing import TypeVar
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
 from ..history import turn_state
-from ..store import bookmarks, captures, catalogue, checkpoints, children, events, summary
+from ..store import activity, bookmarks, captures, catalogue, checkpoints, children, events, summary
 from ..store.catalogue import Entry
 from ..store.database import Database
 from ..store.failures import as_sidecar_errors
@@ -39,6 +39,7 @@ def entry_of(db: Database, session: Summary) -> Entry:
         is_empty=is_transcript and not _has_conversation(db) and not captures.read(db),
         reader_version=(bookmark.version if bookmark else 0) if is_transcript else None,
         stamps=bookmark.stamps if bookmark else {},
+        active_at=activity.last_time(db),
     )
 
 

@@ -20,6 +20,7 @@ from ..support import clock
 COMMAND = "command"
 _KINDS = {events.TOOL_CALL: "toolCall", events.TOOL_RESULT: "toolResult", "context": "toolResult"}
 _SNIPPET_BEFORE, _SNIPPET_LENGTH = 50, 200
+_ABANDONED = "(abandoned) "
 
 
 def text_of(db: Database, document: Document, known: Mapping[int, Any]) -> str:
@@ -46,7 +47,7 @@ def describe(
             title=session.title,
             cwd=session.cwd,
             kind=kind,
-            snippet=_snippet(text, terms),
+            snippet=_ABANDONED * bool(event and event.abandoned) + _snippet(text, terms),
             sequence=event.sequence if event else None,
             turn_id=event.turn_id if event else None,
             at=clock.milliseconds(document.at),

@@ -69,6 +69,7 @@ def _info(storage: Storage, entry: Entry, *, running: bool) -> SessionInfo:
     del fields["owner"]
     for time_field in ("created_at", "updated_at"):
         fields[time_field] = clock.milliseconds(fields[time_field])
+    fields["active_at"] = entry.active_at and clock.milliseconds(entry.active_at)
     interrupted = (
         entry.unfinished and not running and not subagents.is_abandoned(storage, entry.summary)
     )

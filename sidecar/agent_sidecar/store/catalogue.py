@@ -36,6 +36,7 @@ _SCHEMA = f"""
         is_empty INTEGER,
         reader_version INTEGER,
         stamps TEXT,
+        active_at INTEGER,
         {summary.COLUMNS}
     );
     CREATE INDEX newest ON sessions (updated_at, folder) WHERE problem IS NULL;
@@ -93,6 +94,7 @@ class Entry:
     """Of the reader that imported it, if it is a transcript."""
     stamps: dict[str, str] = attrs.Factory(dict)
     """Those of its sources, as in its bookmark."""
+    active_at: int | None = None
 
 
 def connect(path: Path | None) -> Database:
@@ -131,7 +133,7 @@ def fingerprint(db: Database, folder: str) -> str | None:
 
 def put(db: Database, folder: str, fingerprint: str | None, entry: Entry) -> None:
     db.run(
-        f"REPLACE INTO sessions VALUES (?, ?, NULL, NULL, {'?, ' * 11}{summary.PLACES})",
+        f"REPLACE INTO sessions VALUES (?, ?, NULL, NULL, {'?, ' * 12}{summary.PLACES})",
         folder,
         fingerprint,
         *((None, None) if entry.summary.cwd is None else cwd_keys(entry.summary.cwd)),
@@ -144,6 +146,7 @@ def put(db: Database, folder: str, fingerprint: str | None, entry: Entry) -> Non
         entry.is_empty,
         entry.reader_version,
         json.dumps(entry.stamps),
+        entry.active_at,
         *attrs.astuple(entry.summary),
     )
 
@@ -289,7 +292,7 @@ def _in_cwd(cwd: str | None) -> tuple[str, list[object]]:
 def _select(db: Database, condition: str, *values: object) -> list[Entry]:
     rows = db.rows(
         "SELECT unfinished, last_sequence, children, last_undo, is_empty, reader_version, stamps,"
-        f" {summary.COLUMNS} FROM sessions WHERE problem IS NULL AND {condition}",
+        f" active_at, {summary.COLUMNS} FROM sessions WHERE problem IS NULL AND {condition}",
         *values,
     )
     return [
@@ -302,6 +305,7 @@ def _select(db: Database, condition: str, *values: object) -> list[Entry]:
             bool(is_empty),
             version,
             json.loads(stamps),
+            active_at,
         )
-        for unfinished, last, children, undo, is_empty, version, stamps, *rest in rows
+        for unfinished, last, children, undo, is_empty, version, stamps, active_at, *rest in rows
     ]

@@ -163,7 +163,7 @@ def _from_hit(entries: list[Entry], event: int, out: Output) -> list[Entry]:
     """The turn's prompt, and the rest from just before the hit, which is then in view."""
     hit = next((n for n, entry in enumerate(entries) if entry.holds(event)), None)
     if hit is None:
-        out.warn(f"this turn shows no event {event}")
+        out.warn(f"this turn shows no event {event}; an abandoned one is only in a .jsonl export")
         return entries
     if (skipped := hit - _BEFORE_A_HIT - 1) < 2:
         return entries

@@ -66,9 +66,10 @@ export class Catalog {
     return [...this.families.values()].flat().sort(lastWrittenFirst);
   }
 
-  /** The last written of those that ran in one of the folders, subagents aside. */
+  /** The last at work in one of the folders, subagents aside. A fork ties with its source, and loses. */
   latest(): wire.SessionInfo | undefined {
-    return this.all().find((info) => info.kind !== "child" && this.ranHere(info));
+    const here = this.all().filter((info) => info.kind !== "child" && this.ranHere(info));
+    return here.sort((one, other) => activeAt(other) - activeAt(one) || one.createdAt - other.createdAt)[0];
   }
 
   /** A session's forks and subagents, or with no parent the top level. */
@@ -125,4 +126,8 @@ function lastWrittenFirst(one: wire.SessionInfo, other: wire.SessionInfo): numbe
 function contains(folder: string, inner: string): boolean {
   const relative = path.relative(folder, inner);
   return relative.split(path.sep)[0] !== ".." && !path.isAbsolute(relative);
+}
+
+function activeAt(info: wire.SessionInfo): number {
+  return info.activeAt ?? info.updatedAt;
 }

@@ -10,12 +10,17 @@ import type { Readable } from "node:stream";
 import { chromium, type Page } from "playwright-core";
 import { findProgram } from "./programs";
 
+/** How long any one wait may take. It is far more than is needed, for the sake of a busy machine. */
+export const PATIENCE_MS = 120_000;
+
 const QUIET_SETTINGS = {
   "chat.disableAIFeatures": true,
   "extensions.autoCheckUpdates": false,
   "files.autoSave": "off",
+  "remote.autoForwardPorts": false,
   "telemetry.telemetryLevel": "off",
   "update.mode": "none",
+  "workbench.hover.delay": 3_600_000, // A tooltip would cover the next thing to click.
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "workbench.startupEditor": "none",
 };
@@ -48,6 +53,7 @@ export async function openEditor(
     // The Node that code-server was built for lies beside it.
     PATH: [dirname(program), process.env.PATH].join(delimiter),
     HOME: home,
+    TZ: process.env.TZ,
     EXTENSIONS_GALLERY: "{}",
     PASSWORD: password,
   };
@@ -88,6 +94,7 @@ export async function openEditor(
   onEnd(() => browser.close());
   // In a lower window, the activity bar folds the extension's icon into a menu.
   const page = await browser.newPage({ viewport: { width: 1280, height: 560 } });
+  page.setDefaultTimeout(PATIENCE_MS);
   await page.request.post(`${address}login`, { form: { password } });
   await page.goto(`${address}?${new URLSearchParams({ folder: workspace }).toString()}`);
   return page;

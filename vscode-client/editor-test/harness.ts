@@ -28,7 +28,7 @@ export function editorTest(
   steps: Record<string, (scene: Scene) => Promise<void>>,
   { seeded = true } = {},
 ): void {
-  test(name, { timeout: 300_000 }, async (t) => {
+  test(name, { timeout: 600_000 }, async (t) => {
     const stops: (() => unknown)[] = [];
     t.after(async () => {
       for (const stop of stops.reverse()) await stop();
@@ -72,7 +72,7 @@ async function setUp(seeded: boolean, onEnd: (stop: () => unknown) => void): Pro
   const home = join(root, "home");
   const page = await openEditor({ home, vsix: VSIX, workspace: project.folder, settings }, onEnd);
   return {
-    editor: new Workbench(page),
+    editor: new Workbench(page, async () => (await project.host.call("session/list", {})).sessions),
     project,
     home,
     agent: new Agent(home, project.folder),

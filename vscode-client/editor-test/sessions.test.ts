@@ -53,7 +53,7 @@ editorTest("the extension in VS Code", {
   },
 
   async "opens a file's diff"({ editor }) {
-    await editor.row("client.py").click();
+    await editor.open(editor.row("client.py"));
     await editor.line("requests.get(url)", "original").waitFor();
     await editor.line("requests.get(url, timeout=5)", "modified").waitFor();
     if (process.env.UPDATE_SCREENSHOT) {
@@ -68,7 +68,7 @@ editorTest("the extension in VS Code", {
   },
 
   async "opens a transcript"({ editor }) {
-    await editor.row(SESSION).click();
+    await editor.open(editor.row(SESSION));
     await editor.transcript.getByText(FIRST_TURN).waitFor();
     await editor.transcript.getByText("write_file client.py").waitFor();
   },

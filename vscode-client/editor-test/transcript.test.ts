@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import type { Locator } from "playwright-core";
+import { PATIENCE_MS } from "./code-server";
 import { editorTest } from "./harness";
 import { CLIENT_AT_FIRST, CLIENT_WITH_RETRIES, type Project } from "./project";
 import type { Workbench } from "./workbench";
@@ -10,7 +11,6 @@ import type { Workbench } from "./workbench";
 const LONG = "Move the stations to the new API";
 const RENAMED = "Move all the stations";
 const SHORT = "Make the client reliable";
-const STARTING_MS = 120_000;
 const MARKUP = '</section><script>document.title="ran"</script><button value="fork">Go</button>';
 const LINKS = "[run](command:workbench.action.closeAllEditors) ![map](http://127.0.0.1/map.png)";
 
@@ -57,23 +57,18 @@ function append({ host }: Project, turn: number, ...events: { type: string; payl
   return host.call("event/append", { session: "long", events: inTurn });
 }
 
-async function search(editor: Workbench, query: string, hit: string): Promise<void> {
-  await editor.command("Agent Sessions: Search Sessions");
-  await editor.type("Search the titles", query);
-  await editor.pick(hit);
-}
-
 /** Waits until all of the element is in the window, and no box that scrolls hides it. */
 function seen(element: Locator): Promise<void> {
   return element.evaluate(
-    (target) =>
+    (target, patience) =>
       new Promise<void>((resolve, reject) => {
-        setTimeout(() => reject(new Error("It did not come into view.")), 30_000);
+        setTimeout(() => reject(new Error("It did not come into view.")), patience);
         new IntersectionObserver(
           (entries) => entries.some(({ intersectionRatio }) => intersectionRatio >= 0.9) && resolve(),
           { threshold: 0.9 },
         ).observe(target);
       }),
+    PATIENCE_MS,
   );
 }
 
@@ -89,7 +84,9 @@ editorTest("a transcript in VS Code", {
     await project.host.call("event/append", { session: "long", events: events.flat() });
     await editor.openView("Agent Sessions");
     await editor.row(LONG).waitFor();
-    await search(editor, "barometer", "turn 873");
+    await editor.command("Agent Sessions: Search Sessions");
+    await editor.type("Search the titles", "barometer");
+    await editor.pick("turn 873");
     const word = editor.transcript.locator("#turn-873 .found mark");
     await seen(word);
     assert.equal(await word.innerText(), "barometer");
@@ -113,13 +110,22 @@ editorTest("a transcript in VS Code", {
       assert.equal(ours, theirs);
       if (!process.env.UPDATE_SCREENSHOT || theme !== "dark") continue;
       await editor.transcript.locator("#turn-873").evaluate((turn) => turn.scrollIntoView());
+      await editor.page.locator(".part.statusbar").blur();
       const path = join(__dirname, "..", "..", "docs", "transcript.png");
       await editor.page.screenshot({ path, animations: "disabled" });
     }
   },
 
+  async "keeps the search open when the transcript takes the focus"({ editor }) {
+    await editor.command("Agent Sessions: Search Sessions");
+    await editor.type("Search the titles", "");
+    await editor.transcript.locator("body").evaluate(() => window.focus());
+    await editor.type("Search the titles", "anemometer");
+    await editor.quickInput.getByText("turn 400").waitFor();
+  },
+
   async "unfolds a long output to show a hit at its end"({ editor }) {
-    await search(editor, "anemometer", "turn 400");
+    await editor.pick("turn 400");
     await seen(editor.transcript.locator("#turn-400 .found mark"));
     assert.equal(await editor.transcript.locator("mark").count(), 1);
   },
@@ -154,12 +160,13 @@ editorTest("a transcript in VS Code", {
     await editor.contextMenu(editor.row(LONG), "Rename Session");
     await editor.answer(RENAMED);
     await tab(editor, RENAMED).waitFor();
-    await editor.transcript.getByRole("heading", { name: RENAMED }).waitFor();
+    // To find it by its role, the test would have all 1,000 turns styled.
+    await editor.transcript.locator("h1", { hasText: RENAMED }).waitFor();
     const loaded = editor.page.waitForEvent("load");
     await editor.command("Developer: Reload Window");
     await loaded;
-    await tab(editor, RENAMED).waitFor({ timeout: STARTING_MS });
-    await editor.transcript.locator("h1").waitFor({ timeout: STARTING_MS });
+    await tab(editor, RENAMED).waitFor();
+    await editor.transcript.locator("h1").waitFor();
     await seen(editor.transcript.locator("#turn-401 details[open] summary"));
     await append(project, 1003, message("user", "And the buoys"));
     await editor.transcript.locator("#turn-1003").waitFor({ state: "attached" });
@@ -167,7 +174,7 @@ editorTest("a transcript in VS Code", {
 
   async "opens at the turn that is clicked"({ editor }) {
     await editor.expand(editor.row(SHORT));
-    await editor.row("Back off, and add a test").click();
+    await editor.open(editor.row("Back off, and add a test"));
     await seen(editor.transcript.locator("#turn-2.found h2"));
     await editor.transcript.getByText("The wait doubles each time.").waitFor();
   },
@@ -198,7 +205,7 @@ editorTest("a transcript in VS Code", {
 
   async "shows nothing of a session that was deleted"({ editor, project }) {
     await project.start("brief", "Soon gone");
-    await editor.row("Soon gone").click();
+    await editor.open(editor.row("Soon gone"));
     await editor.transcript.getByText("This session has recorded no messages.").waitFor();
     await project.host.call("session/delete", { session: "brief" });
     await editor.transcript.getByText("The session no longer exists.").waitFor();

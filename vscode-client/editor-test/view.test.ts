@@ -5,7 +5,7 @@ import { mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { editorTest } from "./harness";
-import { type Project, RETRY, RETRY_WITH_BACKOFF } from "./project";
+import { Project, RETRY, RETRY_WITH_BACKOFF } from "./project";
 
 const SESSION = "Make the client reliable";
 const FIRST_TURN = "Retry failed requests";
@@ -46,12 +46,12 @@ editorTest("the view in VS Code", {
     await file.waitFor();
     await whileWriting(project, async () => {
       for (let click = 1; click <= 10; click++) {
-        await editor.rowButton(file, "Toggle Reviewed");
+        await editor.rowButtonAtOnce(file, "Toggle Reviewed");
         await file.filter(click % 2 ? { hasText: "reviewed" } : { hasNotText: "reviewed" }).waitFor();
         assert.equal((await project.host.call("review/list", { session: "retries" })).length, click % 2);
       }
       for (let click = 1; click <= 40; click++) {
-        await editor.rowButton(editor.row(FIRST_TURN), "Rewind to Turn");
+        await editor.rowButtonAtOnce(editor.row(FIRST_TURN), "Rewind to Turn");
         await editor.quickInput.getByText("to the end of turn 1").first().waitFor();
         await editor.page.keyboard.press("Escape");
         await editor.quickInput.waitFor({ state: "hidden" });
@@ -62,9 +62,7 @@ editorTest("the view in VS Code", {
   },
 
   async "saves an unsaved editor before a rewind, and Undo brings its text back"({ editor, project }) {
-    await editor.page.keyboard.press("Control+P");
-    await editor.quickInput.locator("input[type=text]").fill(join(project.folder, "retry.py"));
-    await editor.pick("retry.py");
+    await editor.openFile(join(project.folder, "retry.py"));
     await editor.line("import time").click();
     await editor.page.keyboard.press("Control+Home");
     await editor.page.keyboard.insertText("#mine ");
@@ -115,8 +113,9 @@ editorTest("the view in VS Code", {
 
   async "keeps its rows while the sidecar hangs, and catches up"({ editor, project, sidecarPid }) {
     process.kill(sidecarPid(), "SIGSTOP");
+    // The sidecar may have stopped with a lock in hand, and then this write ends only after it goes on.
+    const written = project.start("meanwhile", "Written meanwhile");
     try {
-      await project.start("meanwhile", "Written meanwhile");
       await editor.command("Agent Sessions: Refresh Sessions");
       await editor.command("Agent Sessions: Rename Session");
       await editor.notification("Reading the sessions").getByRole("button", { name: "Cancel" }).click();
@@ -124,6 +123,7 @@ editorTest("the view in VS Code", {
     } finally {
       process.kill(sidecarPid(), "SIGCONT");
     }
+    await written;
     await editor.row("Written meanwhile").waitFor();
   },
 
@@ -150,10 +150,14 @@ editorTest("the view in VS Code", {
     const workspace = join(dirname(project.folder), "notes");
     const file = join(workspace, "plan.txt");
     writeFileSync(file, "whole");
-    await project.start("notes", "Tidy the notes", workspace);
-    await project.host.call("checkpoint/create", { session: "notes", turnId: "t", workspace, at: "start" });
-    writeFileSync(file, "broken");
-    await project.host.dispose();
+    const { host } = new Project(workspace, project.dataDir);
+    try {
+      await host.call("session/open", { session: "notes", title: "Tidy the notes", cwd: workspace });
+      await host.call("checkpoint/create", { session: "notes", turnId: "t", workspace, at: "start" });
+      writeFileSync(file, "broken");
+    } finally {
+      await host.dispose();
+    }
     await editor.expand(editor.row("Tidy the notes"));
     await editor.expand(editor.row("Turn 1"));
     await editor.row("plan.txt").waitFor();

@@ -8,7 +8,7 @@ const BUTTONS: Record<Action, { label: string; title: string }> = {
   fork: { label: "Fork", title: "Copy the session through this turn" },
 };
 
-/** Each heading and entry as it arrived, before it was unfolded or marked. */
+/** Each section's tag, heading and entry as it arrived, before it was unfolded or marked. */
 const sources = new WeakMap<Element, string>();
 
 /** Gives the elements that are new. */
@@ -18,7 +18,7 @@ export function patch(main: Element, sections: (string | null)[]): Element[] {
   return sections.flatMap((html, index) => {
     if (html === null) return [];
     const [old, fresh] = [current[index], parsed(html)];
-    if (old?.cloneNode().isEqualNode(fresh.cloneNode())) return patchChildren(old, fresh);
+    if (old && sources.get(old) === sources.get(fresh)) return patchChildren(old, fresh);
     if (old) old.replaceWith(fresh);
     else main.append(fresh);
     return [fresh];
@@ -41,6 +41,7 @@ function parsed(html: string): Element {
   const template = document.createElement("template");
   template.innerHTML = html;
   const section = template.content.firstElementChild!;
+  sources.set(section, html.slice(0, html.indexOf(">")));
   for (const child of section.children) sources.set(child, child.outerHTML);
   section.querySelector("h2 > a")?.after(...ACTIONS.map(button));
   return section;

@@ -38,7 +38,7 @@ function chooseHit(sidecar: Sidecar): Promise<{ hit: wire.Hit; query: string } |
   return new Promise((resolve) => {
     picker.onDidAccept(() => {
       const hit = picker.selectedItems[0]?.hit;
-      if (!hit) return;
+      if (!hit || picker.busy) return; // While it is busy, the items are an earlier query's.
       resolve({ hit, query: picker.value });
       picker.hide();
     });

@@ -5,7 +5,7 @@ import * as vscode from "vscode";
 import type { App, Command } from "../app";
 import { messageOf } from "../core/text";
 import { openDiff } from "../documents/diffs";
-import { showTranscript } from "../documents/transcripts";
+import { retryTranscripts, showTranscript } from "../documents/transcripts";
 import { showError } from "../prompts";
 import type { Node } from "../view/nodes";
 import { enableCapture } from "./capture";
@@ -29,7 +29,7 @@ const COMMANDS: Record<string, Command> = {
   install,
   markReviewed,
   openDiff,
-  refresh: ({ view }) => view.reload(),
+  refresh: ({ view }) => view.reload().finally(retryTranscripts),
   rename,
   rewind,
   search,

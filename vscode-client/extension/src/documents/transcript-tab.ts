@@ -23,6 +23,7 @@ export class TranscriptTab {
   private place?: Place;
   private isListening = false;
   private isStale = true;
+  private hasFailed = false;
   private isReading = false;
   private isResting = false;
 
@@ -33,7 +34,7 @@ export class TranscriptTab {
   ) {
     panel.webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [] };
     panel.webview.onDidReceiveMessage((message: FromWebview) => this.receive(message));
-    panel.onDidChangeViewState(() => void this.catchUp());
+    panel.onDidChangeViewState(() => this.retry());
     panel.onDidDispose(() => (this.isListening = false));
     panel.webview.html = shellOf(session);
   }
@@ -45,10 +46,16 @@ export class TranscriptTab {
     else this.retitle().catch((error: unknown) => this.app.log.warn(messageOf(error)));
   }
 
+  /** Reads what is outstanding. A reading that failed waits for this or for a change, so it cannot loop. */
+  retry(): void {
+    this.isStale ||= this.hasFailed;
+    void this.catchUp();
+  }
+
   goTo(place: Place): void {
     this.place = place;
     if (!this.isStale && !this.isReading) this.sendPlace();
-    void this.catchUp();
+    this.retry();
   }
 
   private receive(message: FromWebview): void {
@@ -66,7 +73,7 @@ export class TranscriptTab {
     if (this.isReading || this.isResting) return;
     while (this.isStale && this.isListening && this.panel.visible) {
       const [started, place] = [performance.now(), this.place];
-      [this.isStale, this.isReading] = [false, true];
+      [this.isStale, this.hasFailed, this.isReading] = [false, false, true];
       await this.read().catch((error: unknown) => this.report(error));
       // A place that was asked for meanwhile may be newer than this page.
       if (this.place === place || !this.isStale) this.sendPlace();
@@ -91,6 +98,7 @@ export class TranscriptTab {
   }
 
   private report(error: unknown): void {
+    this.hasFailed = true;
     const isRefused = error instanceof SidecarError && error.kind === "invalidParams";
     const advice = isRefused ? " The sidecar may be older than this extension." : "";
     const text = `The session could not be read: ${messageOf(error)}${advice}`;
@@ -105,7 +113,7 @@ export class TranscriptTab {
   }
 
   private sendPlace(): void {
-    if (!this.place || this.sent === NOTHING) return;
+    if (!this.place || this.hasFailed || this.sent === NOTHING) return;
     this.send({ kind: "reveal", place: this.place });
     this.place = undefined;
   }

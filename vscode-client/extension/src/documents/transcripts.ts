@@ -27,6 +27,7 @@ export function openTranscript(
   let [tab] = tabsOf([info.session]);
   if (tab) {
     tab.panel.reveal(undefined, preserveFocus);
+    tab.retry();
   } else {
     const where = { viewColumn: vscode.ViewColumn.Active, preserveFocus };
     const options = { enableFindWidget: true, retainContextWhenHidden: true };
@@ -37,6 +38,10 @@ export function openTranscript(
     );
   }
   if (place) tab.goTo(place);
+}
+
+export function retryTranscripts(): void {
+  for (const tab of tabs.values()) tab.retry();
 }
 
 export function registerTranscripts(app: App): vscode.Disposable {

@@ -16,22 +16,22 @@ from ..driver import Driver
 from ..measure import MB, Figure, medians, seconds
 
 _VERSION = "0.46.1"
-_TRANSCRIPTS = Path(__file__).resolve().parents[3] / "shared" / "data" / "transcripts"
+TRANSCRIPTS = Path(__file__).resolve().parents[3] / "shared" / "data" / "transcripts"
 _ENVIRONMENT = Path(__file__).resolve().parents[1] / "peers" / f".agentsview-{_VERSION}"
 _COPIES = 40
 _UUID = re.compile(rb"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_OFFLINE = ["bwrap", "--dev-bind", "/", "/", "--unshare-net"]
-_SIDECAR = str(Path(sys.executable).with_name("agent-sidecar"))
+OFFLINE = ["bwrap", "--dev-bind", "/", "/", "--unshare-net"]
+SIDECAR = str(Path(sys.executable).with_name("agent-sidecar"))
 
 
 def run(folder: Path) -> Iterator[Figure]:
-    if not _TRANSCRIPTS.is_dir() or not shutil.which("bwrap"):
+    if not TRANSCRIPTS.is_dir() or not shutil.which("bwrap"):
         print("agentsview is skipped: it needs ../shared/data and bwrap", file=sys.stderr)
         return
     home, ours, theirs = folder / "home", folder / "ours", folder / "theirs"
-    agentsview = _installed()
+    agentsview = installed()
     for _ in range(_COPIES):
-        _lay_out(home)
+        lay_out(home)
     sources = _size(home)
     variables = {"PATH": os.environ["PATH"], "HOME": str(home), "AGENTSVIEW_NO_DAEMON": "1"}
     variables |= {"AGENT_SIDECAR_DATA_DIR": str(ours), "AGENTSVIEW_DATA_DIR": str(theirs)}
@@ -39,7 +39,7 @@ def run(folder: Path) -> Iterator[Figure]:
     def timed(*commands: list[str], emptying: Path | None = None) -> Callable[[], float]:
         def work() -> None:
             for command in commands:
-                subprocess.run(_OFFLINE + command, env=variables, check=True, capture_output=True)
+                subprocess.run(OFFLINE + command, env=variables, check=True, capture_output=True)
 
         def measure() -> float:
             if emptying:
@@ -48,8 +48,8 @@ def run(folder: Path) -> Iterator[Figure]:
 
         return measure
 
-    importing, syncing = [_SIDECAR, "import"], [agentsview, "sync"]
-    first = timed(importing, [_SIDECAR, "search", "haiku"], emptying=ours)
+    importing, syncing = [SIDECAR, "import"], [agentsview, "sync"]
+    first = timed(importing, [SIDECAR, "search", "haiku"], emptying=ours)
     we, they = medians(first, timed(syncing, emptying=theirs), rounds=3)
     work = f"Speed of a first import of {sources / MB:.0f} MB and a search, against agentsview's"
     yield Figure(work, f"{we:.1f} s and {they:.1f} s", they / we, at_least=1.5)
@@ -63,7 +63,7 @@ def run(folder: Path) -> Iterator[Figure]:
     yield _one_more_line(folder)
 
 
-def _installed() -> str:
+def installed() -> str:
     if not (program := _ENVIRONMENT / "bin" / "agentsview").exists():
         venv.create(_ENVIRONMENT, with_pip=True)
         pip = [program.with_name("pip"), "install", "-q", f"agentsview=={_VERSION}"]
@@ -71,14 +71,14 @@ def _installed() -> str:
     return str(program)
 
 
-def _lay_out(home: Path) -> None:
+def lay_out(home: Path) -> None:
     """One copy of each transcript, where its agent would keep it, with every UUID made anew."""
     fresh: dict[bytes, bytes] = {}
 
     def renamed(data: bytes) -> bytes:
         return _UUID.sub(lambda old: fresh.setdefault(old[0], str(uuid.uuid4()).encode()), data)
 
-    for source in sorted(_TRANSCRIPTS.rglob("*.jsonl")):
+    for source in sorted(TRANSCRIPTS.rglob("*.jsonl")):
         data = renamed(source.read_bytes())
         found = re.search(rb'"(?:sessionId|id)": ?"(%b)"' % _UUID.pattern, data)
         assert found
@@ -100,7 +100,7 @@ def _size(folder: Path) -> int:
 
 
 def _one_more_line(folder: Path) -> Figure:
-    source = (_TRANSCRIPTS / "claude-code" / "edits-interrupt.jsonl").read_bytes()
+    source = (TRANSCRIPTS / "claude-code" / "edits-interrupt.jsonl").read_bytes()
     with Driver.sidecar(folder / "growing") as driver:
 
         def adding_to(size: int) -> Callable[[], float]:

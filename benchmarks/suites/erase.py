@@ -10,19 +10,19 @@ from pathlib import Path
 from statistics import median
 
 from ..measure import Figure, seconds
-from .agentsview import _SIDECAR, _TRANSCRIPTS, _lay_out
+from .agentsview import SIDECAR, TRANSCRIPTS, lay_out
 
 _SESSIONS, _ROUNDS = 500, 3
 _RARE, _COMMON = "sk-ant-api03-zq7hunter9vkx2mw4", "ghp_Xv81mQp0dLr5TnY3cWb6sKe9"
 
 
 def run(folder: Path) -> Iterator[Figure]:
-    if not _TRANSCRIPTS.is_dir():
+    if not TRANSCRIPTS.is_dir():
         print("erase is skipped: it needs ../shared/data", file=sys.stderr)
         return
     home, data_dir = folder / "home", folder / "data"
     while len(sources := sorted(home.rglob("*.jsonl"))) < _SESSIONS:
-        _lay_out(home)
+        lay_out(home)
     for number, source in enumerate(sources):
         with source.open("a") as file:
             pasted = [_COMMON, _RARE] if number % 100 == 0 else [_COMMON]
@@ -32,7 +32,7 @@ def run(folder: Path) -> Iterator[Figure]:
 
     def command(*words: str, stdin: str = "") -> str:
         return subprocess.run(
-            [_SIDECAR, *words], input=stdin, env=variables, capture_output=True, text=True
+            [SIDECAR, *words], input=stdin, env=variables, capture_output=True, text=True
         ).stdout
 
     def erase(secret: str) -> None:

@@ -175,7 +175,8 @@ class Scheduler:
                 self._finish(batch[:count])
                 queue.entries.extendleft(reversed(batch[count:]))
                 # A worker too goes to the back of the line, so that a flood starves no session.
-                if queue.entries and (may_block or not count):
+                # Not after an open, whose connection might be given up before its turn came again.
+                if queue.entries and (not count or (may_block and not _opens(batch[0]))):
                     self._hand_to_worker(queue)
                     return
 
@@ -281,6 +282,10 @@ def _take_batch(entries: deque[Job | _Marker], first: Job, may_block: bool) -> l
             batch.append(job)
             room -= job.size
     return batch
+
+
+def _opens(job: Job) -> bool:
+    return job.params.method == "session/open"
 
 
 def _is_plain(entry: Job | _Marker) -> bool:

@@ -1,17 +1,19 @@
 """What a person would read of a message."""
 
+from __future__ import annotations
+
 import re
 import string
 from typing import Any
 
-from agent_sidecar_protocol import Event
+import agent_sidecar_protocol as wire
 
 _BASE64_AS_A = bytes.maketrans(f"{string.ascii_letters}{string.digits}+/".encode(), b"a" * 64)
 _LONG_RUN = b"a" * 256
 _EMBEDDED = re.compile(r"data:[\w/+.-]{1,100};base64,[A-Za-z0-9+/=]*|[A-Za-z0-9+/]{256,}={0,2}")
 
 
-def message_text(message: Event) -> str:
+def message_text(message: wire.Event) -> str:
     return payload_text(message.payload)
 
 

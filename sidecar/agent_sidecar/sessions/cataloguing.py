@@ -14,8 +14,7 @@ from typing import TypeVar
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
-from ..history import turn_state
-from ..store import activity, bookmarks, captures, catalogue, checkpoints, children, events, summary
+from ..store import catalogue
 from ..store.catalogue import Entry
 from ..store.database import Database
 from ..store.failures import as_sidecar_errors
@@ -29,6 +28,14 @@ logger = logging.getLogger(__name__)
 
 
 def entry_of(db: Database, session: Summary) -> Entry:
+    # A query that finds no session changed needs none of these.
+    from ..history import turn_state
+    from ..store import activity, bookmarks, captures, checkpoints, children, events, summary
+
+    def has_conversation() -> bool:
+        said = events.last_of(db, events.MESSAGE, events.TOOL_CALL)
+        return bool(said or checkpoints.last_number(db))
+
     bookmark, is_transcript = bookmarks.read(db, session.id), bookmarks.is_transcript(session)
     return Entry(
         session,
@@ -36,15 +43,11 @@ def entry_of(db: Database, session: Summary) -> Entry:
         events.last_sequence(db),
         children.ids(db),
         summary.last_undo(db),
-        is_empty=is_transcript and not _has_conversation(db) and not captures.read(db),
+        is_empty=is_transcript and not has_conversation() and not captures.read(db),
         reader_version=(bookmark.version if bookmark else 0) if is_transcript else None,
         stamps=bookmark.stamps if bookmark else {},
         active_at=activity.last_time(db),
     )
-
-
-def _has_conversation(db: Database) -> bool:
-    return bool(events.last_of(db, events.MESSAGE, events.TOOL_CALL) or checkpoints.last_number(db))
 
 
 def query(storage: Storage, read: Callable[[Database], T]) -> T:

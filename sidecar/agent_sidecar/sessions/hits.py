@@ -108,4 +108,6 @@ def _first_place(text: str, terms: list[str]) -> int:
 
 def _plain(text: str) -> str:
     """Without case, accents or special forms, which may change its length."""
+    if text.isascii():
+        return text.lower()
     return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text)).casefold()

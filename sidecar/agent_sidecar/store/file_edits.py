@@ -1,9 +1,11 @@
 """File edits, in the order stored."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from agent_sidecar_protocol import FileEdit, FileEditContent, FileEditInfo
+import agent_sidecar_protocol as wire
 
 from . import contents, turns
 from .database import Database, Row, text
@@ -33,7 +35,9 @@ class Record(NamedTuple):
     patch: str | None
 
 
-def store(db: Database, edit: FileEdit, at: int | None, endings: Endings | None = None) -> None:
+def store(
+    db: Database, edit: wire.FileEdit, at: int | None, endings: Endings | None = None
+) -> None:
     earlier = _latest_version(db, edit.original_path or edit.file_path)
     sides: list[int | None] = []
     for data in (edit.before_content, edit.after_content):
@@ -77,7 +81,7 @@ def drop_calls(db: Database, tool_call_ids: Iterable[str]) -> None:
 
 def list_matching(
     db: Database, tool_call_ids: Iterable[str] | None = None, turn_id: str | None = None
-) -> list[FileEditInfo]:
+) -> list[wire.FileEditInfo]:
     if tool_call_ids is not None:
         query = f"{_SELECT} WHERE tool_call_id = ?"
         rows = [row for call in set(tool_call_ids) for row in db.rows(query, call)]
@@ -88,12 +92,14 @@ def list_matching(
     return [edit for edit in map(_info, sorted(rows)) if turn_id in (None, edit.turn_id)]
 
 
-def read_content(db: Database, tool_call_id: str, file_path: str) -> FileEditContent | None:
+def read_content(db: Database, tool_call_id: str, file_path: str) -> wire.FileEditContent | None:
     query = "SELECT before, after, patch FROM file_edits WHERE tool_call_id = ? AND file_path = ?"
     rows: list[Row] = db.run(query, tool_call_id, file_path).fetchall()
     for *sides, patch in rows:
         before, after = (None if side is None else contents.read(db, side) for side in sides)
-        return FileEditContent(before_content=before, after_content=after, patch=_unpacked(patch))
+        return wire.FileEditContent(
+            before_content=before, after_content=after, patch=_unpacked(patch)
+        )
     return None
 
 
@@ -132,9 +138,9 @@ def _latest_version(db: Database, file_path: str) -> contents.Version | None:
     return None if content is None else contents.Version(content)
 
 
-def _info(row: Row) -> FileEditInfo:
+def _info(row: Row) -> wire.FileEditInfo:
     _, turn_id, tool_call_id, file_path, kind, original_path, added, removed = row
-    return FileEditInfo(
+    return wire.FileEditInfo(
         turn_id=turn_id,
         tool_call_id=tool_call_id,
         file_path=file_path,

@@ -1,28 +1,30 @@
 """Local turns, which live apart from the turns that they are anchored to."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterable
 
 import attrs
 
-from agent_sidecar_protocol import LocalTurn
+import agent_sidecar_protocol as wire
 
 from .database import Database
 
 
-def insert(db: Database, record: LocalTurn) -> None:
+def insert(db: Database, record: wire.LocalTurn) -> None:
     db.run(
         "REPLACE INTO local_turns (id, chat_uri, anchor, seq, payload) VALUES (?, ?, ?, ?, ?)",
         *attrs.astuple(record),
     )
 
 
-def list_all(db: Database) -> list[LocalTurn]:
+def list_all(db: Database) -> list[wire.LocalTurn]:
     rows = db.rows(
         "SELECT id, chat_uri, anchor, seq, payload FROM local_turns ORDER BY seq, position"
     )
     return [
-        LocalTurn(turn_id=turn, chat_uri=chat, anchor_turn_id=anchor, seq=seq, payload=payload)
+        wire.LocalTurn(turn_id=turn, chat_uri=chat, anchor_turn_id=anchor, seq=seq, payload=payload)
         for turn, chat, anchor, seq, payload in rows
     ]
 

@@ -9,7 +9,8 @@ from .catalogue import TOKENIZER
 from .database import Database
 
 # Scripts that are written without spaces. Each character is a word, and a query a phrase of them.
-_UNSPACED = re.compile(
+# It is slow to compile, which is left until some text needs it.
+_UNSPACED = (
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
     "\U00020000-\U0003ffff]"
 )
@@ -164,7 +165,7 @@ def _spelt_out(text: str) -> str:
 def _spelt_beyond_ascii(found: re.Match[str]) -> str:
     """Signs go before wide letters and ligatures become plain ones, or `™` would join its word."""
     letters = unicodedata.normalize("NFKC", _UNUSUAL.sub(_as_separator, found[0]))
-    return letters if letters.isascii() else _UNSPACED.sub(r" \g<0> ", letters)
+    return letters if letters.isascii() else re.sub(_UNSPACED, r" \g<0> ", letters)
 
 
 def _as_separator(found: re.Match[str]) -> str:

@@ -2,18 +2,39 @@
 
 import os
 import random
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-from filelock import lock_descriptor, unlock_descriptor
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
 from .files import make_folder
 
 PATIENCE_SECONDS = 30
+
+if sys.platform == "win32":
+    from filelock import lock_descriptor, unlock_descriptor
+
+    def _take(descriptor: int) -> bool:
+        return lock_descriptor(descriptor, blocking=False)
+
+    def _release(descriptor: int) -> None:
+        unlock_descriptor(descriptor)
+
+else:  # filelock makes these same calls here, but is slow to load
+    import fcntl
+
+    def _take(descriptor: int) -> bool:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):  # file systems differ in how they say it is held
+            return False
+        return True
+
+    def _release(descriptor: int) -> None:
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
 
 
 def pause_before_retry(since: float) -> bool:
@@ -33,7 +54,7 @@ def try_lock(path: Path) -> int | None:
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     held = False
     try:
-        held = lock_descriptor(descriptor, blocking=False)
+        held = _take(descriptor)
     finally:
         if not held:
             os.close(descriptor)
@@ -42,7 +63,7 @@ def try_lock(path: Path) -> int | None:
 
 def unlock(descriptor: int) -> None:
     try:
-        unlock_descriptor(descriptor)
+        _release(descriptor)
     finally:
         os.close(descriptor)
 

@@ -1,4 +1,6 @@
-"""Handlers for the life of a session."""
+"""Handlers for the life of a session. A listing loads none of the code that the others need."""
+
+from __future__ import annotations
 
 from concurrent.futures import Future
 from contextlib import suppress
@@ -6,11 +8,10 @@ from pathlib import Path
 
 import agent_sidecar_protocol as wire
 
-from ...sessions import copies, deletion, listing, trash
+from ...sessions import listing
 from ...sessions.data_dir import new_id
 from ...store.failures import as_sidecar_errors
 from ...store.summary import Summary
-from .. import freeing
 from ..context import Context
 from ..state import EngineState
 from . import Queues, after_everything, on_worker
@@ -32,6 +33,8 @@ def source_and_fork(fork: wire.ForkSession | wire.ForkWorktree) -> Queues:
 
 @on_worker(wire.ForkSession, queues=source_and_fork)
 def fork_session(context: Context, params: wire.ForkSession) -> wire.Forked:
+    from ...sessions import copies
+
     return copies.fork(
         context.storage,
         context,
@@ -44,11 +47,15 @@ def fork_session(context: Context, params: wire.ForkSession) -> wire.Forked:
 
 @on_worker(wire.VacuumInto)
 def vacuum_into(context: Context, params: wire.VacuumInto) -> None:
+    from ...sessions import copies
+
     copies.vacuum_into(context.storage, context, params.session, Path(params.target_path))
 
 
 def _ask_will_delete(state: EngineState, params: wire.DeleteSession) -> Future[object] | None:
     """None where the deletion cannot go ahead. Its own run will then say why."""
+    from ...sessions import deletion
+
     with suppress(wire.SidecarError), as_sidecar_errors():
         if state.ask_will_delete and deletion.reserve(
             state.storage, params.session, permanent=params.permanent
@@ -63,6 +70,9 @@ def _session_or_all(params: wire.DeleteSession | wire.UndeleteSession) -> Queues
 
 @on_worker(wire.DeleteSession, queues=_session_or_all, ask_first=_ask_will_delete)
 def delete_session(context: Context, params: wire.DeleteSession) -> None:
+    from ...sessions import deletion
+    from .. import freeing
+
     with freeing.deleting(context.storage) as gone:
         deletion.delete(
             context.storage,
@@ -75,16 +85,23 @@ def delete_session(context: Context, params: wire.DeleteSession) -> None:
 
 @on_worker(wire.UndeleteSession, queues=_session_or_all)
 def undelete_session(context: Context, params: wire.UndeleteSession) -> None:
+    from ...sessions import deletion
+
     deletion.undelete(context.storage, params.session, context.protect, subagents=params.subagents)
 
 
 @on_worker(wire.ListTrash)
 def list_trash(context: Context, params: wire.ListTrash) -> list[wire.TrashedSession]:
+    from ...sessions import trash
+
     return trash.list_all(context.storage.data_dir)
 
 
 @on_worker(wire.CleanupOrphans)
 def cleanup_orphans(context: Context, params: wire.CleanupOrphans) -> wire.Removed:
+    from ...sessions import deletion
+    from .. import freeing
+
     with freeing.deleting(context.storage) as gone:
         removed = deletion.clean_up(
             context.storage,

@@ -38,6 +38,14 @@ def test_a_draft_comes_back_equal(session, draft):
     assert json.dumps(session.call("draft/get", chat="c")) == json.dumps(draft)
 
 
+def test_a_payload_comes_back_equal(session):
+    payloads = [*DRAFTS.values(), *STRINGS, 5e-324, -0.0, 1e16, "\x7f\u2028", "\ud83d" * 999]
+    for payload in payloads:
+        session.call("event/append", events=[{"type": "own", "payload": payload}])
+        [event] = session.call("event/list", newestFirst=True, limit=1)["events"]
+        assert json.dumps(event["payload"]) == json.dumps(payload)
+
+
 @pytest.mark.parametrize("text", STRINGS, ids=ascii)
 def test_any_string_is_an_id_a_key_and_a_value(session, text):
     record = local_turn(text, text) | {"chatUri": text, "payload": text}

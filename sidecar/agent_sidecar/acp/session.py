@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from agent_sidecar_protocol import NewEvent, SidecarError
 from agent_sidecar_protocol._content import text_of
-from agent_sidecar_protocol.framing import well_formed
+from agent_sidecar_protocol.framing import to_json, well_formed
 
 from ..captured import health, reading, turns
 from ..formats.jsonl import Record, part, string
@@ -173,6 +173,7 @@ class Session:
 def _store(db: Database, new: list[NewEvent]) -> None:
     for event in new:
         try:
+            to_json(event.payload)  # storing it would turn an infinite number into null
             [sequence] = streams.append(db, [event])
             is_of_call = event.type in (events.TOOL_CALL, events.TOOL_RESULT)
             if is_of_call and events.payload_of(db, sequence) != event.payload:

@@ -13,7 +13,6 @@ from agent_sidecar_protocol._content import number as number
 from agent_sidecar_protocol._content import part as part
 from agent_sidecar_protocol._content import parts as parts
 from agent_sidecar_protocol._content import string as string
-from agent_sidecar_protocol.framing import to_json
 
 from ..store.contents import zstd
 
@@ -24,7 +23,7 @@ UNPACKING_ERRORS = (zstd.ZstdError, EOFError)
 _HEAD_RECORDS, _HEAD_LINES, _HEAD_BYTES = 20, 100, 32 * 1024 * 1024
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _MICROSECOND = timedelta(microseconds=1)
-_decode, _encode = msgspec.json.Decoder().decode, msgspec.json.Encoder().encode
+_decode = msgspec.json.Decoder().decode
 
 
 class Line(NamedTuple):
@@ -69,13 +68,6 @@ def parse(data: bytes | str) -> Record | None:
         except (ValueError, RecursionError):
             return None
     return record if isinstance(record, dict) else None
-
-
-def encode(value: Any) -> bytes:
-    try:
-        return _encode(value)
-    except UnicodeEncodeError:
-        return to_json(value).encode("utf-8", "backslashreplace")
 
 
 def microseconds(time: Any) -> int | None:

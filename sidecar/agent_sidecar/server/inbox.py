@@ -9,7 +9,9 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NoReturn
+from typing import Any, NoReturn
+
+import msgspec
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
 from agent_sidecar_protocol.framing import EDGE_BYTES, BrokenFraming, FrameReader, Oversized
@@ -30,7 +32,16 @@ def _refuse_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is not JSON")
 
 
-_scan = json.JSONDecoder(parse_constant=_refuse_constant).raw_decode
+_decode = msgspec.json.Decoder().decode
+_decode_any = json.JSONDecoder(parse_constant=_refuse_constant).decode
+
+
+def _parse(body: bytearray) -> Any:
+    """msgspec is quicker, but only `json` takes lone surrogates and numbers beyond a double."""
+    try:
+        return _decode(body)
+    except (ValueError, msgspec.DecodeError):
+        return _decode_any(body.decode().strip(_AROUND_JSON))
 
 
 class Inbox:
@@ -105,10 +116,7 @@ class Inbox:
 
     def _deliver(self, body: bytearray) -> None:
         try:
-            # Unlike `decode`, this spends no third of a small message's time looking for spaces.
-            message, end = _scan(text := body.decode().strip(_AROUND_JSON))
-            if end < len(text):
-                raise json.JSONDecodeError("Extra data", text, end)
+            message = _parse(body)
         except (ValueError, RecursionError) as error:
             cause = "it nests too deeply" if isinstance(error, RecursionError) else error
             refusal = SidecarError(ErrorKind.PARSE_ERROR, f"the frame is not UTF-8 JSON: {cause}")

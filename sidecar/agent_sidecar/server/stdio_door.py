@@ -9,13 +9,15 @@ from pygls.progress import Progress
 
 from agent_sidecar_protocol import Notice, SidecarError
 from agent_sidecar_protocol.converter import converter
-from agent_sidecar_protocol.framing import frame
 
 from ..engine.errors import readable_message
 from ..engine.front_door import OnStep
 from ..engine.jobs import Job, RequestId
+from ..support import fast_json
 from .outbox import Outbox
 from .progress import reporting
+
+_FRAME = b"Content-Length: %d\r\n\r\n%b"
 
 
 class StdioFrontDoor:
@@ -30,7 +32,7 @@ class StdioFrontDoor:
             return b""
         if result is None and type(job.id) is int:  # most replies, so worth the short cut
             body = b'{"jsonrpc":"2.0","id":%d,"result":null}' % job.id
-            return b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
+            return _FRAME % (len(body), body)
         if result is not None:
             result = converter.unstructure(result, job.params.result_type)
         return self._frame({"jsonrpc": "2.0", "id": job.id, "result": result})
@@ -72,4 +74,5 @@ class StdioFrontDoor:
         return self._frame({"jsonrpc": "2.0", "method": notice.method, "params": params})
 
     def _frame(self, message: Any) -> bytes:
-        return frame(message, well_formed_text=self.well_formed_text)
+        body = fast_json.encode(message, well_formed_text=self.well_formed_text)
+        return _FRAME % (len(body), body)

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
-from agent_sidecar_protocol.framing import to_json
 
+from ..support import fast_json
 from . import contents
 from .contents import zstd
 from .database import Database
@@ -29,7 +29,7 @@ Packed = tuple[bytes, list[int]]
 
 
 def pack(db: Database, payload: Any) -> Packed:
-    return pack_json(db, to_json(payload).encode("utf-8", "backslashreplace"), _HOSTS_SMALL_BYTES)
+    return pack_json(db, fast_json.encode(payload), _HOSTS_SMALL_BYTES)
 
 
 def pack_json(db: Database, data: bytes, small_bytes: int = _SMALL_BYTES) -> Packed:

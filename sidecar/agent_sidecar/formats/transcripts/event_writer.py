@@ -11,9 +11,10 @@ from agent_sidecar_protocol.payloads import StopReason
 
 from ...store import events, payloads, turns
 from ...store.database import Database
+from ...support.fast_json import encode
 from ...support.fingerprints import Fingerprints
 from ..format import Facts
-from ..jsonl import Record, encode, microseconds
+from ..jsonl import Record, microseconds
 from . import branches
 from .edit_writer import EditWriter
 

@@ -209,5 +209,6 @@ def in_any_file(search: Search, path: Path, look: erasing.Look, what: str) -> bo
 
 def drop(search: Search, path: Path) -> None:
     if search.changes:
-        path.unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            files.remove_file(path)
         files.sync(path.parent)

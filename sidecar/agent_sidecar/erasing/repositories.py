@@ -188,7 +188,7 @@ def remove_unfinished(store: Git) -> None:
         files.remove_tree(path)
     for pack in objects.glob("pack/*.pack"):
         if not pack.with_suffix(".idx").exists():
-            pack.unlink()
+            files.remove_file(pack)
 
 
 def _sync_folders(folder: Path) -> None:

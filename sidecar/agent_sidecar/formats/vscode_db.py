@@ -56,7 +56,7 @@ def _read(file: Import) -> None:
             except SidecarError as error:
                 raise SidecarError(error.kind, str(error).replace(str(copy), str(path))) from None
         attached = folder / ATTACHMENTS
-        if path.name == DATABASE and not attached.is_symlink():  # a link could lead anywhere
+        if path.name == DATABASE and not files.is_link(attached):  # a link could lead anywhere
             paths = attachments.named(attached, files.files_under(attached), names)
             for attachment in read_attachments(paths):
                 stage.attach(attachment)

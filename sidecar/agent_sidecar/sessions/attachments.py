@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
 from agent_sidecar_protocol import ErrorKind, SidecarError, disk_name
@@ -60,7 +61,8 @@ def delete(storage: Storage, session: str, name: str) -> None:
         if (link := _link(storage, session, name, path)) and link.exists():
             link.unlink(missing_ok=True)
             files.sync(link.parent)
-        path.unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            files.remove_file(path)
         files.sync(path.parent)
 
 

@@ -12,7 +12,7 @@ from ..store import session_file
 from ..store.database import Database
 from ..store.failures import as_sidecar_errors
 from ..store.summary import Summary
-from ..support import locks
+from ..support import files, locks
 from ..support.layout import DATABASE
 from . import cataloguing, family, trash
 from .data_dir import DataDir, read_summary, vscode_name
@@ -221,7 +221,7 @@ def _orphan_in(storage: Storage, folder: Path, vscode_names: set[str]) -> str | 
         return None
     if not (folder / DATABASE).exists():
         is_vscodes = folder.name in vscode_names or folder.name.startswith(_WORKTREE_PREFIX)
-        is_debris = folder.is_dir() and not folder.is_symlink() and not is_vscodes
+        is_debris = folder.is_dir() and not files.is_link(folder) and not is_vscodes
         return folder.name if is_debris else None
     try:
         with as_sidecar_errors():

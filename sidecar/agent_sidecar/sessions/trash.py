@@ -124,7 +124,7 @@ def is_gone(data_dir: DataDir, folder: str) -> bool:
 def destroy(data_dir: DataDir, folder: Path, doomed: Path) -> None:
     """Make a folder vanish in one step. An imported session is noted, so that it stays away."""
     with suppress(SidecarError), as_sidecar_errors():  # damaged, or the disk is full
-        if not folder.is_symlink() and _was_imported(folder):
+        if not files.is_link(folder) and _was_imported(folder):
             files.make_folder(data_dir.not_to_import)
             (data_dir.not_to_import / doomed.name).touch(mode=0o600)
             files.sync(data_dir.not_to_import)
@@ -145,7 +145,7 @@ def _was_imported(folder: Path) -> bool:
 
 def _checkpoints_in(folder: Path) -> list[checkpoints.Stored] | None:
     """None if its file cannot be read."""
-    if folder.is_symlink() or not (folder / DATABASE).exists():  # of a link, only the link goes
+    if files.is_link(folder) or not (folder / DATABASE).exists():  # of a link, only the link goes
         return []
     try:
         with as_sidecar_errors(), no_room.read(folder / DATABASE, is_unused=False) as db:

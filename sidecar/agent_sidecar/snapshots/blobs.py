@@ -64,7 +64,7 @@ class Blobs:
         for folder in {*tree.directories, *holders}:
             (root / folder).mkdir(parents=True, exist_ok=True)
         for file in tree.files:
-            self.place(file.blob, root / file.path, file.mode)
+            self.place(file.blob, root / file.path, tree.bits_for(file))
         for link in tree.links:
             os.symlink(link.target, root / link.path)
         for name in tree.modes.keys() & tree.directories:

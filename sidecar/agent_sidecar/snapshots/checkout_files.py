@@ -8,7 +8,8 @@ from pathlib import Path
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
-from ..workspace.disk import DiskEntry, usual_bits
+from ..support import files
+from ..workspace.disk import DiskEntry, as_kept, usual_bits
 from ..workspace.plan import Plan, changed_meanwhile
 from ..workspace.states import FOLDER, LINK, MAX_FILE_BYTES, folders_of, parents_of
 from .blobs import Blobs
@@ -45,9 +46,8 @@ def plan(
         elif old and not _is_as_saved(present, old):
             raise changed_meanwhile(str(root / path))
         elif isinstance(new, SavedFile):
-            found.put(
-                path, present, stat.S_IFREG | new.mode & 0o777, blobs.path(new.blob).read_bytes
-            )
+            mode = stat.S_IFREG | wanted.bits_for(new)
+            found.put(path, present, mode, blobs.path(new.blob).read_bytes)
         elif isinstance(new, SavedLink):
             found.put(path, present, LINK, os.fsencode(new.target).__bytes__)
         elif is_wanted:
@@ -57,7 +57,7 @@ def plan(
             if opens and _holds_others(root, path, saved):
                 mode &= ~opens
                 warnings.append(f"{root / path} stays closed: it holds files that no snapshot has")
-            if present is None or present.mode != mode:
+            if present is None or present.mode != as_kept(mode):
                 found.put(path, present, mode)
         elif present and (not is_folder or wanted.modes or wanted.directories):
             found.put(path, present, 0)
@@ -74,7 +74,7 @@ def plan(
 
 
 def _holds_others(root: Path, folder: str, saved: Collection[str]) -> bool:
-    inside = (Path(up, name) for up, _, names in os.walk(root / folder) for name in names)
+    inside = (Path(up, name) for up, _, names in files.walk(root / folder) for name in names)
     return any(path.relative_to(root).as_posix() not in saved for path in inside)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
 from ..sessions.storage import Storage
-from ..support.files import is_draft
+from ..support import files
 from ..workspace import repository
 from ..workspace.states import bits_of, is_inside
 from ..workspace.survey import survey
@@ -37,12 +37,12 @@ def capture_all(storage: Storage, root: Path, blobs: Blobs, warnings: list[str])
     directories: list[str] = []
     data_dir = storage.data_dir.root.resolve()
     may_name_git = root.is_relative_to(storage.data_dir.sessions)
-    for parent, folders, names in os.walk(root, onerror=lambda error: warnings.append(str(error))):
+    for parent, folders, names in files.walk(root, lambda error: warnings.append(str(error))):
         for name in (*folders, *names):
             path = Path(parent, name)
             relative = path.relative_to(root).as_posix()
-            is_folder = name in folders and not path.is_symlink()
-            if is_draft(name):  # such as this very archive, half written
+            is_folder = name in folders and not files.is_link(path)
+            if files.is_draft(name):  # such as this very archive, half written
                 pass
             elif path == data_dir or not (may_name_git or is_inside(relative)):
                 warnings.append(f"{path} is skipped")

@@ -13,7 +13,8 @@ from agent_sidecar_protocol import Environment, ErrorKind, SidecarError, session
 from agent_sidecar_protocol.converter import converter, from_wire
 from agent_sidecar_protocol.table import SessionRef
 
-from ..workspace.states import is_inside
+from ..workspace.disk import usual_bits
+from ..workspace.states import EXECUTABLE, is_inside
 
 VERSION = 3
 _MAX_PATH_LENGTH, _MAX_PATH_DEPTH = 4096, 512
@@ -59,6 +60,15 @@ class Tree:
     @property
     def leaves(self) -> list[SavedFile | SavedLink]:
         return [*self.files, *self.links]
+
+    def bits_for(self, file: SavedFile) -> int:
+        """The permissions that it gets here.
+
+        Windows gives a tree no `modes`, and says that everyone may do the same with a file.
+        """
+        bits = file.mode & 0o777
+        is_made_up = not self.modes and bits in (0o444, 0o555, 0o666, 0o777)
+        return bits & usual_bits(EXECUTABLE) if is_made_up else bits
 
 
 @attrs.frozen

@@ -1,5 +1,6 @@
 """Private folders, and changes to them that survive a power cut whole or not at all."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -12,6 +13,7 @@ from pathlib import Path
 # A file that was written this lately can change again within one tick of its file system's clock.
 COARSEST_TIME_NS = 2_000_000_000
 DRAFT_PREFIX = ".agent-sidecar-"
+_NOT_OFFERED = (errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOTTY, errno.EINVAL)
 
 
 def make_folder(folder: Path, *, durable: bool = True) -> None:
@@ -47,9 +49,37 @@ def names_in(folder: Path) -> list[str]:
         return []
 
 
+def is_junction(path: Path | os.DirEntry[str] | str) -> bool:
+    """Whether it is Windows' own kind of link to a folder, which Python takes for a folder."""
+    if sys.platform == "win32":
+        with suppress(OSError):
+            return os.lstat(path).st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT
+    return False
+
+
+def is_link(path: Path) -> bool:
+    return path.is_symlink() or is_junction(path)
+
+
+def walk(
+    folder: Path, on_error: Callable[[OSError], object] | None = None
+) -> Iterator[tuple[str, list[str], list[str]]]:
+    """As `os.walk`, but it enters no junction either."""
+    for parent, folders, names in os.walk(folder, onerror=on_error):
+        yield parent, folders, names
+        folders[:] = [name for name in folders if not is_junction(os.path.join(parent, name))]
+
+
+def changed_at(status: os.stat_result) -> int:
+    """In nanoseconds. What is the time of the last change elsewhere is on Windows that of birth."""
+    if sys.platform == "win32":
+        return max(status.st_mtime_ns, status.st_ctime_ns)
+    return status.st_ctime_ns
+
+
 def files_under(folder: Path) -> Iterator[Path]:
     """Every regular file at any depth. Links are not followed."""
-    for parent, _, names in os.walk(folder):
+    for parent, _, names in walk(folder):
         paths = (Path(parent, name) for name in names)
         yield from (path for path in paths if is_regular_file(path))
 
@@ -81,7 +111,8 @@ def sync(path: Path) -> None:
     """
     if sys.platform == "win32" and path.is_dir():
         return  # NTFS journals names itself, and a folder cannot be opened
-    descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
+    with _writable(path):  # Windows flushes only what is open for writing
+        descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
     try:
         sync_descriptor(descriptor)
     finally:
@@ -89,12 +120,63 @@ def sync(path: Path) -> None:
 
 
 def sync_descriptor(descriptor: int) -> None:
+    if not flush_drive(descriptor):
+        os.fsync(descriptor)
+
+
+def flush_drive(descriptor: int) -> bool:
+    """On macOS, `fsync` stops at the drive's cache. Returns whether it could go further.
+
+    Network shares and some other volumes do not offer that. Any other failure is raised.
+    """
     if sys.platform == "darwin":
         import fcntl
 
-        fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)  # its fsync stops at the drive's cache
+        try:
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return True
+        except OSError as error:
+            if error.errno not in _NOT_OFFERED:
+                raise
+    return False
+
+
+def is_guarded(path: Path) -> bool:
+    """Whether it is a read-only file on Windows, which cannot be deleted or replaced as it is."""
+    return sys.platform == "win32" and is_regular_file(path) and not os.access(path, os.W_OK)
+
+
+@contextmanager
+def _writable(path: Path) -> Iterator[None]:
+    """Lift a file's guard for the block."""
+    if not is_guarded(path):
+        yield
+        return
+    path.chmod(stat.S_IWRITE)
+    try:
+        yield
+    finally:
+        with suppress(FileNotFoundError):
+            path.chmod(stat.S_IREAD)
+
+
+def remove_file(path: Path) -> None:
+    """Even a read-only one, as every object of git's is."""
+    with _writable(path):
+        path.unlink()
+
+
+def replace(source: Path, target: Path) -> None:
+    """As `os.replace`, even over a read-only file."""
+    if is_guarded(target):
+        target.chmod(stat.S_IWRITE)
+        try:
+            os.replace(source, target)
+        except OSError:
+            target.chmod(stat.S_IREAD)
+            raise
     else:
-        os.fsync(descriptor)
+        os.replace(source, target)
 
 
 def backdate(path: Path) -> None:
@@ -104,7 +186,7 @@ def backdate(path: Path) -> None:
 
 
 def sync_tree(folder: Path) -> None:
-    for parent, _, names in os.walk(folder, topdown=False):
+    for parent, _, names in reversed(list(walk(folder))):
         for path in filter(is_regular_file, (Path(parent, name) for name in names)):
             sync(path)
         sync(Path(parent))
@@ -113,7 +195,7 @@ def sync_tree(folder: Path) -> None:
 def move(source: Path, target: Path) -> None:
     """Rename what is already synced, replacing a file at `target`, and make the new name last."""
     make_folder(target.parent)
-    os.replace(source, target)
+    replace(source, target)
     sync(target.parent)
 
 
@@ -156,12 +238,12 @@ def remove_tree(path: Path) -> None:
     """Remove what can be removed of a folder, file or link; the rest is left for the next sweep."""
     shutil.rmtree(path, ignore_errors=True)
     with suppress(OSError):
-        if not stat.S_ISDIR(path.lstat().st_mode):
-            path.unlink()
+        if not stat.S_ISDIR(path.lstat().st_mode) or is_junction(path):
+            remove_file(path)
             return
         path.chmod(0o700)
-        for parent, names, _ in os.walk(path):  # read-only folders keep what is in them
-            for folder in (Path(parent, name) for name in names):
-                if not folder.is_symlink():
-                    folder.chmod(0o700)
+        for parent, folders, names in walk(path):  # what is read-only has stayed
+            for inner in (Path(parent, name) for name in (*folders, *names)):
+                if is_guarded(inner) or (not is_link(inner) and inner.is_dir()):
+                    inner.chmod(0o700)
         shutil.rmtree(path)

@@ -31,7 +31,7 @@ def trashed_states(data_dir: DataDir, names: Collection[str] | None = None) -> I
 
 
 def _states_in(data_dir: DataDir, name: str, folder: Path) -> list[KeptCopy]:
-    if folder.is_symlink() or not saved_states(folder):  # of a link, only the link ever goes
+    if files.is_link(folder) or not saved_states(folder):  # of a link, only the link ever goes
         return []
     with data_dir.presence.guard(name):
         summary = None

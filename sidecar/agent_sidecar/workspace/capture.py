@@ -50,7 +50,7 @@ class _Memory:
     folders: list[str] = attrs.Factory(list)
     """Those that lead to the indexed files."""
     extra_trees: dict[str, str] = attrs.Factory(dict)
-    """The last tree of extra files, by a digest of their names and change times."""
+    """The last tree of extra files, by a digest of their names, stamps and change times."""
 
 
 def capture(
@@ -173,7 +173,7 @@ class _Capture:
             indexed, changed = (set(git.fields(git.finish(one))) for one in (listing, comparing))
         recent = self._memory.recent
         now = self._statuses((recent.keys() & found.files) - changed)
-        self._unnoticed = {path for path, one in now.items() if one.st_ctime_ns != recent[path]}
+        self._unnoticed = {path for path in now if files.changed_at(now[path]) != recent[path]}
         return indexed, changed | self._unnoticed, found
 
     def _statuses(self, paths: Iterable[str]) -> dict[str, os.stat_result]:
@@ -201,7 +201,7 @@ class _Capture:
         memory.usual_bits = memory.usual_bits or _commonest([*modes.values(), *folders.values()])
         unchanged = (memory.bits.keys() & indexed) - read.keys()
         memory.bits = {path: memory.bits[path] for path in unchanged} | self._unusual(modes)
-        times = memory.recent | {path: status.st_ctime_ns for path, status in read.items()}
+        times = memory.recent | {path: files.changed_at(status) for path, status in read.items()}
         memory.recent = {path: at for path, at in times.items() if at > self._settled_before}
 
     def _unusual(self, modes: Mapping[str, int]) -> dict[str, int]:
@@ -215,7 +215,9 @@ class _Capture:
     def _commit_extra(self, extra: Statuses) -> str:
         store = self._repository.extra_store
         index = attrs.evolve(self._index, repository=store, name="extra-index")
-        times = sorted((path, status.st_ctime_ns) for path, status in extra.items())
+        times = sorted(
+            (path, files.changed_at(one), notes.stamp(one)) for path, one in extra.items()
+        )
         digest = hashlib.sha256(json.dumps(times).encode()).hexdigest()
         with ExitStack() as stack:
             if self._repository.users and not index.is_scratch:
@@ -227,7 +229,7 @@ class _Capture:
                 (index.folder / index.name).unlink(missing_ok=True)
                 index.add(extra)
                 tree = index.write_tree()
-            is_settled = all(at <= self._settled_before for _, at in times)
+            is_settled = all(at <= self._settled_before for _, at, _ in times)
             self._memory.extra_trees = {digest: tree} if is_settled else {}
             return index.commit(tree, notes.message(Notes()))
 

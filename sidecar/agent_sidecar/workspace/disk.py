@@ -10,8 +10,10 @@ from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from ..support import files
 from .states import (
     FILE,
+    FOLDER,
     LINK,
     MAX_FILE_BYTES,
     State,
@@ -23,6 +25,8 @@ from .states import (
 )
 
 Obstacle = Literal["nestedRepository", "tooLarge", "unreadable"]
+_JUNCTION = stat.S_IFSOCK
+"""Like a socket, a junction is neither entered, saved nor replaced."""
 
 
 class DiskEntry(NamedTuple):
@@ -41,10 +45,14 @@ class DiskEntry(NamedTuple):
 
 
 class Disk:
-    """The files under one folder. Paths are relative to `root`, which itself has the empty path."""
+    """The files under one folder. Paths are relative to `root`, which itself has the empty path.
+
+    A path must be spelt as it is on disk, even where the file system ignores case.
+    """
 
     def __init__(self, root: Path) -> None:
         self.root = root
+        self._listings: dict[Path, set[str]] = {}
 
     def obstacle(self, path: str) -> Obstacle | None:
         """Why what is there now could not be saved, or may not be touched."""
@@ -87,13 +95,10 @@ class Disk:
         """When each thing in a folder last changed, at any depth, in microseconds."""
         if self.obstacle(folder) or not stat.S_ISDIR(self.mode(folder)):
             return
-        for parent, folders, names in os.walk(self.root / folder):
+        for parent, folders, names in files.walk(self.root / folder):
             for name in (*folders, *names):
                 with suppress(OSError):
-                    status = os.lstat(f"{parent}/{name}")
-                    yield (
-                        status.st_mtime_ns if sys.platform == "win32" else status.st_ctime_ns
-                    ) // 1000
+                    yield files.changed_at(os.lstat(f"{parent}/{name}")) // 1000
 
     def may_change(self, folder: str) -> bool:
         """Whether its names can be changed, if need be once its owner has been given leave to."""
@@ -110,7 +115,7 @@ class Disk:
     def _folders_above(self, path: str) -> Iterator[str]:
         """The parents, from the outermost, for as long as they are real folders."""
         for parent in parents_of(path):
-            if not stat.S_ISDIR(_lstat(self.root / parent)[0]):
+            if not stat.S_ISDIR(self._lstat(parent)[0]):
                 return
             yield parent
 
@@ -118,12 +123,40 @@ class Disk:
         """Mode and size; zeros if nothing is there, or it could be reached only through a link."""
         if len(list(self._folders_above(path))) < path.count("/"):
             return 0, 0
+        return self._lstat(path)
+
+    def _lstat(self, path: str) -> tuple[int, int]:
         full = self.root / path
-        status = _lstat(full)
-        ignores_case = path and sys.platform != "linux"
-        if status[0] and ignores_case and full.name not in os.listdir(full.parent):
-            return 0, 0  # this is another name's file
-        return status
+        try:
+            status = full.lstat()
+        except (FileNotFoundError, NotADirectoryError):
+            return 0, 0
+        if path and not self._is_own_name(full):
+            return 0, 0
+        if path and stat.S_ISDIR(status.st_mode) and files.is_junction(full):
+            return _JUNCTION, 0
+        return as_kept(status.st_mode), status.st_size
+
+    def _is_own_name(self, path: Path) -> bool:
+        """False if the name only leads to a file that has another, as in another letter case."""
+        folder, name = path.parent, path.name
+        if name in self._listings.get(folder, ()):
+            return True
+        # On Linux few file systems ignore case, and one look tells.
+        if sys.platform == "linux" and not os.path.lexists(f"{folder}/{name.swapcase()}"):
+            return True
+        try:
+            self._listings[folder] = set(os.listdir(folder))
+        except PermissionError:
+            return True
+        return name in self._listings[folder]
+
+
+def as_kept(mode: int) -> int:
+    """Of permissions, Windows keeps only whether a file is read-only. Python makes up the rest."""
+    if sys.platform == "win32" and stat.S_ISREG(mode):
+        return stat.S_IFREG | (0o666 if mode & stat.S_IWUSR else 0o444)
+    return FOLDER | 0o777 if sys.platform == "win32" and stat.S_ISDIR(mode) else mode
 
 
 def is_open(mode: int) -> bool:
@@ -133,7 +166,8 @@ def is_open(mode: int) -> bool:
 
 def usual_bits(kind: int) -> int:
     """What the umask leaves a new file or folder of this git mode."""
-    return _unmasked() & (0o666 if kind == FILE else 0o777)
+    bits = 0o666 if kind == FILE else 0o777
+    return bits if sys.platform == "win32" else bits & _unmasked()
 
 
 @cache
@@ -142,11 +176,3 @@ def _unmasked() -> int:
     with tempfile.TemporaryDirectory() as folder:
         (probe := Path(folder, "probe")).touch(0o777)
         return stat.S_IMODE(probe.stat().st_mode)
-
-
-def _lstat(path: Path) -> tuple[int, int]:
-    try:
-        status = path.lstat()
-    except (FileNotFoundError, NotADirectoryError):
-        return 0, 0
-    return status.st_mode, status.st_size

@@ -1,10 +1,12 @@
 """Stored edits as changes of state, and the paths by which they name files."""
 
 import os
+import platform
+import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
+from urllib.parse import unquote_to_bytes, urlsplit
 
 import attrs
 
@@ -70,7 +72,17 @@ def of_record(
 
 def local_path(given: str) -> Path:
     """A stored edit names its file by a path or a file URI."""
-    return Path(url2pathname(urlsplit(given).path) if given.startswith("file:/") else given)
+    if not given.startswith("file:/"):
+        return Path(given)
+    _, host, quoted, *_ = urlsplit(given)
+    path = os.fsdecode(unquote_to_bytes(os.fsencode(quoted)))
+    if sys.platform == "win32":  # VS Code writes a drive as `/c%3A`
+        return Path(f"//{host}{path}" if _is_remote(host) else re.sub(r"^/(?=\w:)", "", path))
+    return Path(f"//{host}{path}" if _is_remote(host) and host != platform.node() else path)
+
+
+def _is_remote(host: str) -> bool:
+    return host.lower() not in ("", "localhost")
 
 
 def relative_to(workspace: Path, given: str, base: Path | None = None) -> str | None:
@@ -78,6 +90,8 @@ def relative_to(workspace: Path, given: str, base: Path | None = None) -> str | 
     try:
         path = (base or workspace) / local_path(given)
         os.fsencode(path)
+        if path.drive.startswith("\\") and not workspace.drive.startswith("\\"):
+            return None  # to resolve it would be to call on another machine
         relative = (Path(os.path.realpath(path.parent)) / path.name).relative_to(workspace)
     except ValueError:
         return None

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
-from .disk import Disk, DiskEntry, is_open, usual_bits
+from .disk import Disk, DiskEntry, as_kept, is_open, usual_bits
 from .states import FOLDER, folders_of, parents_of
 
 
@@ -44,7 +44,7 @@ class Plan:
     ) -> None:
         """Replace what is `present`. A mode of 0 removes it, but a folder only if it gets empty."""
         before, data = present or (0, b"")
-        self.changes[path] = Change(before, mode, content, hashlib.sha256(data).digest())
+        self.changes[path] = Change(before, as_kept(mode), content, hashlib.sha256(data).digest())
 
     def complete(
         self,
@@ -121,7 +121,7 @@ class Plan:
             if change.after if change else mode:
                 return self._block(path)
             if not stat.S_ISDIR(mode):  # a folder that was to go stays, since it is not empty
-                made = FOLDER | bits.get(parent, usual_bits(FOLDER))
+                made = as_kept(FOLDER | bits.get(parent, usual_bits(FOLDER)))
                 needed[parent] = (change or Change(0, 0))._replace(after=made)
             else:
                 del self.changes[parent]

@@ -116,7 +116,7 @@ class _Replacement:
         for move in reversed(self._moves):
             if move.after and not move.is_in_place and self._holds(move.path, move.after):
                 if not _is_folder(move.after):
-                    (self._disk.root / move.path).unlink()
+                    files.remove_file(self._disk.root / move.path)
                 elif self._disk.inside(move.path) == []:
                     (self._disk.root / move.path).rmdir()
         for move in self._moves:
@@ -136,11 +136,7 @@ class _Replacement:
         target = self._disk.root / move.path
         self._expect(move.path, move.before if move.is_in_place else None)
         if move.is_in_place:
-            old = self._temporary(move, "old")
-            try:  # with a second name, the file is never missing from its place
-                os.link(target, old, follow_symlinks=False)
-            except (OSError, NotImplementedError):
-                os.rename(target, old)
+            _set_aside(target, self._temporary(move, "old"))
         elif os.path.lexists(target) or not self._is_reachable(move.path):
             raise changed_meanwhile(move.path)  # perhaps the same name in another letter case
         os.replace(self._temporary(move, "new"), target)
@@ -163,7 +159,7 @@ class _Replacement:
         if not os.path.lexists(old):
             self._write(draft := self._temporary(move, "new"), before, move.path)
             old = draft
-        os.replace(old, target)
+        files.replace(old, target)
         return True
 
     def _write(self, draft: Path, side: tuple[int, int], like: str) -> None:
@@ -217,7 +213,7 @@ class _Replacement:
             for name in os.listdir(folder):
                 if name.startswith(start) and name.endswith(end):
                     is_folder = stat.S_ISDIR((folder / name).lstat().st_mode)
-                    (os.rmdir if is_folder else os.unlink)(folder / name)
+                    (os.rmdir if is_folder else files.remove_file)(folder / name)
 
     def _folders(self, moves: list[_Move]) -> Iterator[tuple[_Move, int, int]]:
         """Each folder that is there as we found or made it, its mode, and its mode to work in."""
@@ -235,6 +231,7 @@ class _Replacement:
 
     def _close_folders(self, *, forward: bool) -> None:
         """Flush the new names, and give each folder its lasting permissions."""
+        self._disk = Disk(self._disk.root)  # the one before remembers the old names
         for folder in self._anchors():
             files.sync(folder)
         for move, mode, _ in self._folders(self._all[::-1]):
@@ -245,6 +242,15 @@ class _Replacement:
 
 def _is_folder(side: _Side) -> bool:
     return side is not None and stat.S_ISDIR(side[0])
+
+
+def _set_aside(file: Path, old: Path) -> None:
+    """If it can be done by a second name, the file is never missing from its place."""
+    if not files.is_guarded(file):  # both names would lose the guard
+        with suppress(OSError, NotImplementedError):
+            os.link(file, old, follow_symlinks=False)
+            return
+    os.rename(file, old)
 
 
 def _copy_attributes(source: Path, target: Path) -> None:

@@ -53,7 +53,7 @@ def survey(repository: Repository, most_files: float = math.inf) -> Survey:
     untracked: dict[str, os.DirEntry[str]] = {}
 
     def take(path: str, entry: os.DirEntry[str]) -> None:
-        if entry.is_dir(follow_symlinks=False):
+        if entry.is_dir(follow_symlinks=False) and not files.is_junction(entry):
             with suppress(FileNotFoundError):
                 found.folders[path] = entry.stat(follow_symlinks=False).st_mode
                 folders.append(f"{path}/")

@@ -73,7 +73,7 @@ class DiskFolder:
             status = os.lstat(self._at(name), dir_fd=self._descriptor)
         except FileNotFoundError:
             return None
-        if stat.S_ISLNK(status.st_mode) or _is_junction(status):
+        if stat.S_ISLNK(status.st_mode) or files.is_junction(self._at(name)):
             return SandboxEntry(name=name, kind="link")
         if stat.S_ISREG(status.st_mode):
             return SandboxEntry(name=name, kind="file", size=status.st_size)
@@ -106,19 +106,26 @@ class DiskFolder:
     def make_removable(self, name: str) -> None:
         """Package caches leave read-only folders behind."""
         with suppress(OSError, NotImplementedError, ValueError):
-            os.chmod(self._at(name), 0o700, dir_fd=self._descriptor, follow_symlinks=False)
+            if sys.platform == "win32":  # where `chmod` may lack these options
+                os.chmod(self._at(name), 0o700)
+            else:
+                os.chmod(self._at(name), 0o700, dir_fd=self._descriptor, follow_symlinks=False)
 
     def remove_file(self, name: str) -> None:
         if sys.platform == "win32":
-            self.make_removable(name)
-        os.unlink(self._changing(name), dir_fd=self._descriptor)
+            files.remove_file(self.path / name)
+        else:
+            os.unlink(self._changing(name), dir_fd=self._descriptor)
 
     def remove_folder(self, name: str) -> None:
         os.rmdir(self._changing(name), dir_fd=self._descriptor)
 
     def rename(self, name: str, to: Self, new_name: str) -> None:
         old, new = self._changing(name), to._changing(new_name)
-        os.replace(old, new, src_dir_fd=self._descriptor, dst_dir_fd=to._descriptor)
+        if sys.platform == "win32":
+            files.replace(Path(old), Path(new))
+        else:
+            os.replace(old, new, src_dir_fd=self._descriptor, dst_dir_fd=to._descriptor)
 
     def _at(self, name: str) -> str:
         return str(self.path / name) if self._descriptor is None else name
@@ -129,10 +136,6 @@ class DiskFolder:
 
     def _open(self, name: str, flags: int, permissions: int = 0) -> int:
         return os.open(self._at(name), flags | _FLAGS, permissions, dir_fd=self._descriptor)
-
-
-def _is_junction(status: os.stat_result) -> bool:
-    return sys.platform == "win32" and status.st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT
 
 
 def _regular_file(descriptor: int, mode: Literal["rb", "ab"]) -> IO[bytes]:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -11,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import NoReturn
 
+from ..support import programs
 from . import failures
 from .tap import Kind, Tap, write_all
 
@@ -22,10 +22,9 @@ _FORWARDED = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2")
 
 def run(command: Sequence[str], data_dir: str | None) -> NoReturn:
     failures.keep_in(data_dir)
-    program = shutil.which(command[0]) or command[0]  # on Windows, this finds `npx.cmd`
     try:
         agent = subprocess.Popen(
-            [program, *command[1:]], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+            programs.command_line(command), stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
         )
     except OSError as error:
         failures.warn(f"cannot start {command[0]!r}: {error.strerror}", "noAgent")

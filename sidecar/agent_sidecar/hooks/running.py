@@ -109,5 +109,6 @@ def _follow_up(tool: str, root: Path, session: str) -> None:
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
-        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+        # With no console at all, each program that it starts on Windows would open a window.
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )

@@ -4,9 +4,12 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
+
+from . import files, programs
 
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
@@ -14,9 +17,7 @@ _SETTINGS = (
     f"core.attributesFile={os.devnull}",  # its default is read even where no config is
     "core.logAllRefUpdates=false",
     "core.fsync=objects,reference",
-    # macOS's default, which a user can also set, leaves data in the disk's cache. `batch` spares a
-    # flush for each file, but git vouches for it only on macOS and Windows.
-    f"core.fsyncMethod={'batch' if sys.platform in ('darwin', 'win32') else 'fsync'}",
+    "core.fsyncMethod=fsync",  # macOS's default leaves data in the drive's cache
     "gc.auto=0",
 )
 _OPTIONS = [part for setting in _SETTINGS for part in ("-c", setting)]
@@ -31,6 +32,7 @@ _ENVIRONMENT = {
 NO_USER_CONFIG = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull}
 # For a pack or an index, git has words of its own.
 _NO_ROOM = ("No space left", "Out of diskspace", "quota exceeded")
+_flushes_drive: dict[int, bool] = {}
 
 
 def start(
@@ -42,11 +44,13 @@ def start(
         for name, value in os.environ.items()
         if not name.startswith("GIT_") or name in (*NO_USER_CONFIG, "GIT_CONFIG_SYSTEM")
     }
+    env = {**inherited, **_ENVIRONMENT, **(env or {})}
+    flushing = _flushing(cwd / env.get("GIT_OBJECT_DIRECTORY", env.get("GIT_DIR", "")))
     try:
         return subprocess.Popen(
-            ["git", *_OPTIONS, *_safe_directories(), *arguments],
+            programs.command_line(["git", *_OPTIONS, *flushing, *_safe_directories(), *arguments]),
             cwd=cwd,
-            env={**inherited, **_ENVIRONMENT, **(env or {})},
+            env=env,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -57,6 +61,29 @@ def start(
             raise
         message = "git is not installed, or not on PATH: checkpoints and diffs need it"
         raise SidecarError(ErrorKind.NOT_SUPPORTED, message) from None
+
+
+def _flushing(store: Path) -> list[str]:
+    """`batch` spares a flush for each file, but git vouches for it only on macOS and Windows.
+
+    Git 2.36 does not know it, and keeps to the method that was set before.
+    """
+    if sys.platform == "darwin" and not _can_flush_drive(store):
+        return ["-c", "core.fsyncMethod=writeout-only"]  # there, this is `fsync`
+    return ["-c", "core.fsyncMethod=batch"] if sys.platform in ("darwin", "win32") else []
+
+
+def _can_flush_drive(folder: Path) -> bool:
+    """Git fails on a volume that cannot, such as a network share. Each volume is tried once."""
+    with suppress(OSError):
+        if (volume := folder.stat().st_dev) not in _flushes_drive:
+            descriptor = os.open(folder, os.O_RDONLY)
+            try:
+                _flushes_drive[volume] = files.flush_drive(descriptor)
+            finally:
+                os.close(descriptor)
+        return _flushes_drive[volume]
+    return True
 
 
 def _safe_directories() -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Naming a process so that a later one with the same id is not taken for it."""
 
+import sys
 from pathlib import PurePath
 
 import psutil
@@ -19,11 +20,19 @@ def of_caller() -> Identity | None:
     """The program that started this one, through however many shells."""
     try:
         process = psutil.Process().parent()
-        while process and PurePath(process.name()).stem.lower() in _GO_BETWEENS:
+        while process and _is_go_between(process):
             process = process.parent()
         return _identity(process) if process else None
     except psutil.Error:
         return None
+
+
+def _is_go_between(process: psutil.Process) -> bool:
+    name = PurePath(process.name()).stem.lower()
+    if sys.platform == "win32" and name == "python" and sys.prefix != sys.base_prefix:
+        # A virtual environment's python.exe only starts the real one, with the same arguments.
+        return process.cmdline()[1:] == sys.orig_argv[1:]
+    return name in _GO_BETWEENS
 
 
 def is_alive(identity: Identity | None) -> bool:

@@ -13,6 +13,7 @@ from typing import NoReturn
 import click
 
 from ...handover import MAX_BYTES, TOOLS
+from ...support import programs
 from .._command import Calls, command
 from .._lookup import find_optional_turn, open_session
 from .._output import Output
@@ -93,6 +94,6 @@ def _become(program: str, arguments: list[str], folder: Path) -> NoReturn:
     sys.stdout.flush()
     if sys.platform == "win32":  # where `exec` gives the console back to the shell at once
         signal.signal(signal.SIGINT, lambda *_: None)
-        sys.exit(subprocess.call([program, *arguments[1:]]))
+        sys.exit(subprocess.call(programs.command_line([program, *arguments[1:]])))
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and that is inherited
     os.execv(program, arguments)

@@ -14,6 +14,7 @@ from agent_sidecar_protocol import ErrorKind, SidecarError
 
 from ...formats import jsonl
 from ...formats.jsonl import Record, parts, string
+from ...support import programs
 from ..dialogue import Answer, Call, Prompt
 from ..new_session import WRITER, NewSession, Written
 
@@ -42,7 +43,7 @@ def _run(program: str, folder: Path, *arguments: str) -> subprocess.CompletedPro
     command = [os.path.abspath(program), *arguments]
     try:
         return subprocess.run(
-            command,
+            programs.command_line(command),
             cwd=folder,
             env=os.environ | {"PWD": str(folder)},
             stdin=subprocess.DEVNULL,

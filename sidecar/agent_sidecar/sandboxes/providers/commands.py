@@ -13,6 +13,8 @@ from typing import IO
 
 from agent_sidecar_protocol import CommandResult, ErrorKind, RunCommand, SidecarError
 
+from ...support import programs
+
 _POLL_SECONDS = 0.05
 _DRAIN_SECONDS = 2
 # The end of its input tells it that the sidecar has died, however that came about.
@@ -44,7 +46,7 @@ def run(
     with _process_group() as group:
         try:
             process = subprocess.Popen(
-                command,
+                programs.command_line(command, cwd, env),
                 cwd=cwd,
                 env=env,
                 stdin=subprocess.PIPE,

@@ -241,6 +241,11 @@ def test_only_bubblewrap_isolates(host, box, tmp_path, isolated):
         assert box("run", command=["bash", "-c", script])["exitCode"] == isolated
 
 
+@pytest.mark.parametrize("provider", ["bubblewrap"])
+def test_localhost_has_an_address(box):
+    assert b"localhost" in box.shell("getent hosts localhost")["stdout"]
+
+
 def test_bubblewrap_says_why_it_cannot_run(spawn, tmp_path):
     sidecar = spawn(env=os.environ | {"PATH": str(tmp_path)}).initialize()
     missing = sidecar.attempt("sandbox/create", provider="bubblewrap")

@@ -15,6 +15,7 @@ _ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop
 _SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"),
     *("/etc/alternatives", "/etc/ld.so.cache", "/etc/localtime", "/etc/passwd", "/etc/group"),
+    "/etc/hosts",  # or `localhost` would have no address
 )
 _ENVIRONMENT = {"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": "/tmp", "LANG": "C.UTF-8"}
 # The words stay arguments. The shell is there to give 127 for a missing program, as elsewhere.

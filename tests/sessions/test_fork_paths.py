@@ -11,7 +11,15 @@ import pytest
 
 import agent_sidecar_protocol as api
 from agent_sidecar.engine.in_process import InProcess
-from agent_sidecar.store import checkpoints, contents, events, fork_file, session_file, turns
+from agent_sidecar.store import (
+    appending,
+    checkpoints,
+    contents,
+    events,
+    fork_file,
+    session_file,
+    turns,
+)
 from agent_sidecar.store import local_turns as local
 from agent_sidecar.store.database import Database
 from agent_sidecar.support import clock, cloning
@@ -56,7 +64,7 @@ class Writer:
         }
         named = self.chance.choice([turn, turn, turn, None])
         event_id = f"{self.chance.random()}{next(self.marks)}"
-        events.add(self.db, self.chance.choice(TYPES), payload, turn_id=named, id=event_id)
+        appending.add(self.db, self.chance.choice(TYPES), payload, turn_id=named, id=event_id)
 
     def edit(self, turn):
         before = self.version

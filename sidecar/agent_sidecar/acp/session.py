@@ -13,7 +13,7 @@ from agent_sidecar_protocol.framing import to_json, well_formed
 from ..captured import health, reading, turns
 from ..formats.jsonl import Record, part, string
 from ..sessions.storage import Storage
-from ..store import bookmarks, captures, contents, events, streams
+from ..store import appending, bookmarks, captures, contents, events
 from ..store.database import Database
 from ..store.failures import explain
 from ..support import processes
@@ -174,7 +174,7 @@ def _store(db: Database, new: list[NewEvent]) -> None:
     for event in new:
         try:
             to_json(event.payload)  # storing it would turn an infinite number into null
-            [sequence] = streams.append(db, [event])
+            [sequence] = appending.append(db, [event])
             is_of_call = event.type in (events.TOOL_CALL, events.TOOL_RESULT)
             if is_of_call and events.payload_of(db, sequence) != event.payload:
                 events.set_payload(db, sequence, event.payload)  # amended after it had finished

@@ -7,7 +7,7 @@ from agent_sidecar_protocol import ErrorKind, Event, SidecarError
 
 from ..formats.transcripts import branches
 from ..sessions.storage import Storage
-from ..store import bookmarks, events, session_file, summary, turn_rewriting, turns
+from ..store import bookmarks, events, session_file, summary, turn_events, turn_rewriting, turns
 from ..store.database import Database
 from ..support.layout import DATABASE
 
@@ -37,9 +37,11 @@ def _cut(db: Database, turn: str, *, before: bool) -> None:
     first_gone = position if before else position + 1
     opening = _first_event(db, position)
     # A transcript's events name their turns, but for those that came before its first prompt.
-    turnless_from = max(events.first_from_turn(db, first_gone), events.imported_through(db) + 1)
-    events.cut_at_turns_after(db, first_gone - 1)
-    events.drop_turnless_from(db, turnless_from)
+    turnless_from = max(
+        turn_events.first_from_turn(db, first_gone), events.imported_through(db) + 1
+    )
+    turn_events.cut_at_turns_after(db, first_gone - 1)
+    turn_events.drop_turnless_from(db, turnless_from)
     turn_rewriting.delete_after(db, first_gone - 1)
     if opening and opening.abandoned:
         _revive_branch(db, opening.sequence)

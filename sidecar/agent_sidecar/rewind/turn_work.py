@@ -16,7 +16,7 @@ from agent_sidecar_protocol import DiffSource, Event
 from ..history.turn_state import RESTORED
 from ..sessions import subagents
 from ..sessions.storage import Storage
-from ..store import checkpoints, contents, events, file_edits, turns
+from ..store import checkpoints, contents, events, file_edits, turn_events, turns
 from ..store.database import Database
 from ..store.summary import Summary
 from ..support.wording import listed
@@ -190,7 +190,7 @@ class TurnWork:
         return positions[bisect.bisect_right(times, at)]
 
     def _ran_commands(self, turn: int, after: int = -1) -> bool:
-        calls = events.of_turn(self._db, events.TOOL_CALL, turn)
+        calls = turn_events.of_turn(self._db, events.TOOL_CALL, turn)
         own = (call for call in calls if events.time_of(self._db, call.sequence) > after)
         by_subagent = self._subagent_work.last_command.get(turn, after) > after
         return by_subagent or any(map(_is_shell_command, own))

@@ -21,7 +21,7 @@ from agent_sidecar_protocol import (
 from ..history import turn_state
 from ..sessions import family, ownership, subagents
 from ..sessions.storage import Storage
-from ..store import children, events, summary
+from ..store import appending, children, events, summary
 from ..store.failures import as_sidecar_errors
 from . import restore_plan
 from .restore_plan import RestoreOptions
@@ -88,9 +88,9 @@ def claim_turn(
             result = turn_state.interrupted_result(
                 turn_state.call_id(call), turn_state.tool_name(call)
             )
-            events.add(db, events.TOOL_RESULT, result, turn_id=call.turn_id)
+            appending.add(db, events.TOOL_RESULT, result, turn_id=call.turn_id)
         attempt = turn_state.attempts(db) + 1
-        events.add(db, turn_state.RESTORED, RestoredPayload(claimId=claim_id, attempt=attempt))
+        appending.add(db, turn_state.RESTORED, RestoredPayload(claimId=claim_id, attempt=attempt))
     storage.claims[session] = (claim_id, entry)
     return entry
 
@@ -123,7 +123,7 @@ def deliver(storage: Storage, outcome: DeliverOutcome) -> Delivered:
         if child.tool_call_id and child.tool_call_id not in answered:
             stop["toolCallId"] = child.tool_call_id
         run_id = f"delivered:{child.id}:{child.created_at}:{run}"
-        sequence = events.add(db, events.JOB_STOP, stop, id=run_id)
+        sequence = appending.add(db, events.JOB_STOP, stop, id=run_id)
     return Delivered(parent=child.parent, job_id=job, sequence=sequence)
 
 

@@ -11,6 +11,7 @@ import attrs
 from agent_sidecar_protocol import ErrorKind, Forked, ForkPayload, SidecarError
 
 from ..store import (
+    appending,
     bookmarks,
     checkpoints,
     children,
@@ -96,14 +97,14 @@ def _undoing_on_failure() -> Iterator[ExitStack]:
 
 def _record_origin(db: Database, source: str, wanted: Summary, source_events: int) -> None:
     forked_from = max(events.newest(db, None, 1), default=0)
-    events.renumber_for_fork(db)
+    fork_file.renumber_events(db)
     origin = ForkPayload(
         parentSessionId=source,
         parentEventCount=source_events,
         copiedEventCount=events.last_sequence(db),
         forkedFromSequence=forked_from,
     )
-    events.add(db, "session_fork", origin)
+    appending.add(db, "session_fork", origin)
     parent = attrs.evolve(summary.read(db), id=source)
     # A subagent's parent is the session that called it, whichever thread it begins with.
     summary.write(

@@ -11,7 +11,7 @@ from agent_sidecar_protocol.framing import well_formed
 
 from ..history.message_text import payload_text
 from ..history.tool_text import command_text, tool_text
-from ..store import events, file_edits, search_words, turns
+from ..store import events, file_edits, search_words, turn_events, turns
 from ..store.database import Database
 from ..store.search_index import Document
 from ..store.summary import Summary
@@ -84,7 +84,9 @@ def _turn_number(db: Database, ids: dict[int, str], document: Document, event: E
         return 0 if position is None else bisect.bisect(positions, position)
     if event.turn_id is not None:
         return list(ids.values()).index(event.turn_id) + 1
-    return bisect.bisect(positions, event.sequence, key=lambda one: events.first_from_turn(db, one))
+    return bisect.bisect(
+        positions, event.sequence, key=lambda one: turn_events.first_from_turn(db, one)
+    )
 
 
 def _snippet(text: str, terms: list[str]) -> str:

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 from agent_sidecar_protocol import SidecarError
 
-from ..store import children, events, turns
+from ..store import children, events, turn_events, turns
 from ..store.database import Database
 from ..store.failures import as_sidecar_errors
 from ..store.summary import Summary
@@ -19,7 +19,7 @@ def take_back(storage: Storage, db: Database, first: int) -> None:
     """Mark the children that the turns from this position on started, or gave a further task."""
     if not children.ids(db):
         return
-    first_event = events.first_from_turn(db, first)
+    first_event = turn_events.first_from_turn(db, first)
     times = (at for position, at in turns.start_times(db).items() if position >= first)
     since = next(times, None)
     for child in children.list_all(db):

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import bisect
 from collections.abc import Generator, Iterable, Iterator
 from typing import Any
 
 import agent_sidecar_protocol as wire
 
 from ..support import clock
-from . import contents, payloads, turns
+from . import payloads
 from .database import Database, Row, text
 
 MESSAGE, TOOL_CALL, TOOL_RESULT = "message", "tool_call", "tool_result"
@@ -31,48 +30,10 @@ _SELECT = """
     SELECT sequence, type, turns.id, events.id, at, abandoned, payload
     FROM events LEFT JOIN turns ON turns.position = turn
 """
-# All that an append must know, in one query, since asking costs more than looking up.
-_PLACE = """
-    SELECT last_sequence,
-           (SELECT sequence FROM events WHERE id = ?),
-           (SELECT position FROM turns WHERE id = ?)
-    FROM session
-"""
-_FROM_LATER_TURNS = "sequence >= (SELECT min(+sequence) FROM events WHERE turn > ?1)"
-# A turn begins with its first event or when it was made, whichever was earlier. A host that names
-# no turns may make one only at its end, so a prompt after the previous turn's end counts as well.
-_FIRST_FROM_TURN = """
-    SELECT min(sequence) FROM (
-        SELECT min(+sequence) AS sequence FROM events WHERE turn >= ?1
-        UNION ALL SELECT min(began_after) + 1 FROM turns WHERE position >= ?1
-        UNION ALL SELECT min(sequence) FROM events WHERE role = 'user' AND +turn IS NULL
-        AND sequence > (
-            SELECT ended_after FROM turns WHERE position < ?1 ORDER BY position DESC LIMIT 1
-        )
-    )
-"""
 _SCAN_STEP = 256
 
-Sized = Generator[tuple[wire.Event, int], None, None]
+Sized = Generator[tuple["wire.Event", int], None, None]
 """Events, each with the size of its payload. Close it if it is not read to its end."""
-
-
-def append(db: Database, new: Iterable[wire.NewEvent], at: int | None = None) -> list[int]:
-    at = clock.now() if at is None else at
-    sequences, last = [], 0
-    for event in new:
-        stored_last, sequence, turn = db.run(_PLACE, event.id or None, event.turn_id).get
-        if sequence is None:
-            sequence = last = max(last, stored_last) + 1
-            insert(db, sequence, event, at, turn)
-        sequences.append(sequence)
-    if last:
-        reserve_through(db, last)
-    return sequences
-
-
-def add(db: Database, type: str, payload: Any, **fields: str | None) -> int:
-    return append(db, [wire.NewEvent(type=type, payload=payload, **fields)])[0]
 
 
 def last_sequence(db: Database) -> int:
@@ -271,77 +232,6 @@ def set_abandoned(db: Database, first: int, last: int, abandoned: bool) -> None:
     db.run(query, first, last, abandoned)
 
 
-def drop_turn(db: Database, position: int) -> None:
-    """Delete a turn's events, and the turn too unless it has a checkpoint."""
-    db.run("DELETE FROM events WHERE turn = ?", position)
-    if not db.value("SELECT 1 FROM checkpoints WHERE turn = ?", position):
-        db.run("DELETE FROM turns WHERE position = ?", position)
-    contents.sweep(db)
-
-
-def move_to_turn(db: Database, first: int, last: int, turn_id: str) -> None:
-    query = "UPDATE events SET turn = ?3 WHERE sequence BETWEEN ?1 AND ?2 AND turn IS NOT ?3"
-    db.run(query, first, last, turns.ensure(db, turn_id, first - 1))
-
-
-def first_from_turn(db: Database, position: int) -> int:
-    """The number at which the events of this turn and the later ones begin, or else `END`."""
-    first: int | None = db.value(_FIRST_FROM_TURN, position)
-    return END if first is None else first
-
-
-def of_turn(db: Database, type: str, position: int) -> Iterator[wire.Event]:
-    """The events of a type that name the turn, then those that came during it and name none."""
-    query = "SELECT sequence FROM events WHERE turn = ? AND +type = ? AND NOT abandoned"
-    yield from (read(db, sequence) for sequence in db.column(query, position, type))
-    if db.value("SELECT 1 FROM events WHERE type = ? AND +turn IS NULL LIMIT 1", type):
-        span = first_from_turn(db, position), first_from_turn(db, position + 1)
-        found = (read(db, n) for n in newest(db, [type], END, span[0] - 1, span[1]))
-        yield from (event for event in found if event.turn_id is None)
-
-
-def drop_turnless_from(db: Database, sequence: int) -> None:
-    """Delete the events from this number on that name no turn, but for tombstones."""
-    query = "DELETE FROM events WHERE sequence >= ? AND turn IS NULL AND type != ?"
-    db.run(query, sequence, TOMBSTONE)
-
-
-def cut_at_turns_after(db: Database, position: int) -> None:
-    db.run(f"DELETE FROM events WHERE {_FROM_LATER_TURNS}", position)
-
-
-def truncate_at_turns_after(db: Database, position: int) -> None:
-    """Spare tombstones, and a kept turn's late events unless they sum up what is going."""
-    db.run(
-        f"DELETE FROM events WHERE {_FROM_LATER_TURNS} AND type != ?2"
-        " AND (turn IS NULL OR turn > ?1 OR type = ?3)",
-        position,
-        TOMBSTONE,
-        COMPACTION,
-    )
-
-
-def renumber_for_fork(db: Database) -> None:
-    """Drop usage, close every gap, and make each compaction cover the same events as before."""
-    db.run("DELETE FROM events WHERE type = ?", USAGE)
-    old = db.column("SELECT sequence FROM events ORDER BY sequence")
-    for compaction in every(db, COMPACTION):
-        if (cutoff := cutoff_of(compaction)) and (
-            new := bisect.bisect_right(old, cutoff)
-        ) != cutoff:
-            set_payload(db, compaction.sequence, {**compaction.payload, CUTOFF: new})
-    for new, sequence in enumerate(old, 1):
-        if new != sequence:
-            db.run("UPDATE events SET sequence = ? WHERE sequence = ?", new, sequence)
-    for position, *marks in db.rows("SELECT position, began_after, ended_after FROM turns"):
-        began, ended = (mark and bisect.bisect_right(old, mark) for mark in marks)
-        query = "UPDATE turns SET began_after = ?, ended_after = ? WHERE position = ?"
-        db.run(query, began, ended, position)
-    db.run("UPDATE session SET last_sequence = ?1, inherited_through = ?1", len(old))
-    set_imported_through(db, 0)
-    contents.sweep(db)
-
-
 def cutoff_of(compaction: wire.Event) -> int | None:
     """None where it is no whole number."""
     cutoff = field(compaction, CUTOFF)
@@ -350,34 +240,6 @@ def cutoff_of(compaction: wire.Event) -> int | None:
     if type(cutoff) in (int, float) and abs(cutoff) < END and cutoff == int(cutoff):
         return int(cutoff)
     return None
-
-
-def insert(
-    db: Database, sequence: int, event: wire.NewEvent, at: int, turn: int | None = None
-) -> None:
-    """`turn` is the position of the event's turn, if the caller knows it."""
-    if turn is None and event.turn_id is not None:
-        turn = turns.ensure(db, event.turn_id, sequence - 1)
-    packed, role = payloads.pack(db, event.payload), role_of(event.type, event.payload)
-    insert_packed(db, (sequence, event.type, role, event.id or None, turn, at), packed)
-
-
-def insert_packed(db: Database, row: Row, packed: payloads.Packed) -> None:
-    """`row` has the number, type, role, id, turn's position and time."""
-    query = (
-        "INSERT INTO events (sequence, type, role, id, turn, at, payload) VALUES (?,?,?,?,?,?,?)"
-    )
-    db.run(query, *row, packed[0])
-    if packed[1]:
-        payloads.link(db, row[0], packed[1])
-
-
-def role_of(type: str, payload: Any) -> str | None:
-    if type != MESSAGE or not isinstance(payload, dict):
-        return None
-    role = payload.get("role")
-    role = role.strip(WHITE_SPACE) if isinstance(role, str) else None
-    return role if role in ("user", "assistant") else None
 
 
 def _event(db: Database, row: Row, as_stored: bool = False) -> tuple[wire.Event, int]:

@@ -3,13 +3,14 @@
 Whichever it is, `turn_rewriting.cut_for_fork` then cuts it, and gives the same result.
 """
 
+import bisect
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from ..support import cloning
-from . import events, migrations, session_file, unused_space
+from . import contents, events, migrations, session_file, unused_space
 from .database import Database
 
 # Below this, the pages that every fork rewrites are much of the file, and a copy is quicker.
@@ -94,6 +95,26 @@ def draft(path: Path, parent: Database, through: str | None) -> Iterator[Draft]:
     else:
         with session_file.draft(path, parent) as db:
             yield Draft(db, events.count(db))
+
+
+def renumber_events(db: Database) -> None:
+    """Drop usage, close every gap, and make each compaction cover the same events as before."""
+    db.run("DELETE FROM events WHERE type = ?", events.USAGE)
+    old = db.column("SELECT sequence FROM events ORDER BY sequence")
+    for compaction in events.every(db, events.COMPACTION):
+        cutoff = events.cutoff_of(compaction)
+        if cutoff and (new := bisect.bisect_right(old, cutoff)) != cutoff:
+            events.set_payload(db, compaction.sequence, {**compaction.payload, events.CUTOFF: new})
+    for new, sequence in enumerate(old, 1):
+        if new != sequence:
+            db.run("UPDATE events SET sequence = ? WHERE sequence = ?", new, sequence)
+    for position, *marks in db.rows("SELECT position, began_after, ended_after FROM turns"):
+        began, ended = (mark and bisect.bisect_right(old, mark) for mark in marks)
+        query = "UPDATE turns SET began_after = ?, ended_after = ? WHERE position = ?"
+        db.run(query, began, ended, position)
+    db.run("UPDATE session SET last_sequence = ?1, inherited_through = ?1", len(old))
+    events.set_imported_through(db, 0)
+    contents.sweep(db)
 
 
 def _keeps_little(parent: Database, through: str) -> bool:

@@ -17,7 +17,7 @@ import attrs
 
 from agent_sidecar_protocol import NewEvent
 
-from . import contents, events, file_edits, payloads, turns
+from . import appending, contents, events, file_edits, payloads, turns
 from .database import Database, text
 from .whole_file import dump
 
@@ -193,7 +193,7 @@ def _write_events(
         if place >= same and row.is_new:
             payload = events.read(new, row.sequence).payload
             event = NewEvent(type=row.type, payload=payload, turn_id=row.turn, id=row.id)
-            events.insert(db, number, event, row.at)
+            appending.insert(db, number, event, row.at)
         elif place >= same:
             db.run("UPDATE events SET sequence = ? WHERE sequence = ?", number, row.sequence)
         events.set_abandoned(db, number, number, row.abandoned)

@@ -5,7 +5,7 @@ from collections import Counter
 from agent_sidecar_protocol import Event, NewEvent
 from agent_sidecar_protocol.framing import to_json
 
-from . import events
+from . import appending, events
 from .database import Database
 
 
@@ -36,6 +36,8 @@ def _identity(event: Event) -> tuple[int, str]:
 def _insert(db: Database, event: Event) -> None:
     is_taken = events.exists(db, event.sequence)
     sequence = events.last_sequence(db) + 1 if is_taken else event.sequence
-    events.insert(db, sequence, NewEvent(type=event.type, payload=event.payload), event.at * 1000)
+    appending.insert(
+        db, sequence, NewEvent(type=event.type, payload=event.payload), event.at * 1000
+    )
     events.set_abandoned(db, sequence, sequence, True)
     events.reserve_through(db, sequence)

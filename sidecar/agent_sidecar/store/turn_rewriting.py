@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from agent_sidecar_protocol import ErrorKind, SidecarError
 from agent_sidecar_protocol.framing import to_json
 
-from . import contents, events, local_turns, turns
+from . import contents, local_turns, turn_events, turns
 from .database import Database
 
 # VS Code keeps this key for as long as some turn has a workspace transition.
@@ -41,7 +41,7 @@ def truncate(db: Database, turn_id: str, *, keep_it: bool) -> None:
 
 def delete_after(db: Database, position: int) -> None:
     """Positions count from 1, so 0 deletes every turn."""
-    events.truncate_at_turns_after(db, position)
+    turn_events.truncate_at_turns_after(db, position)
     db.run("DELETE FROM turns WHERE position > ?", position)
     _tidy(db)
 
@@ -49,7 +49,7 @@ def delete_after(db: Database, position: int) -> None:
 def take_back(db: Database, first: int) -> None:
     """Delete the turns from this position on, with their local turns and all of their events."""
     local_turns.delete_with_turns_after(db, first - 1)
-    events.drop_turnless_from(db, events.first_from_turn(db, first))
+    turn_events.drop_turnless_from(db, turn_events.first_from_turn(db, first))
     delete_after(db, first - 1)
 
 
@@ -69,7 +69,7 @@ def cut_for_fork(db: Database, through: str | None, wanted: Mapping[str, str]) -
     if through is not None:
         if (position := turns.find_loosely(db, through)) is None:
             raise SidecarError(ErrorKind.TURN_NOT_FOUND, "throughTurnId names no turn or event")
-        events.cut_at_turns_after(db, position)
+        turn_events.cut_at_turns_after(db, position)
         take_back(db, position + 1)
     kept = db.column("SELECT id FROM turns ORDER BY position")
     mapping = {old: wanted[old] if old in wanted else str(uuid.uuid4()) for old in kept}

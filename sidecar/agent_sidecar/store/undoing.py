@@ -10,6 +10,7 @@ import attrs
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
 from . import (
+    appending,
     bookmarks,
     children,
     contents,
@@ -130,7 +131,7 @@ def restore(db: Database, saved: Database, difference: Difference) -> None:
     if bookmark := side_data.metadata(saved, bookmarks.KEY):
         side_data.set_metadata(db, bookmarks.KEY, bookmark)
     if tombstone:
-        events.add(db, tombstone.type, tombstone.payload)
+        appending.add(db, tombstone.type, tombstone.payload)
 
 
 def _restore_rows(db: Database, difference: Difference) -> None:

@@ -12,7 +12,7 @@ from agent_sidecar_protocol import _claude as claude
 from agent_sidecar_protocol import _conversation as conversation
 from agent_sidecar_protocol._content import attachments_of, blocks, text_of
 
-from ...store import events
+from ...store import events, turn_events
 from .. import jsonl
 from ..homes import UUID
 from ..jsonl import Record, part, string
@@ -216,7 +216,7 @@ class ClaudeCode(HandoverReader):
         """Only the model's reply shows that a slash command was a request."""
         if self.command and (before := self.log.before(self.command[0])) is not None:
             turn, words = self.command
-            events.move_to_turn(self.log.db, before + 1, self.log.last, turn)
+            turn_events.move_to_turn(self.log.db, before + 1, self.log.last, turn)
             self.log.prompt(words, turn=turn, name="prompt")
         self.command = None
 

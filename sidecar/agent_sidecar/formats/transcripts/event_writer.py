@@ -9,7 +9,7 @@ from agent_sidecar_protocol import Event, InitPayload, ToolCallPayload, UsagePay
 from agent_sidecar_protocol import _conversation as conversation
 from agent_sidecar_protocol.payloads import StopReason
 
-from ...store import events, payloads, turns
+from ...store import appending, events, payloads, turn_events, turns
 from ...store.database import Database
 from ...support.fast_json import encode
 from ...support.fingerprints import Fingerprints
@@ -120,12 +120,12 @@ class EventWriter:
             return False
         if (turn := progress.turn) != self._turn[0]:
             self._turn = turn, None if turn is None else turns.ensure(self.db, turn, self.last)
-        role = events.role_of(type, payload)
+        role = appending.role_of(type, payload)
         row = self.last + 1, type, role, event_id, self._turn[1], self.at
         data = encode(stored := payload)
         if self.erased and self.erased.is_in(data):
             data = encode(stored := self.erased.erase_within(json.loads(data)))
-        events.insert_packed(self.db, row, payloads.pack_json(self.db, data))
+        appending.insert_packed(self.db, row, payloads.pack_json(self.db, data))
         self.last, self.added, progress.last_id = self.last + 1, self.added + 1, event_id
         if self.payloads is not None and type not in (events.SOURCE_RECORD, events.USAGE):
             self.payloads[self.last] = stored
@@ -266,7 +266,7 @@ class EventWriter:
     def take_back_turn(self, previous: str | None) -> None:
         """Remove the turn that was just begun, whose prompt has turned out to be none."""
         if (position := turns.find(self.db, self.progress.turn or "")) is not None:
-            events.drop_turn(self.db, position)
+            turn_events.drop_turn(self.db, position)
         self.progress.last_id = events.id_and_turn_at(self.db, self.last)[0]
         self.progress.turn = previous
         self._turn = None, None

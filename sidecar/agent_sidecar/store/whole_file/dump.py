@@ -9,7 +9,7 @@ import attrs
 from agent_sidecar_protocol import Event, FileEdit, LocalTurn, NewEvent, ReviewedFile, Turn
 from agent_sidecar_protocol.table import omitted_if_none
 
-from .. import events, file_edits, local_turns, side_data, turns
+from .. import appending, events, file_edits, local_turns, side_data, turns
 from ..database import Database
 
 
@@ -115,7 +115,7 @@ def _put_event(db: Database, event: Event) -> None:
             return
         sequence = events.last_sequence(db) + 1
     new = NewEvent(type=event.type, payload=event.payload, turn_id=event.turn_id, id=event.id)
-    events.insert(db, sequence, new, event.at * 1000)
+    appending.insert(db, sequence, new, event.at * 1000)
     if event.abandoned:
         events.set_abandoned(db, sequence, sequence, True)
     events.reserve_through(db, sequence)

@@ -16,9 +16,9 @@ from typing import (
 
 import attrs
 
-from .converter import camel_case, converter
+from .converter import converter
 from .limits import MAX_NAME_LENGTH
-from .table import Count, Json, Path, SessionRef
+from .table import Count, Json, Path, SessionRef, camel_case
 
 Schema = dict[str, Any]
 

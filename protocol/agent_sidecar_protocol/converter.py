@@ -2,7 +2,6 @@
 
 import functools
 import math
-import re
 from collections.abc import Callable
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin
@@ -16,17 +15,13 @@ from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, overrid
 from .errors import ErrorKind, SidecarError
 from .limits import MAX_JSON_DEPTH, MAX_NAME_LENGTH
 from .names import is_absolute_path, session_id
-from .table import Count, Json, Path, SessionRef
+from .table import Count, Json, Path, SessionRef, camel_case
 
 T = TypeVar("T")
 _Hook = Callable[[Any, Any], Any]
 
 converter = cattrs.Converter()
 hook_for: Callable[[Any], _Hook] = functools.cache(converter.get_structure_hook)
-
-
-def camel_case(name: str) -> str:
-    return re.sub(r"_(.)", lambda match: match[1].upper(), name)
 
 
 def from_wire(value: Any, cls: type[T]) -> T:

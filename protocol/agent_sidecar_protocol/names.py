@@ -1,6 +1,5 @@
 """Pure functions from what a host calls a thing to what it is called on disk."""
 
-import hashlib
 import os
 import re
 from urllib.parse import unquote
@@ -31,6 +30,8 @@ def disk_name(name: str) -> str:
     """
     if _PLAIN.fullmatch(name) and not _DEVICE.match(name):
         return name
+    import hashlib  # slow to load, and most names are plain
+
     hint = re.sub(r"[^A-Za-z0-9_]+", "-", name).strip("-")[:32].lower()
     digest = hashlib.sha256(name.encode("utf-8", "surrogatepass")).hexdigest()
     return f"{hint or '_'}~{digest[:32]}"

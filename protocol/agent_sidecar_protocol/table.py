@@ -6,6 +6,7 @@ names its `method` and its `surface`.
 
 import functools
 import importlib
+import re
 from typing import Annotated, Any, ClassVar, Generic, Literal, TypeAlias, TypeVar, get_args
 
 import attrs
@@ -102,3 +103,17 @@ def call_named(method: str) -> type[Call[Any]]:
 def omitted_if_none() -> Any:
     """A field that is left out of the JSON where it is None, so that older answers stay exact."""
     return attrs.field(default=None, metadata={"omit": True})
+
+
+def camel_case(name: str) -> str:
+    return re.sub(r"_(.)", lambda match: match[1].upper(), name)
+
+
+def wire_fields(record: Any) -> dict[str, Any]:
+    """The members of a record's JSON object. Unlike the converter, it leaves their values alone."""
+    values = ((field, getattr(record, field.name)) for field in attrs.fields(type(record)))
+    return {
+        camel_case(field.name): value
+        for field, value in values
+        if value is not None or not field.metadata.get("omit")
+    }

@@ -1,5 +1,6 @@
 """The `agent-sidecar` command, and `python -m agent_sidecar`."""
 
+import gc
 import sys
 
 
@@ -14,6 +15,7 @@ def main() -> None:
             data_dir = None if place is None else words.pop(place + 1)
             run(next((word for word in words if not word.startswith("-")), ""), data_dir)
         case _:
+            gc.set_threshold(50_000)  # loading code makes many objects, and little garbage
             from . import cli
 
             cli.main(prog_name="agent-sidecar")

@@ -27,17 +27,21 @@ class Calls:
         return result
 
 
-def command(name: str | None = None) -> Callable[[Callable[..., None]], click.Command]:
-    """Make a command of a function that takes `Calls`, an `Output` and then its own options."""
+def command(
+    name: str | None = None, *, check_params: bool = True
+) -> Callable[[Callable[..., None]], click.Command]:
+    """Make a command of a function that takes `Calls`, an `Output` and then its own options.
+
+    One whose options can only give valid params starts sooner with `check_params` off.
+    """
 
     def declare(function: Callable[..., None]) -> click.Command:
         @functools.wraps(function)
         def run(data_dir: str | None, as_json: bool, **options: Any) -> None:
-            gc.set_threshold(50_000)  # loading code makes many objects, and little garbage
             from ..engine.in_process import InProcess  # `--help` need not wait for it
 
             out = Output(as_json=as_json)
-            with out.showing_logs(), InProcess(data_dir) as sidecar:
+            with out.showing_logs(), InProcess(data_dir, check_params=check_params) as sidecar:
                 function(Calls(sidecar.call, out), out, **options)
             gc.freeze()  # spares the exit a last collection
 

@@ -9,9 +9,10 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import attrs
 import click
 
-from agent_sidecar_protocol.converter import converter
+from agent_sidecar_protocol.table import wire_fields
 
 from ._text import one_line
 
@@ -43,7 +44,7 @@ class Output:
     def json(self, value: Any) -> None:
         """In ASCII, so that every control character and lone surrogate is escaped."""
         indent = 2 if self.is_terminal else None
-        click.echo(json.dumps(value, default=converter.unstructure, indent=indent))
+        click.echo(json.dumps(value, default=_plain, indent=indent))
 
     def say(self, text: str = "", style: str = "", *, cut: bool = False) -> None:
         self.screen.say(text, style, cut=cut)
@@ -78,6 +79,15 @@ class Output:
             yield
         finally:
             logging.root.removeHandler(handler)
+
+
+def _plain(value: Any) -> Any:
+    """For `json`, which comes back with whatever it cannot write in the result."""
+    if attrs.has(type(value)):
+        return wire_fields(value)
+    from agent_sidecar_protocol.converter import converter  # slow to load, and seldom needed
+
+    return converter.unstructure(value)
 
 
 class _Warnings(logging.Handler):

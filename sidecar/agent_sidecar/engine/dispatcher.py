@@ -9,7 +9,6 @@ from typing import Any
 
 import agent_sidecar_protocol as wire
 from agent_sidecar_protocol import Call, Hook
-from agent_sidecar_protocol.converter import from_wire
 
 from ..sessions.storage import Storage
 from .errors import cancelled
@@ -99,6 +98,8 @@ class Engine:
                 wait([ask_will_delete(session)])
 
         for given in hooks.sandbox_providers:
+            from agent_sidecar_protocol.converter import from_wire
+
             from ..sandboxes.host_provider import HostedProvider  # few hosts have any
 
             declared = from_wire(given, wire.HostProvider)

@@ -8,7 +8,6 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self, TypeVar
 
 from agent_sidecar_protocol import Call, Notice, SidecarError
-from agent_sidecar_protocol.converter import converter, from_wire
 
 from ..support.layout import resolve
 from .dispatcher import Engine
@@ -22,10 +21,14 @@ R = TypeVar("R")
 class InProcess:
     """An engine with no transport.
 
-    Calls run on the caller's thread where they can, so that Ctrl-C unwinds them.
+    Calls run on the caller's thread where they can, so that Ctrl-C unwinds them. Their params are
+    checked as a host's are, unless the caller has seen to that and turns `check_params` off.
     """
 
-    def __init__(self, data_dir: str | None, host_name: str = "agent-sidecar") -> None:
+    def __init__(
+        self, data_dir: str | None, host_name: str = "agent-sidecar", *, check_params: bool = True
+    ) -> None:
+        self._check_params = check_params
         self._engine = Engine(self, resolve(data_dir), host_name, FailedWrites())
         self._numbers = itertools.count(1)
         self._waiting: dict[int, tuple[Future[Any], OnStep | None]] = {}
@@ -43,7 +46,7 @@ class InProcess:
 
     def run(self, calls: Sequence[Call[Any]], on_step: OnStep | None = None) -> list[Future[Any]]:
         """Queue calls together, so that writes to one session share a commit."""
-        checked = [from_wire(converter.unstructure(call), type(call)) for call in calls]
+        checked = list(map(_checked, calls)) if self._check_params else calls
         futures: list[Future[Any]] = [Future() for _ in calls]
         with self._submitting:
             for call, future in zip(checked, futures, strict=True):
@@ -71,3 +74,9 @@ class InProcess:
 
     def progress(self, job: Job) -> AbstractContextManager[OnStep]:
         return nullcontext(self._waiting[job.number][1] or (lambda *_: None))
+
+
+def _checked(call: Call[R]) -> Call[R]:
+    from agent_sidecar_protocol.converter import converter, from_wire  # slow to load
+
+    return from_wire(converter.unstructure(call), type(call))

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import attrs
 
 from agent_sidecar_protocol import ErrorKind, PreparedRun, PrepareRun, ResumeContext, SidecarError
-from agent_sidecar_protocol.converter import camel_case, converter
+from agent_sidecar_protocol.converter import converter
 from agent_sidecar_protocol.framing import well_formed
-from agent_sidecar_protocol.table import SessionRef
+from agent_sidecar_protocol.table import SessionRef, camel_case
 
 from ..history import digest
 from ..sessions import cataloguing, copies, family, listing, opening, ownership

@@ -1,6 +1,5 @@
 """File contents and long strings: stored once by hash, compressed against an earlier version."""
 
-import hashlib
 import sys
 from typing import Any, NamedTuple
 
@@ -49,7 +48,7 @@ class Version(NamedTuple):
 
 
 def put(db: Database, data: bytes, earlier: Version | None) -> Version:
-    digest = hashlib.sha256(data).digest()
+    digest = _sha256(data)
     if (known := db.value("SELECT id FROM contents WHERE sha256 = ?", digest)) is not None:
         return Version(known, data)
     db.run(
@@ -61,12 +60,18 @@ def put(db: Database, data: bytes, earlier: Version | None) -> Version:
     return Version(db.connection.last_insert_rowid(), data)
 
 
+def _sha256(data: bytes) -> bytes:
+    import hashlib  # slow to load, and a listing or a search seldom reads a content
+
+    return hashlib.sha256(data).digest()
+
+
 def read(db: Database, content: int) -> bytes:
     data = digest = None
     for link in db.column(_CHAIN, content):
         digest, packed = db.run("SELECT sha256, data FROM contents WHERE id = ?", link).get
         data = decompress(packed, data)
-    if data is None or hashlib.sha256(data).digest() != digest:
+    if data is None or _sha256(data) != digest:
         raise SidecarError(ErrorKind.CORRUPT, "a stored content does not match its checksum")
     return data
 

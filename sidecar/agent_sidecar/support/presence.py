@@ -13,7 +13,6 @@ So an open session costs no descriptor, and a dead process's claims lapse by the
 """
 
 import os
-import secrets
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
@@ -33,7 +32,7 @@ class Presence:
         self._changed = layout.CHANGED.at(root)
         self._claimed = layout.CLAIMED.at(root)
         self._processes = layout.PROCESSES.at(root)
-        self._own = self._processes / secrets.token_hex(8)
+        self._own = self._processes / os.urandom(8).hex()
         self._alive: int | None = None
 
     def guard(self, folder: str) -> AbstractContextManager[None]:
@@ -105,7 +104,7 @@ class Presence:
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """An empty folder on the data directory's file system, removed even after a crash."""
-        folder = self._join() / "scratch" / secrets.token_hex(8)
+        folder = self._join() / "scratch" / os.urandom(8).hex()
         make_folder(folder, durable=False)
         try:
             yield folder

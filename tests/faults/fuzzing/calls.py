@@ -12,8 +12,7 @@ from typing import Literal, Union, get_args, get_origin
 import attrs
 
 from agent_sidecar_protocol._loading import calls
-from agent_sidecar_protocol.converter import camel_case
-from agent_sidecar_protocol.table import Count, Json, Path, SessionRef
+from agent_sidecar_protocol.table import Count, Json, Path, SessionRef, camel_case
 
 from . import oddities
 from .oddities import SCRATCH

@@ -15,7 +15,7 @@ from .._command import Calls, command
 from .._output import Output
 
 
-@command()
+@command(check_params=False)
 @click.argument("method")
 @click.argument("params", required=False, metavar="[JSON]")
 def call(sidecar: Calls, out: Output, method: str, params: str | None) -> None:

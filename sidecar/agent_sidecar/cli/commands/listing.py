@@ -16,7 +16,7 @@ from .._output import Output
 from .._text import folder_name, short_ids, when, words
 
 
-@command("list")
+@command("list", check_params=False)
 @click.option("--cwd", type=_values.absolute_path, metavar="DIR", help="Only those of this folder.")
 @click.option("--project", metavar="NAME", help="Only those of a folder of this name.")
 @click.option("--tool", metavar="NAME", help="Only this agent's, as in codex.")

@@ -19,7 +19,7 @@ _ENOUGH_ALONE = ("tool", "project", "after", "before")
 _LABELS = {"toolCall": "tool call", "toolResult": "output"}
 
 
-@command()
+@command(check_params=False)
 @click.argument("words", nargs=-1)
 @click.option("--cwd", type=_values.absolute_path, metavar="DIR", help="In this folder or below.")
 @click.option("--project", metavar="NAME", help="In a folder of this name, as `list` shows it.")

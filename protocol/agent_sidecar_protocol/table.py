@@ -105,6 +105,7 @@ def omitted_if_none() -> Any:
     return attrs.field(default=None, metadata={"omit": True})
 
 
+@functools.cache
 def camel_case(name: str) -> str:
     return re.sub(r"_(.)", lambda match: match[1].upper(), name)
 

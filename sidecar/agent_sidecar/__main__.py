@@ -5,6 +5,7 @@ import sys
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # loading code makes many objects, and little garbage
     match sys.argv[1:]:
         # An agent waits for its hook, and takes a usage error's exit code for a refusal.
         case ["hook", *rest] if not {"-h", "--help"} & {*rest}:
@@ -15,7 +16,6 @@ def main() -> None:
             data_dir = None if place is None else words.pop(place + 1)
             run(next((word for word in words if not word.startswith("-")), ""), data_dir)
         case _:
-            gc.set_threshold(50_000)  # loading code makes many objects, and little garbage
             from . import cli
 
             cli.main(prog_name="agent-sidecar")

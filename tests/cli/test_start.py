@@ -14,14 +14,14 @@ LIBRARIES = {"asyncio", "lsprotocol", "mcp", "psutil", "pydantic", "pygls", "ric
 LIBRARIES |= {"markdown_it", "yaml"} | (set() if sys.platform == "win32" else {"filelock"})
 FEATURES = ("formats", "rewind", "sandboxes", "snapshots", "workspace", "sessions.deletion")
 HEAVY = LIBRARIES | {f"agent_sidecar.{feature}" for feature in FEATURES}
-CONVERTERS = {"cattrs", "msgspec"}
+NOT_FOR_READING = {"cattrs", "hashlib", "msgspec", "shutil"}
 
 
 @pytest.mark.parametrize(
     ("words", "answer", "unwanted", "declarations"),
     [
-        (["list"], "Count up", HEAVY | CONVERTERS, {"sessions", "events"}),
-        (["search", "two"], "write two", HEAVY | CONVERTERS, {"search", "events"}),
+        (["list"], "Count up", HEAVY | NOT_FOR_READING, {"sessions", "events"}),
+        (["search", "two"], "write two", HEAVY | NOT_FOR_READING, {"search", "events"}),
         (["call", "turn/list", '{"session": "alpha-1"}'], "second", HEAVY, {"turns", "opening"}),
     ],
 )

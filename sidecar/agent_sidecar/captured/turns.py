@@ -3,7 +3,6 @@
 import json
 import math
 import os
-import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -210,7 +209,7 @@ def _note_session(db: Database, session: str, prompt: Prompt) -> Capture:
 
 
 def _new_key() -> str:
-    return f"prompt-{secrets.token_hex(6)}"
+    return f"prompt-{os.urandom(6).hex()}"
 
 
 def _mark_of(prompt: Prompt) -> Mark:

@@ -2,8 +2,6 @@
 
 import errno
 import os
-import secrets
-import shutil
 import stat
 import sys
 from collections.abc import Callable, Iterator
@@ -208,7 +206,7 @@ def move_to_vacant(source: Path, target: Path) -> None:
 
 def draft_name(token: str | None = None) -> str:
     """For an unfinished file among the user's own. With a token, it can be found after a crash."""
-    return f"{DRAFT_PREFIX}{token or secrets.token_hex(8)}.tmp"
+    return f"{DRAFT_PREFIX}{token or os.urandom(8).hex()}.tmp"
 
 
 def is_draft(name: str) -> bool:
@@ -236,6 +234,8 @@ def new_file(target: Path, draft: Path) -> Iterator[Path]:
 
 def remove_tree(path: Path) -> None:
     """Remove what can be removed of a folder, file or link; the rest is left for the next sweep."""
+    import shutil  # it loads three compressors, which a command that only reads can do without
+
     shutil.rmtree(path, ignore_errors=True)
     with suppress(OSError):
         if not stat.S_ISDIR(path.lstat().st_mode) or is_junction(path):

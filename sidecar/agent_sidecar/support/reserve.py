@@ -1,7 +1,6 @@
 """A little disk that is set aside, since even a deletion must first make a few folders."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,7 +14,7 @@ def set_aside(root: Path) -> None:
     """Unless it is there, or the disk can hardly spare it."""
     path = layout.RESERVE.at(root)
     with suppress(OSError):
-        if not path.exists() and shutil.disk_usage(root).free > 8 * _BYTES:
+        if not path.exists() and _free_bytes(root) > 8 * _BYTES:
             files.make_folder(path.parent, durable=False)
             files.create_file(path)
             if hasattr(os, "posix_fallocate"):  # a file system may compress written zeros away
@@ -32,10 +31,16 @@ def drawn_on(root: Path) -> Iterator[None]:
     catalogues = root.glob(layout.OLD_CATALOGUES.pattern)
     with suppress(OSError):
         for path in (layout.RESERVE.at(root), *sorted(catalogues)):
-            if shutil.disk_usage(root).free >= _BYTES // 2:
+            if _free_bytes(root) >= _BYTES // 2:
                 break
             was_full = True
             path.unlink(missing_ok=True)
     yield
     if was_full:
         set_aside(root)
+
+
+def _free_bytes(root: Path) -> int:
+    import shutil  # kept out of the start
+
+    return shutil.disk_usage(root).free

@@ -75,6 +75,13 @@ _string = _exactly(str, "a string")
 _array = _exactly(list, "an array")
 
 
+def _string_or_null(value: Any, _: Any) -> Any:
+    """The commonest optional field, in one call instead of two."""
+    if type(value) is not str and value is not None:
+        raise ValueError("expected a string")
+    return value
+
+
 def _integer(value: Any, _: Any) -> int:
     if type(value) is not int or not -(2**63) <= value < 2**63:
         raise ValueError("expected a 64-bit integer")
@@ -181,6 +188,8 @@ def _record_hook(cls: type) -> _Hook:
 def _optional_hook(cls: Any) -> _Hook:
     """cattrs's own looks up the inner hook on every call."""
     [inner] = _alternatives(cls)
+    if inner is str:
+        return _string_or_null
     build = hook_for(inner)
     return lambda value, _: None if value is None else build(value, inner)
 

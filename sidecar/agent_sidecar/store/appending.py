@@ -33,7 +33,7 @@ def append(db: Database, new: list[wire.NewEvent]) -> list[int]:
             if last:  # its message may take the next number
                 events.reserve_through(db, last)
             _note_delta(db, event, at)
-        stored_last, sequence, turn = db.run(_PLACE, event.id or None, event.turn_id).get
+        stored_last, sequence, turn = db.finish(_PLACE, event.id or None, event.turn_id)
         if sequence is None:
             sequence = last = max(last, stored_last) + 1
             insert(db, sequence, event, at, turn)
@@ -64,7 +64,7 @@ def insert_packed(db: Database, row: Row, packed: payloads.Packed) -> None:
     query = (
         "INSERT INTO events (sequence, type, role, id, turn, at, payload) VALUES (?,?,?,?,?,?,?)"
     )
-    db.run(query, *row, packed[0])
+    db.finish(query, *row, packed[0])
     if packed[1]:
         payloads.link(db, row[0], packed[1])
 

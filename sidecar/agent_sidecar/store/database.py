@@ -46,6 +46,7 @@ class Database:
         self.connection = apsw.Connection(name, flags)
         self._busy_handler = _BusyHandler()
         self.connection.set_busy_handler(self._busy_handler)
+        self._cursor = self.connection.cursor()
 
     def __enter__(self) -> Self:
         return self
@@ -62,6 +63,13 @@ class Database:
             return self.connection.execute(sql, values)
         except UnicodeEncodeError:
             return self.connection.execute(sql, tuple(map(_storable, values)))
+
+    def finish(self, sql: str, *values: Any) -> Any:
+        """`run(...).get`, for the statements that each write makes: this reuses one cursor."""
+        try:
+            return self._cursor.execute(sql, values).get
+        except UnicodeEncodeError:
+            return self._cursor.execute(sql, tuple(map(_storable, values))).get
 
     def rows(self, sql: str, *values: Any) -> list[Row]:
         """Every row of a query over text and numbers."""
@@ -117,8 +125,8 @@ class Database:
         """
         self._busy_handler.enabled = wait
         try:
-            yield self.connection.execute(_BEGIN_WRITE if write else _BEGIN_READ).get
-            self.run("COMMIT")
+            yield self.finish(_BEGIN_WRITE if write else _BEGIN_READ)
+            self.finish("COMMIT")
         except apsw.BusyError:
             if wait:
                 raise

@@ -46,7 +46,7 @@ def reserve_through(db: Database, sequence: int) -> None:
     """Numbers up to this one have been given out, and will not be again."""
     # Naming the row spares SQLite the journal that it keeps for a statement over many.
     query = "UPDATE session SET last_sequence = ?1 WHERE singleton = 1 AND last_sequence < ?1"
-    db.run(query, sequence)
+    db.finish(query, sequence)
 
 
 def inherited_through(db: Database) -> int:

@@ -24,7 +24,8 @@ _RANGE = """
 
 
 def set_metadata(db: Database, key: str, value: str) -> None:
-    db.run("INSERT INTO metadata VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2", key, value)
+    query = "INSERT INTO metadata VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2"
+    db.finish(query, key, value)
 
 
 def metadata(db: Database, key: str) -> str | None:

@@ -75,4 +75,4 @@ def set_last_undo(db: Database, undo_id: str) -> None:
 
 
 def touch(db: Database) -> None:
-    db.run("UPDATE session SET updated_at = ? WHERE singleton = 1", clock.now())
+    db.finish("UPDATE session SET updated_at = ? WHERE singleton = 1", clock.now())

@@ -2,9 +2,11 @@
 
 import os
 import re
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 import attrs
@@ -38,12 +40,13 @@ class DataDir:
         self.sandbox_file = layout.SANDBOX_RECORDS.at(root)
         self.catalogue = layout.CATALOGUE.at(root)
         self.presence = Presence(root)
+        self._synced_as: tuple[int, int, int] | None = None
 
     def folder(self, session: str) -> Path:
-        return self.sessions / disk_name(session)
+        return _paths(self.sessions, session)[0]
 
     def database(self, session: str) -> Path:
-        return self.folder(session) / DATABASE
+        return _paths(self.sessions, session)[1]
 
     def exists(self, session: str) -> bool:
         return self.database(session).exists()
@@ -57,6 +60,15 @@ class DataDir:
             if not os.path.isdir(folder) or name not in files.names_in(self.sessions):
                 return None
         return folder if is_foreign(folder) else None
+
+    def sync_names(self) -> None:
+        """Make the names of all session folders last, unless none has changed since we did."""
+        now, status = time.time_ns(), self.sessions.stat()
+        state = status.st_ino, status.st_mtime_ns, status.st_ctime_ns
+        if state != self._synced_as:
+            files.sync(self.sessions)
+            if status.st_mtime_ns < now - files.COARSEST_TIME_NS:  # any change will now show
+                self._synced_as = state
 
     def folder_names(self) -> list[str]:
         names = files.names_in(self.sessions)
@@ -113,6 +125,13 @@ class DataDir:
     def refuse_existing(self, session: str) -> None:
         if self.is_taken(session):
             raise already_exists(session)
+
+
+@lru_cache(256)
+def _paths(sessions: Path, session: str) -> tuple[Path, Path]:
+    """Its folder and its database. One open asks for them ten times."""
+    folder = sessions / disk_name(session)
+    return folder, folder / DATABASE
 
 
 @contextmanager

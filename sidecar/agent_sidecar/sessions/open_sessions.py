@@ -16,8 +16,8 @@ from agent_sidecar_protocol import ErrorKind, SidecarError, disk_name
 
 from ..store import migrations, session_file, summary
 from ..store.database import Database, WouldWait
-from ..support import files
 from ..support.layout import UNDO
+from ..support.turnstile import Turnstile
 from .data_dir import DataDir, not_found
 
 # Three descriptors each, which leaves room under the common limit of 256.
@@ -52,6 +52,8 @@ class OpenSessions:
         self._connected: set[_Open] = set()
         self._connected_lock = threading.Lock()
         self._counting = [threading.Lock() for _ in range(64)]
+        self.turnstile = Turnstile()
+        """For opening the files of a stored session."""
 
     def open(self, session: str) -> None:
         """Count one more open of a stored session."""
@@ -60,8 +62,7 @@ class OpenSessions:
                 folder = self._data_dir.folder(session).name
                 if not self._data_dir.exists(session):
                     raise not_found(session)
-                # Its maker may have been killed before it had made the folder's name last.
-                files.sync(self._data_dir.sessions)
+                self._data_dir.sync_names()  # its maker may have been killed before it did
                 with self._data_dir.presence.guard(folder):
                     self._data_dir.presence.mark_open(folder)
                 self._open[session] = _Open(self._data_dir.database(session))
@@ -169,7 +170,8 @@ class OpenSessions:
             self._disconnect(state)
             self._data_dir.refuse_half_landed(state.path.parent.name)
             self._trim(keep=MAX_CONNECTIONS - 1, unused_since=time.monotonic())
-            state.db, state.inode = session_file.connect(state.path), inode
+            with self.turnstile.passing():
+                state.db, state.inode = session_file.connect(state.path), inode
             with self._connected_lock:
                 self._connected.add(state)
         state.used_at = time.monotonic()

@@ -1,6 +1,7 @@
 """Opening a session, which may first have to be made or adopted."""
 
 import logging
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,17 @@ def open_session(
     """Returns whether the session was created, or None if it is absent and stays so."""
     origin = _as_fork(storage, session, forked_from) if forked_from else {}
     wanted = Summary(id=session, title=title, cwd=cwd, host=storage.host_name, **origin)
+    # A new session's time goes to its syncs, which may as well overlap with others'.
+    with (
+        storage.sessions.turnstile.passing() if storage.data_dir.exists(session) else nullcontext()
+    ):
+        return _open(storage, wanted, origin, create=create, adopt=adopt)
+
+
+def _open(
+    storage: Storage, wanted: Summary, origin: dict[str, Any], *, create: bool, adopt: bool
+) -> bool | None:
+    session = wanted.id
     if foreign := storage.data_dir.foreign_folder(session):
         if not adopt:
             raise session_file.foreign(foreign / DATABASE)
@@ -53,7 +65,7 @@ def open_session(
     try:
         if not created:
             take_up(storage, session)
-            _fill_in(storage, session, title, cwd, origin)
+            _fill_in(storage, session, wanted.title, wanted.cwd, origin)
     except BaseException:
         storage.sessions.close(session)
         raise

@@ -29,6 +29,9 @@ def main():
             case "newer error":
                 data = {"kind": "overQuota", "message": "inner", "quota": 3}
                 reply = {"error": {"code": 1999, "message": "over quota", "data": data}}
+            case "attachment/put":
+                data = {"params": message["params"]}
+                reply = {"error": {"code": 1999, "message": "it came so", "data": data}}
             case "wrong type":
                 reply = {"result": 7}
             case "newer messages":

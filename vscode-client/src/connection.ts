@@ -14,6 +14,7 @@ import {
   StreamMessageWriter,
 } from "vscode-jsonrpc/node";
 import { SidecarDied, SidecarError } from "./errors";
+import { ContentFiles } from "./large";
 import type { ErrorKind } from "./wire";
 
 // No call is pending by then, so a kill loses nothing.
@@ -26,6 +27,7 @@ export class Connection {
   readonly rpc: MessageConnection;
   /** Resolves once the process is gone and every pending call has been rejected. */
   readonly ended: Promise<void>;
+  contentFiles = new ContentFiles();
   private readonly child: ChildProcessWithoutNullStreams;
   private death?: string;
   private advice = "";

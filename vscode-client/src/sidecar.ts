@@ -5,6 +5,7 @@ import { Connection } from "./connection";
 import { SidecarDied, SidecarError } from "./errors";
 import type { Event, IDisposable } from "./events";
 import { defaultCommand } from "./installation";
+import { ContentFiles } from "./large";
 import { resolveDataDir, sessionId } from "./names";
 import { type Session, type SessionOptions, Sessions } from "./recording/session";
 import { RenewableState } from "./renewal";
@@ -37,6 +38,11 @@ export interface Progress {
 export interface CallOptions {
   signal?: AbortSignal;
   onProgress?: (progress: Progress) => void;
+}
+
+/** The part of the answer to `initialize` that matters here. An older sidecar lacks it. */
+interface Offered {
+  capabilities?: { experimental?: { agentSessions?: { contentFolder?: string } } };
 }
 
 const FIRST_PAUSE_MS = 100;
@@ -162,7 +168,9 @@ export class Sidecar {
         progress = connection.rpc.onProgress(PROGRESS, workDoneToken, onProgress);
         params = { ...params, workDoneToken };
       }
-      const result = await connection.request(method, params, cancellation.token);
+      const result = await connection.contentFiles.send(method, params, (sent) =>
+        connection.request(method, sent, cancellation.token),
+      );
       this.renewable.record(method, session, result);
       if (method === "session/delete" && session !== undefined) this.deleted.fire(session);
       return result;
@@ -215,12 +223,15 @@ export class Sidecar {
       method === "session/willDelete" ? this.tell(method, params) : this.ask(method, params),
     );
     try {
-      await connection.request("initialize", {
+      const offered = (await connection.request("initialize", {
         processId: process.pid,
         clientInfo: name === undefined ? undefined : { name },
         capabilities: { experimental: { agentSessions: { willDelete: true } } },
         initializationOptions: { willDeleteTimeoutMs, sandboxProviders },
-      });
+      })) as Offered | null;
+      connection.contentFiles = new ContentFiles(
+        offered?.capabilities?.experimental?.agentSessions?.contentFolder,
+      );
       await connection.notify("initialized", {});
       await this.renewable.renew(connection, this.log);
     } catch (error) {

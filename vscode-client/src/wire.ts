@@ -1021,6 +1021,8 @@ export interface ListCheckpoints {
  * Stores an edit, and appends its turn if that is missing.
  *
  * An edit of the same `toolCallId` and `filePath` is replaced, and moves to the end.
+ * `beforeContentFrom` and `afterContentFrom` name a file to read in place of the edit's own
+ * content. It must stay as it is until the reply.
  */
 export interface StoreFileEdit {
   /**
@@ -1028,6 +1030,8 @@ export interface StoreFileEdit {
    */
   session: string;
   edit: FileEdit;
+  beforeContentFrom?: string | null;
+  afterContentFrom?: string | null;
 }
 /**
  * An edit with the whole file before and after it. Empty content differs from none.
@@ -1758,6 +1762,8 @@ export interface BatchedCall {
 }
 /**
  * Stores bytes under any name, replacing what was there in one step.
+ *
+ * Give `content`, or name a file to read as `contentFrom`. It must stay as it is until the reply.
  */
 export interface PutAttachment {
   /**
@@ -1765,7 +1771,8 @@ export interface PutAttachment {
    */
   session: string;
   name: string;
-  content: string;
+  content?: string | null;
+  contentFrom?: string | null;
 }
 /**
  * An attachment's bytes.

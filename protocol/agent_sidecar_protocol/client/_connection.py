@@ -13,6 +13,7 @@ from math import inf
 from typing import Any, cast
 
 from ..framing import BrokenFraming, FrameReader
+from ._large import ContentFiles
 from ._wire import decode_error, encode
 
 log = logging.getLogger(__package__)
@@ -41,6 +42,7 @@ class Connection:
             raise SidecarDied(f"cannot start {command[0]!r}: {error.strerror}") from error
         self._stdin = cast(BufferedWriter, self.process.stdin)
         self._stdout = cast(BufferedReader, self.process.stdout)
+        self.content_files = ContentFiles()
         self._on_message = on_message
         self._ids = itertools.count(1)
         self._pending: dict[int, OnReply] = {}

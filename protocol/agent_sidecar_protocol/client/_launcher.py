@@ -4,6 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from math import inf
 from typing import TypedDict
 
@@ -11,6 +12,7 @@ from ..converter import converter
 from ..methods.sandbox_hosting import HostProvider
 from ._connection import Connection, SidecarDied
 from ._handlers import Handlers
+from ._large import ContentFiles
 from ._renewal import RenewableState
 
 _START_SECONDS = 60
@@ -87,8 +89,11 @@ class Launcher:
         params = {**self._initialize, "capabilities": capabilities}
         try:
             with connection.killed_after(_START_SECONDS):
-                connection.ask("initialize", params).result()
+                offered = connection.ask("initialize", params).result()
         except SidecarDied as error:
             reason = f"{error} before it answered `initialize`"
             raise SidecarDied(f"cannot start {self.command[0]!r}: {reason}") from None
+        with suppress(KeyError, TypeError):  # an older sidecar would ignore the paths
+            folder = offered["capabilities"]["experimental"]["agentSessions"]["contentFolder"]
+            connection.content_files = ContentFiles(folder)
         connection.notify("initialized", {})

@@ -14,8 +14,9 @@ from ..errors import ErrorKind, SidecarError
 from ..methods.batch import Batch
 from ..methods.lifecycle import Idle, WhenIdle, WriteFailed
 from ..table import Call, Hook, Message, Write, call_named
-from ._connection import Connection, SidecarDied, resolve
+from ._connection import Connection, OnReply, SidecarDied, resolve
 from ._handlers import Handlers
+from ._large import by_path, large_contents
 from ._launcher import Launcher, Options
 from ._notified import NotifiedWrites, Scope, scope_of
 from ._renewal import RENEWED_WRITES, RenewableState
@@ -54,6 +55,10 @@ class Supervisor:
     def submit(self, call: Call[R]) -> Future[R]:
         future: Future[R] = Future()
         self._refuse_reading_thread()
+        if contents := large_contents(call):
+            sent = self._request_large(call, contents, partial(self._settle, call, future))
+            future.add_done_callback(partial(_pass_on_cancel, *sent))
+            return future
         with self._lock:
             connection = self._running()
             if isinstance(call, WhenIdle):
@@ -73,6 +78,9 @@ class Supervisor:
         if not isinstance(write, Write):
             raise TypeError(f"{type(write).__name__} is not a write, so it needs a reply")
         self._refuse_reading_thread()
+        if contents := large_contents(write):  # only a reply tells when its files may go
+            self._request_large(write, contents, None)
+            return
         with self._lock:
             connection = self._running()
             if isinstance(write, RENEWED_WRITES):
@@ -94,6 +102,31 @@ class Supervisor:
         self._handlers.close()
         if lost := self._notified.take_lost(None):
             raise _in_doubt(lost)
+
+    def _request_large(
+        self, call: Call[Any], contents: dict[str, bytes], on_reply: OnReply | None
+    ) -> tuple[Connection, int]:
+        """Other threads may send while the files are written. With no `on_reply` it is notified."""
+        with self._lock:
+            files = self._running().content_files
+        paths = files.write(contents)
+
+        def settle(outcome: Any) -> None:
+            files.remove(paths)
+            (on_reply or partial(self._settle_unawaited, call))(outcome)
+
+        try:
+            with self._lock:
+                connection = self._running()
+                # After a restart meanwhile, the files go with the old process's folder.
+                usable = paths if connection.content_files is files else {}
+                request_id = connection.request(call.method, by_path(call, usable), settle)
+                if on_reply is None:
+                    self._notified.sent(scope_of(call))
+        except BaseException:
+            files.remove(paths)
+            raise
+        return connection, request_id
 
     def _shut_down(self) -> None:
         if connection := self._connection:
@@ -153,7 +186,7 @@ class Supervisor:
         if awaited:
             resolve(future, outcome)
 
-    def _settle_unawaited(self, write: Write[Any], outcome: Any) -> None:
+    def _settle_unawaited(self, write: Call[Any], outcome: Any) -> None:
         if isinstance(error := self._decode(write, outcome), SidecarError):
             failure = WriteFailed(
                 call=write.method,

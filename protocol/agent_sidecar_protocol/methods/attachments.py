@@ -2,7 +2,7 @@
 
 import attrs
 
-from ..table import Read, SessionRef, Write
+from ..table import Path, Read, SessionRef, Write, omitted_if_none
 
 __all__ = [
     "DeleteAttachment",
@@ -15,14 +15,18 @@ __all__ = [
 
 @attrs.frozen(kw_only=True)
 class PutAttachment(Write[None]):
-    """Stores bytes under any name, replacing what was there in one step."""
+    """Stores bytes under any name, replacing what was there in one step.
+
+    Give `content`, or name a file to read as `contentFrom`. It must stay as it is until the reply.
+    """
 
     method = "attachment/put"
     surface = "core"
 
     session: SessionRef
     name: str
-    content: bytes
+    content: bytes | None = None
+    content_from: Path | None = omitted_if_none()
 
 
 @attrs.frozen(kw_only=True)

@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias
 
 import attrs
 
-from ..table import Read, SessionRef, Write, omitted_if_none
+from ..table import Path, Read, SessionRef, Write, omitted_if_none
 
 __all__ = [
     "EditKind",
@@ -58,6 +58,8 @@ class StoreFileEdit(Write[None]):
     """Stores an edit, and appends its turn if that is missing.
 
     An edit of the same `toolCallId` and `filePath` is replaced, and moves to the end.
+    `beforeContentFrom` and `afterContentFrom` name a file to read in place of the edit's own
+    content. It must stay as it is until the reply.
     """
 
     method = "fileEdit/store"
@@ -65,6 +67,8 @@ class StoreFileEdit(Write[None]):
 
     session: SessionRef
     edit: FileEdit
+    before_content_from: Path | None = omitted_if_none()
+    after_content_from: Path | None = omitted_if_none()
 
 
 @attrs.frozen(kw_only=True)

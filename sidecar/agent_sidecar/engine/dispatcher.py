@@ -62,6 +62,10 @@ class Engine:
         """Whether a hook about this session awaits the host's answer."""
         return self._scheduler.is_asking_about(session)
 
+    def offer_content_folder(self) -> Path:
+        """Where the host may put the files that its calls name. It goes with this process."""
+        return self._state.storage.data_dir.presence.offer_incoming()
+
     def tick(self) -> None:
         """Do the upkeep that is due. Call it a few times a second."""
         with self._periodic_lock:

@@ -1,5 +1,6 @@
 """What a host and the sidecar tell each other in `initialize`."""
 
+from pathlib import Path
 from typing import Any
 
 import attrs
@@ -57,8 +58,12 @@ class InitializeParams:
         return HostHooks(requests, seconds, options.sandbox_providers)
 
 
-def initialize_result() -> types.InitializeResult:
-    agent_sessions = {"protocolVersion": PROTOCOL_VERSION, "methods": list(CALLS)}
+def initialize_result(content_folder: Path) -> types.InitializeResult:
+    agent_sessions = {
+        "protocolVersion": PROTOCOL_VERSION,
+        "methods": list(CALLS),
+        "contentFolder": str(content_folder),
+    }
     return types.InitializeResult(
         capabilities=types.ServerCapabilities(experimental={"agentSessions": agent_sessions}),
         server_info=types.ServerInfo(name="agent-sidecar", version=__version__),

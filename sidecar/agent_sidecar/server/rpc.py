@@ -196,7 +196,7 @@ class SidecarProtocol(JsonRPCProtocol):
             self._engine = Engine(self._door, root, given.host_name, self._failed_writes, hooks)
             self._door.well_formed_text = options.well_formed_text
             self._parent.also_watch(given.process_id)
-            return initialize_result()
+            return initialize_result(self._engine.offer_content_folder())
 
     def _shut_down(self, _: Any) -> Generator[Any, None, None]:
         """pygls runs what this yields on a thread, so input is read on for the hooks' answers."""

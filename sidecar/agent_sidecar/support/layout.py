@@ -144,7 +144,7 @@ PENDING = Place(
 OLD_JOURNAL = PENDING._replace(pattern="journal", holds="The same, as the first release kept them")
 PROCESSES = Place(
     "run/processes",
-    "What each running sidecar has open, and its unfinished work",
+    "What each running sidecar has open, its unfinished work, and large contents on their way",
     None,
     kept="While that process lives",
     freed="By the next sidecar, after a kill",

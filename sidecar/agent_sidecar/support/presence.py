@@ -7,6 +7,7 @@ So an open session costs no descriptor, and a dead process's claims lapse by the
     run/processes/<token>/open/     the session folders that it has open
     run/processes/<token>/deleting/ those that it has told its host it will delete
     run/processes/<token>/scratch/  its unfinished work
+    run/processes/<token>/incoming/ large contents that its host is sending
     run/processes/<token>/drafts/   the paths of its unfinished work among the user's files
     run/changed/, run/claimed/      session folders that the catalogue has yet to read again
     run/locks/                      short-lived locks
@@ -34,6 +35,7 @@ class Presence:
         self._processes = layout.PROCESSES.at(root)
         self._own = self._processes / os.urandom(8).hex()
         self._alive: int | None = None
+        self._incoming_to_make: Path | None = None
 
     def guard(self, folder: str) -> AbstractContextManager[None]:
         """Keep a session's folder from appearing or going. Hold no other guard meanwhile."""
@@ -67,6 +69,15 @@ class Presence:
     def mark_open(self, folder: str) -> None:
         """Call it under the folder's guard."""
         _mark(self._join() / "open" / folder)
+        if incoming := self._incoming_to_make:
+            with suppress(OSError):  # the host can do without it
+                incoming.mkdir(mode=0o700, exist_ok=True)
+                self._incoming_to_make = None
+
+    def offer_incoming(self) -> Path:
+        """A folder for the host's files, from the first open until this process has gone."""
+        self._incoming_to_make = self._own / "incoming"
+        return self._incoming_to_make
 
     def mark_closed(self, folder: str) -> None:
         _move_mark(self._own / "open" / folder, self._changed)

@@ -3,13 +3,18 @@
 import agent_sidecar_protocol as wire
 
 from ...sessions import attachments
+from ...support import given_files
 from ..context import Context
 from . import on_worker
 
 
 @on_worker(wire.PutAttachment)
 def put_attachment(context: Context, params: wire.PutAttachment) -> None:
-    attachments.put(context.storage, params.session, params.name, params.content)
+    if (content := given_files.content("content", params.content, params.content_from)) is None:
+        raise wire.SidecarError(
+            wire.ErrorKind.INVALID_PARAMS, "params.content: required field missing"
+        )
+    attachments.put(context.storage, params.session, params.name, content)
 
 
 @on_worker(wire.ReadAttachment)

@@ -1,16 +1,31 @@
 """Handlers for file edits."""
 
+import attrs
+
 import agent_sidecar_protocol as wire
+from agent_sidecar_protocol.limits import MAX_CONTENT_BYTES
 
 from ...store import file_edits
 from ...store.database import Database
-from ...support import clock
+from ...support import clock, given_files
 from . import in_transaction
 
 
-@in_transaction(wire.StoreFileEdit)
+def _names_files(params: wire.StoreFileEdit) -> bool:
+    return bool(params.before_content_from or params.after_content_from)
+
+
+@in_transaction(wire.StoreFileEdit, slow=_names_files)
 def store_file_edit(db: Database, params: wire.StoreFileEdit) -> None:
-    file_edits.store(db, params.edit, clock.now())
+    file_edits.store(db, _with_files(params) if _names_files(params) else params.edit, clock.now())
+
+
+def _with_files(params: wire.StoreFileEdit) -> wire.FileEdit:
+    edit = params.edit
+    before = given_files.content("beforeContent", edit.before_content, params.before_content_from)
+    room = MAX_CONTENT_BYTES - len(before or b"")
+    after = given_files.content("afterContent", edit.after_content, params.after_content_from, room)
+    return attrs.evolve(edit, before_content=before, after_content=after)
 
 
 @in_transaction(wire.ListFileEdits)

@@ -18,7 +18,10 @@ def main() -> None:
         case _:
             from . import cli
 
-            cli.main(prog_name="agent-sidecar")
+            try:
+                cli.main(prog_name="agent-sidecar")
+            finally:
+                gc.freeze()  # spares the exit a last collection
 
 
 def _split_option(word: str) -> list[str]:

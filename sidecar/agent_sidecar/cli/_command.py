@@ -1,7 +1,6 @@
 """What the commands on sessions share: their options, and a sidecar in this process."""
 
 import functools
-import gc
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -43,7 +42,6 @@ def command(
             out = Output(as_json=as_json)
             with out.showing_logs(), InProcess(data_dir, check_params=check_params) as sidecar:
                 function(Calls(sidecar.call, out), out, **options)
-            gc.freeze()  # spares the exit a last collection
 
         json_option = click.option(
             "--json", "as_json", is_flag=True, help="Print JSON, as in a pipe."

@@ -1,15 +1,13 @@
 """What a handler that runs on a worker is given. It knows nothing of how the call came."""
 
 from collections.abc import Callable
-
-import attrs
+from typing import NamedTuple
 
 from ..sessions.storage import Storage
 from .state import EngineState
 
 
-@attrs.frozen
-class Context:
+class Context(NamedTuple):
     """The storage, progress reporting and cancellation for one call."""
 
     state: EngineState

@@ -3,9 +3,7 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
-from typing import Any, Protocol
-
-import attrs
+from typing import Any, NamedTuple, Protocol
 
 from agent_sidecar_protocol import Hook, Notice
 
@@ -40,8 +38,7 @@ class AsksHost(Protocol):
     def answer_to(self, hook: Hook[Any], seconds: float, on_wait: Callable[[], None]) -> Any: ...
 
 
-@attrs.frozen
-class HostHooks:
+class HostHooks(NamedTuple):
     """The hooks that a host has said it answers."""
 
     requests: AsksHost

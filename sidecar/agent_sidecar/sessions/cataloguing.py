@@ -73,7 +73,7 @@ def _query(storage: Storage, path: Path | None, read: Callable[[Database], T]) -
         changed = presence.claim_changes()
         folders_at = storage.data_dir.sessions.stat().st_mtime_ns if path else None
         if is_new or storage.scanned_at is None:
-            suspects |= {*storage.data_dir.folder_names(), *catalogue.folders(db)}
+            suspects |= _unlike_their_entries(storage, db)
         elif folders_at != storage.scanned_at:  # perhaps by hand
             suspects |= {*files.names_in(storage.data_dir.sessions)} ^ {*catalogue.folders(db)}
         for folder in suspects | changed:
@@ -83,6 +83,16 @@ def _query(storage: Storage, path: Path | None, read: Callable[[Database], T]) -
         presence.forget_changes(changed)
         storage.scanned_at = folders_at
     return result
+
+
+def _unlike_their_entries(storage: Storage, db: Database) -> set[str]:
+    """Every command goes through all the folders here, so it does little for each."""
+    known = catalogue.fingerprints(db)
+    return {
+        folder
+        for folder in {*files.names_in(storage.data_dir.sessions), *known}
+        if not (now := _fingerprint_in(storage, folder)) or now != known.get(folder)
+    }
 
 
 @contextmanager
@@ -127,7 +137,7 @@ def _refresh(storage: Storage, db: Database, folder: str, *, surely_changed: boo
 
 
 def _fingerprint_in(storage: Storage, folder: str) -> str | None:
-    return fingerprint_of(os.path.join(storage.data_dir.sessions, folder, DATABASE))
+    return fingerprint_of(f"{storage.data_dir.sessions}{os.sep}{folder}{os.sep}{DATABASE}")
 
 
 def fingerprint_of(database: str) -> str | None:

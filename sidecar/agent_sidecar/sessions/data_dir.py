@@ -3,7 +3,6 @@
 import os
 import re
 import time
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -174,6 +173,8 @@ def vscode_name(session: str) -> str:
 
 
 def new_id() -> str:
+    import uuid  # a hook starts without it
+
     return str(uuid.uuid4())
 
 

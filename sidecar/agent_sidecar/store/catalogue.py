@@ -127,6 +127,10 @@ def ids(db: Database, folders: Iterable[str]) -> list[str]:
     return [session for folder in folders for session in db.column(query, folder)]
 
 
+def fingerprints(db: Database) -> dict[str, str | None]:
+    return dict(db.rows("SELECT folder, fingerprint FROM sessions"))
+
+
 def fingerprint(db: Database, folder: str) -> str | None:
     return db.string("SELECT fingerprint FROM sessions WHERE folder = ?", folder)
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import secrets
 import stat
 
 import attrs
@@ -67,7 +66,7 @@ def message(notes: Notes) -> bytes:
     for name, key in (("usual_bits", "usualBits"), ("top_bits", "topBits"), ("has_git", "hasGit")):
         fields[key] = fields.pop(name)
     ignored = json.dumps(fields.pop("ignored"))
-    return f"Checkpoint {secrets.token_hex(8)}\n\n{json.dumps(fields)}\n{ignored}\n".encode()
+    return f"Checkpoint {os.urandom(8).hex()}\n\n{json.dumps(fields)}\n{ignored}\n".encode()
 
 
 def read(commit: bytes) -> Notes:

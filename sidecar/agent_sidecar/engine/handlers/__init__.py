@@ -8,9 +8,7 @@ import functools
 import importlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from typing import Any, TypeVar
-
-import attrs
+from typing import Any, NamedTuple, TypeVar
 
 from agent_sidecar_protocol import Call
 
@@ -49,8 +47,7 @@ def after_everything(params: Any) -> Queues:
     return None, [params.session]
 
 
-@attrs.frozen
-class Handler:
+class Handler(NamedTuple):
     function: Callable[[Any, Any], Any]
     transactional: bool
     slow: bool | Callable[[Any], bool]

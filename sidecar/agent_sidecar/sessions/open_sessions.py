@@ -37,6 +37,8 @@ def keeping_saved_states(folder: Path, db: Database) -> AbstractContextManager[N
 @attrs.define(eq=False)
 class _Open:
     path: Path
+    folder: Path = attrs.Factory(lambda self: self.path.parent, takes_self=True)
+    """Kept, since making a path takes as long as a small write's SQL."""
     count: int = 0
     lock: threading.Lock = attrs.Factory(threading.Lock)
     db: Database | None = None
@@ -134,7 +136,7 @@ class OpenSessions:
             with db.transaction(write=write, wait=wait) as version:
                 migrations.refuse_unknown(version)  # a newer release may have upgraded it meanwhile
                 changes = db.changes
-                with keeping_saved_states(state.path.parent, db) if write else nullcontext():
+                with keeping_saved_states(state.folder, db) if write else nullcontext():
                     yield db
                 if db.changes != changes:
                     summary.touch(db)
@@ -168,7 +170,7 @@ class OpenSessions:
             if not wait:
                 raise WouldWait
             self._disconnect(state)
-            self._data_dir.refuse_half_landed(state.path.parent.name)
+            self._data_dir.refuse_half_landed(state.folder.name)
             self._trim(keep=MAX_CONNECTIONS - 1, unused_since=time.monotonic())
             with self.turnstile.passing():
                 state.db, state.inode = session_file.connect(state.path), inode

@@ -7,6 +7,8 @@ import sys
 import uuid
 from pathlib import Path
 
+import msgspec
+
 from agent_sidecar.engine.handlers import handler_for
 from agent_sidecar.sessions import opening
 from agent_sidecar.sessions.storage import Storage
@@ -31,14 +33,14 @@ def parsing_and_storing(data_dir: Path, workload: Workload) -> float:
     host, session = Storage(data_dir, None), str(uuid.uuid4())
     opening.open_session(host, session, create=True, adopt=False, title=None, cwd=None)
     calls = [
-        (json.dumps(params), from_wire(params, call_named(method)))
+        (json.dumps(params).encode(), from_wire(params, call_named(method)))
         for method, params in workload(session)
     ]
 
     def work() -> None:
         with host.sessions.transaction(session, write=True) as db:
             for text, call in calls:
-                json.loads(text)
+                msgspec.json.decode(text)
                 handler_for(type(call)).function(db, call)
 
     try:

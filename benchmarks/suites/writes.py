@@ -31,7 +31,7 @@ def run(folder: Path) -> Iterator[Figure]:
             partial(_rate, with_wal, WRITES // 2),
             rounds=15,
         )
-    for peer, theirs, target in ("A", a, 1.5), ("B", b, 15), ("B with WAL", wal, 3):
+    for peer, theirs, target in ("A", a, 2), ("B", b, 15), ("B with WAL", wal, 3):
         yield Figure(
             f"Pipelined durable 300-byte writes, against {peer}",
             f"{ours:,.0f}/s and {theirs:,.0f}/s",

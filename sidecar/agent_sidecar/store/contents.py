@@ -1,7 +1,10 @@
 """File contents and long strings: stored once by hash, compressed against an earlier version."""
 
 import sys
+from collections.abc import Iterator
 from typing import Any, NamedTuple
+
+import apsw
 
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
@@ -22,6 +25,9 @@ _MAX_CONTENT_BYTES = 1_000_000_000  # the longest value that SQLite itself store
 # Making a compressor costs more than packing an event does. Threads take turns at this one.
 _small_packer = zstd.ZstdCompressor()
 _SMALL_BYTES = 64 * 1024
+# zstd and apsw copy a whole value while they hold the interpreter's lock, which stops every other
+# call. So large ones go through zstd in pieces, and through SQLite as blobs. `join` lets go of it.
+_PIECE_BYTES = 1024 * 1024
 
 _CHAIN = """
     WITH RECURSIVE chain (id, base, step) AS (
@@ -32,6 +38,7 @@ _CHAIN = """
     )
     SELECT id FROM chain ORDER BY step DESC
 """
+_UNLESS_LARGE = "SELECT sha256, iif(length(data) > ?2, NULL, data) FROM contents WHERE id = ?1"
 _UNUSED = """
     SELECT id FROM released_contents AS released
     WHERE NOT EXISTS (SELECT 1 FROM file_edits WHERE before = released.id)
@@ -51,13 +58,21 @@ def put(db: Database, data: bytes, earlier: Version | None) -> Version:
     digest = _sha256(data)
     if (known := db.value("SELECT id FROM contents WHERE sha256 = ?", digest)) is not None:
         return Version(known, data)
+    base, depth, packed = _pack(db, data, earlier)
+    is_large = len(packed) > _PIECE_BYTES
     db.run(
         "INSERT INTO contents (sha256, size, base, depth, data) VALUES (?, ?, ?, ?, ?)",
         digest,
         len(data),
-        *_pack(db, data, earlier),
+        base,
+        depth,
+        apsw.zeroblob(len(packed)) if is_large else packed,
     )
-    return Version(db.connection.last_insert_rowid(), data)
+    content = db.connection.last_insert_rowid()
+    if is_large:
+        with db.connection.blob_open("main", "contents", "data", content, True) as blob:
+            blob.write(packed)
+    return Version(content, data)
 
 
 def _sha256(data: bytes) -> bytes:
@@ -69,7 +84,10 @@ def _sha256(data: bytes) -> bytes:
 def read(db: Database, content: int) -> bytes:
     data = digest = None
     for link in db.column(_CHAIN, content):
-        digest, packed = db.run("SELECT sha256, data FROM contents WHERE id = ?", link).get
+        digest, packed = db.run(_UNLESS_LARGE, link, _PIECE_BYTES).get
+        if packed is None:
+            with db.connection.blob_open("main", "contents", "data", link, False) as blob:
+                packed = blob.read()
         data = decompress(packed, data)
     if data is None or _sha256(data) != digest:
         raise SidecarError(ErrorKind.CORRUPT, "a stored content does not match its checksum")
@@ -119,7 +137,7 @@ def _pack(db: Database, data: bytes, earlier: Version | None) -> tuple[int | Non
 def compress(data: bytes, base: bytes | None) -> bytes:
     if base is None:
         packer = _small_packer if len(data) < _SMALL_BYTES else zstd.ZstdCompressor()
-        return packer.compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
+        return _frame(packer, data)
     # By default zstd looks back only 2 MB, and would miss most of a large base.
     window_log = min(max((len(base) + len(data)).bit_length(), 10), _MAX_WINDOW_LOG)
     options = {
@@ -127,7 +145,18 @@ def compress(data: bytes, base: bytes | None) -> bytes:
         zstd.CompressionParameter.enable_long_distance_matching: int(len(base) > 256 * 1024),
     }
     prefix = zstd.ZstdDict(base, is_raw=True).as_prefix
-    return zstd.compress(data, options=options, zstd_dict=prefix)  # type: ignore[arg-type]
+    return _frame(zstd.ZstdCompressor(options=options, zstd_dict=prefix), data)  # type: ignore[arg-type]
+
+
+def _frame(packer: zstd.ZstdCompressor, data: bytes) -> bytes:
+    if len(data) <= _PIECE_BYTES:
+        return packer.compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
+    packer.set_pledged_input_size(len(data))
+    return b"".join([*map(packer.compress, _pieces(data)), packer.flush()])
+
+
+def _pieces(data: bytes) -> Iterator[memoryview]:
+    return (memoryview(data)[at : at + _PIECE_BYTES] for at in range(0, len(data), _PIECE_BYTES))
 
 
 def decompress(packed: bytes, base: bytes | None) -> bytes:
@@ -139,9 +168,15 @@ def unpack(packed: bytes, dictionary: Any) -> bytes:
     try:
         # Bounded, since a file from elsewhere may hold a few bytes that unpack to terabytes.
         unpacker = zstd.ZstdDecompressor(dictionary, options)
-        data = unpacker.decompress(packed, _MAX_CONTENT_BYTES)
-        if unpacker.eof:
-            return data
+        pieces, parts, size = _pieces(packed), [], 0
+        while size < _MAX_CONTENT_BYTES:
+            piece = next(pieces, None) if unpacker.needs_input else b""
+            if piece is None:
+                break
+            parts.append(unpacker.decompress(piece, _PIECE_BYTES))
+            size += len(parts[-1])
+            if unpacker.eof:
+                return b"".join(parts)
     except zstd.ZstdError:
         pass
     raise SidecarError(ErrorKind.CORRUPT, "a stored content cannot be unpacked")

@@ -10,6 +10,8 @@ pytest.register_assert_rewrite("tests.harness")
 from tests.harness import Sidecar  # noqa: E402
 from tests.harness.preloaded import Preloaded  # noqa: E402
 
+pytest_plugins = ["tests.harness.windows"] if sys.platform == "win32" else []
+
 
 @pytest.fixture(scope="session")
 def shared_data():

@@ -138,7 +138,8 @@ class TurnWork:
             own, theirs = self._own_edits[turn], self._subagent_work.edits[turn]
             found[turn] += heapq.merge(own, sorted(theirs, key=_time), key=_time)
         onward = [edit for turn in self._ids if turn >= self._wanted.start for edit in found[turn]]
-        completing.complete(onward, Disk(self._workspace), self._objects)
+        edits.respell(onward, disk := Disk(self._workspace))
+        completing.complete(onward, disk, self._objects)
         return found
 
     @property

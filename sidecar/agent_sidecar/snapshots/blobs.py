@@ -3,11 +3,16 @@
 import hashlib
 import math
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from agent_sidecar_protocol import ErrorKind, SidecarError
+
 from ..support import files
 from ..support.task import Task
+from ..workspace.states import folders_of
 from .manifest import Blob, Tree
 
 _PIECE_BYTES = 1024 * 1024
@@ -60,12 +65,31 @@ class Blobs:
     def place_tree(self, tree: Tree, root: Path) -> None:
         """Links are made after all else, so that nothing is written through one."""
         root.mkdir(tree.modes.get("", 0o777) & 0o777 | 0o700, parents=True, exist_ok=True)
-        holders = (one.path.rpartition("/")[0] for one in tree.leaves)
-        for folder in {*tree.directories, *holders}:
-            (root / folder).mkdir(parents=True, exist_ok=True)
+        leaves = [leaf.path for leaf in tree.leaves]
+        for folder in sorted({*tree.directories, *folders_of([*tree.directories, *leaves])} - {""}):
+            with _new_path(root, folder) as path:
+                path.mkdir()
         for file in tree.files:
-            self.place(file.blob, root / file.path, tree.bits_for(file))
+            with _new_path(root, file.path) as path:
+                self.place(file.blob, path, tree.bits_for(file))
         for link in tree.links:
-            os.symlink(link.target, root / link.path)
+            with _new_path(root, link.path) as path:
+                os.symlink(link.target, path)
         for name in tree.modes.keys() & tree.directories:
             (root / name).chmod(tree.modes[name] & 0o3777 | 0o500)
+
+
+@contextmanager
+def _new_path(root: Path, path: str) -> Iterator[Path]:
+    """Another system may have names that this one cannot hold, or cannot tell apart."""
+    if not files.is_allowed_name(path.rpartition("/")[2]):
+        raise _cannot_hold(path, "this system allows no such name")
+    try:
+        yield root / path
+    except FileExistsError:
+        cause = "its name is taken here by one that differs only in letter case or Unicode form"
+        raise _cannot_hold(path, cause) from None
+
+
+def _cannot_hold(path: str, cause: str) -> SidecarError:
+    return SidecarError(ErrorKind.NOT_SUPPORTED, f"the snapshot has {path!r}, but {cause}")

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import stat
 import sys
 from collections.abc import Callable, Iterator
@@ -12,6 +13,11 @@ from pathlib import Path
 COARSEST_TIME_NS = 2_000_000_000
 DRAFT_PREFIX = ".agent-sidecar-"
 _NOT_OFFERED = (errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOTTY, errno.EINVAL)
+_NO_WINDOWS_NAMES = (
+    r"(?i)^(con|conin\$|conout\$|prn|aux|nul|(com|lpt)[1-9¹²³]) *(\.|$)",  # devices
+    r'[\x00-\x1f<>:"|?*\\]',
+    r"[. ]$",  # it would be dropped
+)
 
 
 def make_folder(folder: Path, *, durable: bool = True) -> None:
@@ -45,6 +51,11 @@ def names_in(folder: Path) -> list[str]:
         return os.listdir(folder)
     except FileNotFoundError:
         return []
+
+
+def is_allowed_name(name: str) -> bool:
+    """Whether a file that is made under this name would have it."""
+    return sys.platform != "win32" or not any(re.search(one, name) for one in _NO_WINDOWS_NAMES)
 
 
 def is_junction(path: Path | os.DirEntry[str] | str) -> bool:

@@ -4,6 +4,7 @@ import os
 import stat
 import sys
 import tempfile
+import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -76,6 +77,16 @@ class Disk:
         mode, _ = self._status(path)
         return LINK if stat.S_ISLNK(mode) else mode
 
+    def spelling(self, path: str) -> str:
+        """The path as the disk spells it, as far as it exists."""
+        folder, slash, name = path.rpartition("/")
+        folder = folder and self.spelling(folder)
+        full = self.root / folder / name
+        if name and os.path.lexists(full) and not self._is_own_name(full):
+            twins = (one for one in self._listings[full.parent] if _folded(one) == _folded(name))
+            name = next(twins, name)
+        return folder + slash + name
+
     def read(self, path: str) -> DiskEntry | None:
         mode = self.mode(path)
         if mode == LINK:
@@ -147,9 +158,13 @@ class Disk:
             return True
         try:
             self._listings[folder] = set(os.listdir(folder))
-        except PermissionError:
+        except (PermissionError, NotADirectoryError):
             return True
         return name in self._listings[folder]
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFD", name).casefold()
 
 
 def as_kept(mode: int) -> int:

@@ -1,16 +1,17 @@
 """Stored edits as changes of state, and the paths by which they name files."""
 
 import os
-import platform
 import re
 import sys
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from urllib.parse import unquote_to_bytes, urlsplit
 
 import attrs
 
 from ..store.file_edits import Endings, Record
+from .disk import Disk
 from .states import UNKNOWN, State, is_inside
 
 _Side = int | State | None
@@ -34,6 +35,10 @@ class Edit:
 
     def set_sides(self, before: State | None, after: State | None) -> None:
         self._sides = before, after
+
+    @property
+    def makes_or_removes(self) -> bool:
+        return None in self._sides
 
     @property
     def before(self) -> State | None:
@@ -70,6 +75,20 @@ def of_record(
     return [*departure, edit]
 
 
+def respell(edits: list[Edit], disk: Disk) -> None:
+    """Where case is ignored, a tool may spell a path otherwise than the disk does.
+
+    A name that one of the edits made or removed stays, as that may be a rename of its case alone.
+    """
+    spelling = cache(disk.spelling)
+    exact = {edit.path for edit in edits if edit.makes_or_removes}
+    for edit in edits:
+        if edit.path:
+            folder, slash, name = edit.path.rpartition("/")
+            is_exact = edit.path in exact
+            edit.path = spelling(folder) + slash + name if is_exact else spelling(edit.path)
+
+
 def local_path(given: str) -> Path:
     """A stored edit names its file by a path or a file URI."""
     if not given.startswith("file:/"):
@@ -78,7 +97,7 @@ def local_path(given: str) -> Path:
     path = os.fsdecode(unquote_to_bytes(os.fsencode(quoted)))
     if sys.platform == "win32":  # VS Code writes a drive as `/c%3A`
         return Path(f"//{host}{path}" if _is_remote(host) else re.sub(r"^/(?=\w:)", "", path))
-    return Path(f"//{host}{path}" if _is_remote(host) and host != platform.node() else path)
+    return Path(f"//{host}{path}" if _is_remote(host) and host != os.uname().nodename else path)
 
 
 def _is_remote(host: str) -> bool:

@@ -75,6 +75,7 @@ class Plan:
             change = self.changes[path]
             if stat.S_ISDIR(change.before) and not change.after and not self._gets_empty(path):
                 del self.changes[path]
+        self._block_taken_names()
         for folder in {path.rpartition("/")[0] for path in self.changes} - self.changes.keys():
             if not is_open(mode := self.disk.mode(folder)):
                 self.changes[folder] = Change(mode, mode)
@@ -127,6 +128,21 @@ class Plan:
                 del self.changes[parent]
         self.changes |= needed
         return None
+
+    def _block_taken_names(self) -> None:
+        """Where case is ignored, what stays under another spelling has a new file's name."""
+        new = [path for path, change in self.changes.items() if not change.before]
+        twins = {path: self.disk.spelling(path) for path in new}
+        taken = {
+            path
+            for path, twin in twins.items()
+            if twin != path and self.disk.mode(twin) and not self._goes(twin)
+        }
+        holders = folders_of(new)
+        for path in (path for path in new if not taken.isdisjoint([path, *parents_of(path)])):
+            del self.changes[path]
+            if path not in holders:
+                self.blocked.add(path)
 
     def _gets_empty(self, folder: str) -> bool:
         inside = self.disk.inside(folder)

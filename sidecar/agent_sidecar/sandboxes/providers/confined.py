@@ -4,13 +4,12 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from pathlib import PureWindowsPath
 
 import attrs
 
 from agent_sidecar_protocol import ErrorKind, SandboxEntry, SidecarError
 
-from ...support.files import draft_name
+from ...support.files import draft_name, is_allowed_name
 from . import trees
 from .folder import Folder
 
@@ -202,10 +201,8 @@ def _names(text: str, path: str) -> list[str]:
 
 
 def _is_plain(name: str) -> bool:
-    if sys.platform == "win32" and name != "..":  # drives, streams, devices and aliases of `..`
-        return not (
-            set(name) & set(":\0") or name[-1] in ". " or PureWindowsPath(name).is_reserved()
-        )
+    if name != ".." and not is_allowed_name(name):
+        return False
     try:
         return b"\0" not in os.fsencode(name)
     except UnicodeError:

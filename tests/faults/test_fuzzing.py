@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import os
+import random
 import re
 import subprocess
 import sys
@@ -12,8 +13,13 @@ from pathlib import Path
 import pytest
 
 from agent_sidecar_protocol._loading import calls
+from tests.acp.proxy import Proxy
+from tests.faults.fuzzing import acp_stream
+from tests.faults.fuzzing.mutating import mutate_input
 from tests.faults.fuzzing.oddities import placed
 from tests.harness import Refused, edit, event, local_turn, outcome
+from tests.harness.importing import payloads
+from tests.harness.project import read_tree, write_files
 from tests.harness.workspace import Workspace
 
 HOMES = "HOME USERPROFILE APPDATA LOCALAPPDATA XDG_CONFIG_HOME XDG_DATA_HOME XDG_CACHE_HOME"
@@ -21,15 +27,20 @@ TOOL_HOMES = "CLAUDE_CONFIG_DIR CODEX_HOME PI_CODING_AGENT_DIR COPILOT_HOME"
 RUNS = {
     "frames": (1500, 40_000),
     "params": (1000, 40_000),
-    "transcripts": (12, 300),
+    "readers": (10, 1200),
+    "copies": (6, 1000),
     "archives": (12, 600),
-    "acp": (12, 400),
+    "hooks": (6, 300),
+    "acp": (8, 800),
 }
+"""How many inputs each target gets, by default and with `--long`."""
 CALLS_A_ROUND = 4
-HUNG_SECONDS = 170
+HUNG_SECONDS = 890
 """Less than pytest allows a test, so that a generator that hangs is killed, not left behind."""
 # Sent last, so that the other methods still find what was seeded.
 ENDINGS = ("session/close|session/delete|cleanup|prune", "delete|destroy|pause|move|truncate|remap")
+
+pytestmark = pytest.mark.timeout(900)
 
 
 def environment(home):
@@ -50,17 +61,54 @@ def run_module(name, folder, *arguments):
     return json.loads(done.stdout)
 
 
-@pytest.mark.skipif(
-    not importlib.util.find_spec("atheris"), reason="atheris has no wheel for this platform"
-)
 @pytest.mark.parametrize("target", RUNS)
 def test_a_parser_takes_or_refuses_whatever_it_is_given(target, tmp_path, long, record_property):
-    counts = run_module("targets", tmp_path, target, tmp_path, RUNS[target][long])
+    is_guided = long or target == "frames"  # whose mutator is libFuzzer's own
+    if is_guided and not importlib.util.find_spec("atheris"):
+        pytest.skip("atheris has no wheel for this platform")
+    if target == "hooks" and sys.platform != "linux":
+        pytest.skip("each hook runs in a fork, which is safe only on Linux")
+    flags = ["--guided"] if is_guided else []
+    counts = run_module("targets", tmp_path, target, tmp_path, RUNS[target][long], *flags)
     assert sum(counts.values()) == RUNS[target][long]
-    inputs = r"seed-\d+|input\.\w+|own\.jsonl"
-    assert [name for name in os.listdir(tmp_path) if not re.fullmatch(inputs, name)] == []
+    assert [name for name in os.listdir(tmp_path) if not name.startswith("seed-")] == []
+    record_property("inputs", sum(counts.values()))
     for name, count in counts.items():
-        record_property(f"inputs {name}", count)
+        record_property(name, count)
+
+
+@pytest.fixture
+def proxy(data_dir, tmp_path):
+    if sys.platform == "win32":
+        pytest.skip("the test takes the agent's pipes over a Unix socket")
+    (tmp_path / "home").mkdir()
+    yield (started := Proxy(data_dir, tmp_path / "home"))
+    started.kill()
+
+
+def test_the_proxy_passes_any_stream_unchanged(proxy, tmp_path, sidecar, long, record_property):
+    """One real proxy gets the odd connections in turn, each line cut in two at any byte."""
+    folder, rng, count = tmp_path / "work", random.Random(1), 300 if long else 3
+    write_files(folder, {"a.py": b"mine"})
+    ends = {acp_stream.EDITOR: proxy.editor, acp_stream.AGENT: proxy.agent}
+    files = read_tree(folder)
+    for _ in range(count):
+        for side, line in acp_stream.lines(mutate_input(acp_stream.SEED, rng), folder):
+            cut = rng.randint(0, len(line))
+            for piece in (line[:cut], line[cut:]):
+                ends[side].passes(piece, ends[1 - side])
+    for side, end in ends.items():  # a line may have lost its end
+        end.passes(b"\n", ends[1 - side])
+
+    prompt = proxy.open(folder, "last").prompt("Go", "last")
+    proxy.say("Still here", "last")
+    proxy.answer(prompt)
+    assert proxy.exit() == 0
+    assert not re.search("could not record|Traceback|recorder", proxy.log()), proxy.log()
+    said = payloads(sidecar.open("last.some-agent.acp", create=False), "message")
+    assert [message["content"] for message in said] == ["Go", "Still here"]
+    assert read_tree(folder) == files
+    record_property("connections", count)
 
 
 def seed(sidecar, scratch):

@@ -1,5 +1,8 @@
 """A short connection with one of each message that the ACP recorder acts on."""
 
+import json
+
+from .mutating import as_input, damaged, from_input
 from .oddities import SCRATCH
 
 EDITOR, AGENT = 0, 1
@@ -22,7 +25,7 @@ def _update(kind, **fields):
     return [AGENT, {"method": "session/update", "params": params}]
 
 
-MESSAGES = [
+_MESSAGES = [
     _request(EDITOR, 1, "initialize"),
     _answer(AGENT, 1, agentInfo={"name": "some"}),
     _request(EDITOR, 2, "session/load", cwd=SCRATCH),
@@ -42,3 +45,14 @@ MESSAGES = [
     _answer(AGENT, 3, stopReason="end_turn", usage={"inputTokens": 2, "totalTokens": 2}),
     [AGENT, {"id": 4, "error": {"message": "No"}}],
 ]
+SEED = as_input("acp", _MESSAGES)
+
+
+def lines(data, folder):
+    """Who sends each line of an input, and its bytes. The damage is done to one of them."""
+    damage, _, document = from_input(data, folder)
+    messages = [one for one in document if type(one) is list and len(one) == 2]
+    for number, (side, message) in enumerate(messages):
+        line = f"{json.dumps(message)}\n".encode()
+        is_chosen = number == damage % len(messages)
+        yield AGENT if side else EDITOR, damaged(line, damage) if is_chosen else line

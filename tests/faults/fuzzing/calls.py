@@ -72,7 +72,7 @@ def _value(cls, name, known, chooser):
     if origin is Literal:
         return chooser.pick(inner, [*inner, "unknown"])
     if cls in (str, SessionRef, Path):
-        usual = known.get(name, ["word"])
+        usual = known.get(name, [FILE if cls == Path else "word"])
         is_path = cls == Path or usual[0].startswith(SCRATCH)
         odd = oddities.STRINGS + PATHS * 2 * is_path
         # An unknown id ends a call before its other fields are looked at.

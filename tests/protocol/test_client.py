@@ -16,8 +16,7 @@ from agent_sidecar_protocol.client import Sidecar, SidecarDied
 from agent_sidecar_protocol.limits import MAX_FRAME_BYTES
 from tests.harness import freeze
 
-PAGES = [Path(__file__).parents[2] / f"docs/{n}.md" for n in ("getting-started", "python-client")]
-MANUAL = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+MANUAL = (Path(__file__).parents[2] / "docs/python-client.md").read_text(encoding="utf-8")
 EXAMPLES = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
 
 

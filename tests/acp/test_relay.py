@@ -39,6 +39,14 @@ def test_any_bytes_pass_both_ways_and_recording_goes_on(proxy, sidecar):
     assert [one["content"] for one in said] == ["Go", "Done"]
 
 
+def test_a_value_too_deep_to_read_back_is_passed_on_and_not_stored(proxy, sidecar):
+    prompt = proxy.prompt("Go")
+    proxy.update("plan", entries=json.loads("[" * 600 + "]" * 600))
+    proxy.answer(prompt)
+    assert proxy.exit() == 0 and "a plan cannot be stored" in proxy.log()
+    assert payloads(sidecar.open(SESSION, create=False), "plan") == []
+
+
 def test_megabytes_pass_both_ways_while_the_recorder_is_stopped(proxy):
     proxy.recorder.suspend()
     data = random.Random(0).randbytes(3_000_000)

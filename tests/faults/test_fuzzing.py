@@ -104,7 +104,7 @@ def test_the_proxy_passes_any_stream_unchanged(proxy, tmp_path, sidecar, long, r
     proxy.say("Still here", "last")
     proxy.answer(prompt)
     assert proxy.exit() == 0
-    assert not re.search("could not record|Traceback|recorder", proxy.log()), proxy.log()
+    assert not acp_stream.faults_in(proxy.log())
     said = payloads(sidecar.open("last.some-agent.acp", create=False), "message")
     assert [message["content"] for message in said] == ["Go", "Still here"]
     assert read_tree(folder) == files

@@ -11,7 +11,7 @@ from agent_sidecar_protocol._content import text_of
 from agent_sidecar_protocol.framing import to_json, well_formed
 
 from ..captured import health, reading, turns
-from ..formats.jsonl import Record, part, string
+from ..formats.jsonl import Record, part, refuse_deep, string
 from ..sessions.storage import Storage
 from ..store import appending, bookmarks, captures, contents, events
 from ..store.database import Database
@@ -173,6 +173,7 @@ class Session:
 def _store(db: Database, new: list[NewEvent]) -> None:
     for event in new:
         try:
+            refuse_deep(event.payload)
             to_json(event.payload)  # storing it would turn an infinite number into null
             [sequence] = appending.append(db, [event])
             is_of_call = event.type in (events.TOOL_CALL, events.TOOL_RESULT)

@@ -1,5 +1,6 @@
 """Importing one file, by the first format that knows it."""
 
+import json
 import os
 from collections.abc import Container
 from pathlib import Path
@@ -51,8 +52,13 @@ def attempt(
 
 
 def _why(file: Import) -> str:
-    if file.head or file.document:
-        return "it is JSON, but not that of an agent which has a reader"
     if not file.path.stat().st_size:
         return "it is empty"
-    return "it does not begin like a transcript, which has one JSON object to a line in UTF-8"
+    if file.path.suffix.lower() == ".json" and not file.document:
+        try:
+            json.loads(file.path.read_bytes())
+        except (ValueError, RecursionError) as error:
+            return f"it is not valid JSON: {error}"
+    elif not (file.head or file.document):
+        return "it does not begin like a transcript, which has one JSON object to a line in UTF-8"
+    return "it is JSON, but not that of an agent which has a reader"

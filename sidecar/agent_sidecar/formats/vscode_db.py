@@ -13,7 +13,7 @@ from ..store import events, migrations, session_file, side_data, summary
 from ..store.database import Database
 from ..store.failures import as_sidecar_errors
 from ..store.summary import Summary
-from ..store.whole_file import dump, untrusted, vscode_writer
+from ..store.whole_file import dump, integrity, untrusted, vscode_writer
 from ..support import files
 from ..support.layout import ATTACHMENTS, DATABASE
 from .format import Export, Format, Import
@@ -85,6 +85,7 @@ def _read_ours(db: Database, copy: Path) -> dict[str, str]:
     """Returns the names of its attachments."""
     with untrusted.opened(copy) as source:
         migrations.migrate(source)
+        integrity.verify(source)
         summary.write(db, summary.read(source))
         dump.reserve_sequences(db, events.last_sequence(source), events.inherited_through(source))
         for item in dump.items(source):

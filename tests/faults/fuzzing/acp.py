@@ -26,7 +26,7 @@ def acp(folder):
                 connection.take(Piece(kind, line, 0))  # too late for a checkpoint
                 connection.save()
             connection.close(0)
-        assert not [one for one in warnings if "could not record" in one], warnings
+        assert not acp_stream.faults_in("\n".join(warnings))
 
     def run(data):
         """The odd connection loads the session that a sound one has left."""

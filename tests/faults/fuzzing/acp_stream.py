@@ -1,6 +1,7 @@
 """A short connection with one of each message that the ACP recorder acts on."""
 
 import json
+import re
 
 from .mutating import as_input, damaged, from_input
 from .oddities import SCRATCH
@@ -56,3 +57,9 @@ def lines(data, folder):
         line = f"{json.dumps(message)}\n".encode()
         is_chosen = number == damage % len(messages)
         yield AGENT if side else EDITOR, damaged(line, damage) if is_chosen else line
+
+
+def faults_in(log):
+    """The proxy's complaints, other than of a value that is past a limit or of a missing folder."""
+    allowed = "cannot be stored as JSON|has no checkpoint"
+    return [line for line in log.splitlines() if not re.search(allowed, line)]

@@ -9,6 +9,9 @@ import random
 
 from . import oddities
 
+_DEEP = "@deep"
+"""Stands for a value that parses, but is too deep for most code that recurses, as mutators do."""
+
 
 def slots(value):
     """Each (holder, key) in a JSON value."""
@@ -24,6 +27,7 @@ def as_input(name, document):
 
 def from_input(data, folder):
     damage, name, document = data.decode().split(" ", 2)
+    document = document.replace(f'"{_DEEP}"', "[" * 700 + "]" * 700)
     return int(damage), name, json.loads(oddities.placed(document, folder))
 
 
@@ -42,7 +46,7 @@ def mutate_json(data, rng):
             (holder, key), (other, other_key) = rng.choice(found), rng.choice(found)
             old = holder[key]
             alike = [odd for odd in oddities.VALUES if type(odd) is type(old)]
-            pool = rng.choice([alike, alike, oddities.VALUES, [other[other_key]], []])
+            pool = rng.choice([alike, alike, [*oddities.VALUES, _DEEP], [other[other_key]], []])
             if isinstance(holder, list) and rng.random() < 0.3:
                 holder.insert(rng.randint(0, len(holder)), copy.deepcopy(old))
             elif not pool:

@@ -46,9 +46,10 @@ class InlineSubagents:
 
     def add(self, agent: str, record: Record, parent: Reader) -> None:
         parent.log.progress.records += 1
+        data = pickle.dumps(record)  # first, since it fails on one that is nested too deeply
         parent.log.note_subagent(agent)
         self._places.setdefault(agent, []).append((parent.log.progress.records, self.spool.tell()))
-        pickle.dump(record, self.spool)
+        self.spool.write(data)
 
     def store(self, parent: Reader, *, is_whole: bool) -> None:
         for agent, places in self._places.items():

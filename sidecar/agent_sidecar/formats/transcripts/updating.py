@@ -135,11 +135,11 @@ class Update:
         before = attrs.evolve(reader.log.progress)
         inline = None if self.origin.is_subagent else self.inline
         for record in self.transcript.records(place):
-            if inline and (agent := reader.subagent_of(record)):
-                inline.add(agent, record, reader)
-                continue
             try:
-                reader.read(record)
+                if inline and (agent := reader.subagent_of(record)):
+                    inline.add(agent, record, reader)
+                else:
+                    reader.read(record)
             except (ValueError, RecursionError):  # such as a number that JSON cannot hold
                 number = reader.log.progress.records
                 self.file.warnings.append(f"{self.file.path}: record {number} cannot be stored")
@@ -236,6 +236,8 @@ def _drift(reader: Reader, before: Progress) -> str | None:
         problem = "it has replies to records of unknown kinds, which may be prompts"
     elif progress.replies and not progress.prompts and not reader.origin.is_subagent:
         problem = "it has replies but no prompts"
+    elif progress.prompts > 1 and progress.unknown_records and not progress.replies:
+        problem = "it has prompts but no replies, and records of unknown kinds"
     else:
         return None
     tool = f"{reader.tool} {progress.tool_version or 'of an unknown version'}"

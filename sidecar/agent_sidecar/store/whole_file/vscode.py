@@ -104,5 +104,6 @@ def _copy_records(db: Database, source: Database) -> None:
         side_data.mark_reviewed(db, row["uri"], row["nonce"])
 
 
-def _bytes(content: bytes | str | None) -> bytes | None:
-    return content.encode() if isinstance(content, str) else content
+def _bytes(content: bytes | str | float | None) -> bytes | None:
+    """A blob's column takes any type. As in SQLite's cast, a number gives its digits."""
+    return content if content is None or isinstance(content, bytes) else str(content).encode()

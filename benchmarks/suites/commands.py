@@ -22,6 +22,11 @@ _SHOWN = 30
 # The daemon gets a loopback of its own, and ends with the process that measures it.
 _FENCE = [*OFFLINE, "--unshare-pid", "--proc", "/proc", "--die-with-parent"]
 _EVERY_SESSION = ["--include-one-shot", "--include-children", "--include-automated"]
+_LIBRARIES = (
+    "import gc; gc.disable();"
+    "import apsw, attrs, click, concurrent.futures.thread, json, logging, pathlib; gc.freeze()"
+)
+"""What a search loads besides our own code, and so the least that it could take."""
 
 
 def run(folder: Path) -> Iterator[Figure]:
@@ -35,7 +40,7 @@ def run(folder: Path) -> Iterator[Figure]:
     variables["AGENTSVIEW_DATA_DIR"] = str(folder / "theirs")
     fenced = [*_FENCE, sys.executable, "-m", __name__, installed()]
     printed = subprocess.check_output(fenced, env=variables, cwd=Path(__file__).parents[2])
-    python, listing, search, call, theirs, their_binary = json.loads(printed)
+    python, listing, search, call, theirs, their_binary, libraries = json.loads(printed)
 
     def figure(work: str, ours: float, other: float, **target: float) -> Figure:
         return Figure(work, f"{ours * 1e3:.0f} ms and {other * 1e3:.0f} ms", ours / other, **target)
@@ -45,6 +50,7 @@ def run(folder: Path) -> Iterator[Figure]:
         yield figure(work, took, python, at_most=12)
     yield figure("`search`, against agentsview's with its daemon up", search, theirs, at_most=1)
     yield figure("The same, without the Python script that starts agentsview", search, their_binary)
+    yield figure("Only loading our libraries, against agentsview's search", libraries, theirs)
 
 
 def _measure(agentsview: Path) -> list[float]:
@@ -64,6 +70,7 @@ def _measure(agentsview: Path) -> list[float]:
         _timed(SIDECAR, "call", "turn/list", json.dumps({"session": session}), expect=bool),
         _timed(agentsview, *searching, expect=lambda found: _all_have_word(found["matches"])),
         _timed(binary, *searching, expect=lambda found: _all_have_word(found["matches"])),
+        _timed(sys.executable, "-c", _LIBRARIES),
         rounds=ROUNDS,
     )
 

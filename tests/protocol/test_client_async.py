@@ -31,15 +31,15 @@ async def test_the_loop_runs_while_the_pipe_is_full_and_a_death_is_survived(tmp_
         await client.call(wire.OpenSession(session="s"))
         process = psutil.Process(client.pid)
         freeze(process)
-        put = wire.PutAttachment(session="s", name="a", content=bytes(4_000_000))
+        put = wire.CreateTurn(session="s", turn_id="a" * 4_000_000)
         stuck = asyncio.create_task(client.call(put))
         await asyncio.sleep(0.2)
         assert not stuck.done()
         process.kill()
         # Whether it met the old process or the new one, the answer and the store agree.
         [outcome] = await asyncio.gather(stuck, return_exceptions=True)
-        names = await client.call(wire.ListAttachments(session="s"))
-        assert names == ([] if isinstance(outcome, SidecarDied) else ["a"])
+        turns = await client.call(wire.ListTurns(session="s"))
+        assert len(turns) == (0 if isinstance(outcome, SidecarDied) else 1)
 
 
 async def test_cancelling_a_task_cancels_its_request(scripted_command):

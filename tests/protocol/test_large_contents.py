@@ -1,17 +1,22 @@
 """Contents that are given by path, and the client that sends its large ones that way."""
 
+import asyncio
 import os
 import random
 import sys
+import threading
 from pathlib import Path
 
 import psutil
 import pytest
 
 import agent_sidecar_protocol as wire
-from agent_sidecar_protocol.client import Sidecar, SidecarDied, _large
+from agent_sidecar.engine.handlers import _own_session, handler_for
+from agent_sidecar_protocol._index import CALLS
+from agent_sidecar_protocol.client import AsyncSidecar, Sidecar, SidecarDied, _large, _sender
 from agent_sidecar_protocol.limits import MAX_CONTENT_BYTES
-from tests.harness import Refused, b64, edit, freeze, wait_until
+from agent_sidecar_protocol.table import call_named
+from tests.harness import PATIENCE, Refused, b64, edit, freeze, wait_until
 
 BEFORE = random.Random(1).randbytes(2_500_000)
 AFTER = BEFORE[:1_000_000] + b"changed\r\n\0" + BEFORE[1_000_000:]
@@ -130,6 +135,35 @@ def test_a_death_while_the_files_are_written_costs_no_write(client, tmp_path, mo
     monkeypatch.setattr(_large.ContentFiles, "write", write_and_lose_them)
     client.call(store())
     assert stored(client) == (BEFORE, AFTER)
+
+
+async def test_only_other_sessions_own_calls_pass_a_file_being_written(tmp_path, monkeypatch):
+    write, may_go_on = _large.ContentFiles.write, threading.Event()
+    monkeypatch.setattr(
+        _large.ContentFiles, "write", lambda *given: may_go_on.wait(PATIENCE) and write(*given)
+    )
+    async with AsyncSidecar(data_dir=tmp_path) as client:
+        for session in "s", "other":
+            await client.call(wire.OpenSession(session=session))
+        calls = [
+            store(),
+            wire.ListTurns(session="other"),
+            wire.ListTurns(session="host:/s"),
+            wire.ForkSession(session="s", new_session="fork"),
+            wire.OpenSession(session="fork"),
+            wire.ListTurns(session="fork"),
+        ]
+        tasks = [asyncio.create_task(client.call(call)) for call in calls]
+        assert await tasks[1] == []
+        assert [task for task in tasks if task.done()] == [tasks[1]]
+        may_go_on.set()
+        _, _, own, _, _, forked = await asyncio.gather(*tasks)
+    assert len(own) == len(forked) == 1
+
+
+def test_the_calls_that_may_pass_are_in_their_own_sessions_order_alone():
+    for method in filter(_sender.IN_ONE_SESSION.match, CALLS):
+        assert handler_for(call_named(method)).queues is _own_session, method
 
 
 def test_a_folder_that_the_client_cannot_reach_is_done_without(client, tmp_path):

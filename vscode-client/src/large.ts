@@ -5,55 +5,50 @@
  * is not offered, not reachable or full, the content stays in the call.
  */
 import { randomUUID } from "node:crypto";
-import { closeSync, openSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { SendingOrder } from "./order";
 
 type Params = Record<string, unknown>;
 
 /** These count characters of base64. */
 const LARGE = (256 * 1024 * 4) / 3;
 const SLICE = 256 * 1024;
-/** Past this, the pipe slows down a host that sends faster than the sidecar stores. */
+/** So that a host which sends faster than the sidecar stores does not fill the disk. */
 const MAX_WAITING = 256 * 1024 * 1024;
 
+/** Those of one process. Each lasts until its call is settled. */
 export class ContentFiles {
+  private readonly order = new SendingOrder();
   private waiting = 0;
 
   constructor(private readonly folder?: string) {}
 
-  /** Has `request` send the call. It does so at once, so that no later call can come first. */
+  /** Has `request` send a call, in its turn. */
   async send(
     method: string,
+    session: string | undefined,
     params: object,
     request: (params: object) => Promise<unknown>,
   ): Promise<unknown> {
+    const { folder } = this;
     const contents = largeContents(method, params as Params);
     const size = contents.reduce((sum, [, content]) => sum + content.length, 0);
-    const paths = size && this.waiting + size <= MAX_WAITING ? this.write(contents) : undefined;
-    if (!paths) return request(params);
+    if (!folder || !size || this.waiting + size > MAX_WAITING) {
+      return this.order.inTurn(method, session, () => request(params));
+    }
+    let paths = new Map<string, string>();
     this.waiting += size;
     try {
-      return await request(byPath(method, params as Params, paths));
+      return await this.order.inTurn(
+        method,
+        session,
+        () => request(byPath(method, params as Params, paths)),
+        async () => void (paths = await write(folder, contents)),
+      );
     } finally {
       this.waiting -= size;
-      remove(paths);
-    }
-  }
-
-  /** The path of each field's file. On any failure there are none. */
-  private write(contents: [string, string][]): Map<string, string> | undefined {
-    const paths = new Map<string, string>();
-    try {
-      if (!this.folder || !isOwn(this.folder)) return undefined;
-      for (const [field, content] of contents) {
-        const path = join(this.folder, randomUUID());
-        paths.set(field, path);
-        writeDecoded(path, content);
-      }
-      return paths;
-    } catch {
-      remove(paths);
-      return undefined;
+      await remove(paths);
     }
   }
 }
@@ -80,32 +75,35 @@ function byPath(method: string, params: Params, paths: Map<string, string>): Par
   return changed;
 }
 
-function isOwn(folder: string): boolean {
-  return !process.geteuid || statSync(folder).uid === process.geteuid();
-}
-
-function writeDecoded(path: string, base64: string): void {
-  const file = openSync(path, "wx", 0o600);
+/** The path of each field's file. On any failure there are none. */
+async function write(folder: string, contents: [string, string][]): Promise<Map<string, string>> {
+  const paths = new Map<string, string>();
   try {
-    for (let at = 0; at < base64.length; at += SLICE) {
-      const slice = base64.slice(at, at + SLICE);
-      const bytes = Buffer.from(slice, "base64");
-      // Node decodes anything. What is not base64 must reach the sidecar as it is, to be refused.
-      const endsEarly = at + SLICE < base64.length && slice.endsWith("=");
-      if (endsEarly || bytes.toString("base64") !== slice) throw new Error("not base64");
-      writeFileSync(file, bytes);
+    if (process.geteuid && (await stat(folder)).uid !== process.geteuid()) return paths;
+    for (const [field, content] of contents) {
+      const path = join(folder, randomUUID());
+      paths.set(field, path);
+      await writeFile(path, decoded(content), { flag: "wx", mode: 0o600 });
     }
-  } finally {
-    closeSync(file);
+    return paths;
+  } catch {
+    await remove(paths);
+    return new Map();
   }
 }
 
-function remove(paths: Map<string, string>): void {
-  for (const path of paths.values()) {
-    try {
-      rmSync(path);
-    } catch {
-      // It has gone with the sidecar's folder, or will.
-    }
+function* decoded(base64: string): Generator<Buffer> {
+  for (let at = 0; at < base64.length; at += SLICE) {
+    const slice = base64.slice(at, at + SLICE);
+    const bytes = Buffer.from(slice, "base64");
+    // Node decodes anything. What is not base64 must reach the sidecar as it is, to be refused.
+    const endsEarly = at + SLICE < base64.length && slice.endsWith("=");
+    if (endsEarly || bytes.toString("base64") !== slice) throw new Error("not base64");
+    yield bytes;
   }
+}
+
+/** A file that cannot be removed goes with the sidecar's folder. */
+async function remove(paths: Map<string, string>): Promise<void> {
+  await Promise.allSettled([...paths.values()].map((path) => rm(path)));
 }

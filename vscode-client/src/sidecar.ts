@@ -168,7 +168,7 @@ export class Sidecar {
         progress = connection.rpc.onProgress(PROGRESS, workDoneToken, onProgress);
         params = { ...params, workDoneToken };
       }
-      const result = await connection.contentFiles.send(method, params, (sent) =>
+      const result = await connection.contentFiles.send(method, session, params, (sent) =>
         connection.request(method, sent, cancellation.token),
       );
       this.renewable.record(method, session, result);

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { test, type TestContext } from "node:test";
 import { setImmediate } from "node:timers/promises";
 import { ContentFiles } from "../src/large";
+import { SendingOrder } from "../src/order";
 import { start } from "./support";
 
 const bytes = randomBytes(700_001);
@@ -20,6 +21,11 @@ async function opened(context: TestContext) {
   return { sidecar, folder, pid: sidecar.pid ?? assert.fail() };
 }
 
+async function written(folder: string, count: number): Promise<void> {
+  const isWhole = (name: string) => statSync(join(folder, name)).size === bytes.length;
+  while (readdirSync(folder).filter(isWhole).length < count) await setImmediate();
+}
+
 test("large contents go as private files, in order, and the files go with the reply", async (context) => {
   const { sidecar, folder, pid } = await opened(context);
   const where = { toolCallId: "c", filePath: "/f" };
@@ -31,7 +37,7 @@ test("large contents go as private files, in order, and the files go with the re
     sidecar.call("fileEdit/readContent", { session: "s", ...where }),
     sidecar.call("attachment/read", named),
   ]);
-  await setImmediate();
+  await written(folder, 2);
   const files = readdirSync(folder).map((name) => join(folder, name));
   const seen = files.map((file) => [readFileSync(file).equals(bytes), statSync(file).mode & 0o777]);
   process.kill(pid, "SIGCONT");
@@ -44,7 +50,7 @@ test("the files go when the sidecar dies, and the next one is used", async (cont
   const { sidecar, folder, pid } = await opened(context);
   process.kill(pid, "SIGSTOP");
   const lost = sidecar.call("attachment/put", { ...named, content });
-  await setImmediate();
+  await written(folder, 1);
   process.kill(pid, "SIGKILL");
   await assert.rejects(lost, { name: "SidecarDied" });
   assert.deepEqual(readdirSync(folder), []);
@@ -69,7 +75,28 @@ test("with no folder to reach, or none offered, the content stays in the call", 
   await sidecar.call("attachment/put", params);
   assert.equal(await sidecar.call("attachment/read", named), content);
   assert.equal(
-    await new ContentFiles().send("attachment/put", params, (sent) => Promise.resolve(sent)),
+    await new ContentFiles().send("attachment/put", "s", params, (sent) => Promise.resolve(sent)),
     params,
   );
+});
+
+test("only other sessions' own calls pass a content that is being written", async () => {
+  const order = new SendingOrder();
+  const sent: string[] = [];
+  const send = (method: string, session: string, prepare?: () => Promise<void>) =>
+    order.inTurn(method, session, () => Promise.resolve(sent.push(`${method} ${session}`)), prepare);
+  await Promise.all([
+    send("attachment/put", "a", () => setImmediate()),
+    send("turn/list", "a"),
+    send("turn/list", "b"),
+    send("session/fork", "c"),
+    send("turn/create", "b"),
+  ]);
+  assert.deepEqual(sent, [
+    "turn/list b",
+    "attachment/put a",
+    "turn/list a",
+    "session/fork c",
+    "turn/create b",
+  ]);
 });

@@ -4,27 +4,27 @@ import asyncio
 import inspect
 import os
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import Any, Self, TypeVar, Unpack
 
 from ..table import Call, Write
 from ._blocking import M, Sidecar
 from ._launcher import Options
 from ._recording.awaitable import AsyncSession
+from ._sender import Sender
 from ._supervisor import CLOSE_SECONDS
 
 R = TypeVar("R")
 
 
 class AsyncSidecar:
-    """`Sidecar` with coroutines. Calls are sent in the order in which they start to run."""
+    """`Sidecar` with coroutines. A session's calls are sent in the order in which they start."""
 
     _loop: asyncio.AbstractEventLoop
 
     def __init__(self, **options: Unpack[Options]) -> None:
         self._sidecar = Sidecar(**options)
-        # Encoding, starting and a full pipe all block. One thread does them, which keeps the order.
-        self._sender = ThreadPoolExecutor(1, "sidecar-sender")
+        self._sender = Sender()
         self._closed = False
 
     @property
@@ -66,7 +66,7 @@ class AsyncSidecar:
 
     async def call(self, call: Call[R]) -> R:
         """Await the result. Cancelling the task cancels the call."""
-        sending = self._send(lambda: self._sidecar.submit(call))
+        sending = self._send(lambda: self._sidecar.submit(call), call)
         try:
             return await asyncio.wrap_future(await asyncio.wrap_future(sending))
         except asyncio.CancelledError:
@@ -75,7 +75,7 @@ class AsyncSidecar:
 
     async def notify(self, write: Write[Any]) -> None:
         """Send a write that gets no reply. `WhenIdle` tells how it went."""
-        await asyncio.wrap_future(self._send(lambda: self._sidecar.notify(write)))
+        await asyncio.wrap_future(self._send(lambda: self._sidecar.notify(write), write))
 
     async def close(self, timeout: float = CLOSE_SECONDS) -> None:
         """As `Sidecar.close`."""
@@ -87,7 +87,7 @@ class AsyncSidecar:
             await asyncio.to_thread(self._sidecar.close, timeout)
         finally:
             self._closed = True
-            self._sender.shutdown(wait=False)
+            self._sender.close()
 
     async def __aenter__(self) -> Self:
         await self.start()
@@ -96,11 +96,11 @@ class AsyncSidecar:
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
-    def _send(self, action: Callable[[], R]) -> Future[R]:
+    def _send(self, action: Callable[[], R], call: Call[Any] | None = None) -> Future[R]:
         if self._closed:
             raise RuntimeError("the sidecar is closed")
         self._loop = asyncio.get_running_loop()
-        return self._sender.submit(action)
+        return self._sender.submit(action, call)
 
 
 def _cancel_if_sent(sending: Future[Future[R]]) -> None:

@@ -1,6 +1,7 @@
 """Fixtures for every test: data folders, spawned sidecars and the outside data."""
 
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -99,10 +100,13 @@ def long(request):
 
 def pytest_terminal_summary(terminalreporter, config):
     if config.getoption("--long"):
-        terminalreporter.section("counts")
+        terminalreporter.section("counts, summed over each test's cases")
+        sums = Counter()
         for report in terminalreporter.getreports("passed"):
             for name, count in report.user_properties:
-                terminalreporter.line(f"{report.head_line}: {name}: {count}")
+                sums[report.nodeid.partition("[")[0].rpartition("/")[2], name] += count
+        for (test, name), count in sorted(sums.items()):
+            terminalreporter.line(f"{test}: {name}: {count:,}")
 
 
 @pytest.fixture(params=["checkpoints", "edits"])

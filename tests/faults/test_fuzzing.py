@@ -72,7 +72,7 @@ def test_a_parser_takes_or_refuses_whatever_it_is_given(target, tmp_path, long, 
     counts = run_module("targets", tmp_path, target, tmp_path, RUNS[target][long], *flags)
     assert sum(counts.values()) == RUNS[target][long]
     assert [name for name in os.listdir(tmp_path) if not name.startswith("seed-")] == []
-    record_property("inputs", sum(counts.values()))
+    record_property(f"{target}, all inputs", sum(counts.values()))
     for name, count in counts.items():
         record_property(name, count)
 

@@ -31,5 +31,6 @@ def test_a_story_keeps_every_promise(seed, long, tmp_path, pytestconfig, record_
     done = subprocess.run(story, cwd=pytestconfig.rootpath, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-4000:]
     counts = json.loads(done.stdout)
-    record_property("counts", counts)
+    for name, count in {"stories": 1, **counts}.items():
+        record_property(name, count)
     assert counts["session/rewind"], "the story never rewound"

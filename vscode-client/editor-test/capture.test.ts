@@ -1,10 +1,11 @@
-/** A person enables capture in an empty view, works in an agent, and takes its turns back. */
+/** A person follows docs/guide-vscode.md: enables capture, works in an agent, and takes turns back. */
 
 import assert from "node:assert/strict";
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { editorTest } from "./harness";
 
+const GUIDE = join(__dirname, "..", "..", "docs", "guide-vscode.md");
 const FIRST = "Write the plan";
 const SECOND = "Tidy up";
 const TAKE_BACK = "Agent Sessions: Take Back Last Turn";
@@ -16,7 +17,7 @@ editorTest(
       for (const folder of [".claude", ".codex", ".gemini"]) mkdirSync(join(home, folder));
       writeFileSync(join(home, ".gemini", "settings.json"), "{ torn");
       await editor.openView("Agent Sessions");
-      await editor.welcomeButton("Enable Capture").click();
+      await editor.press(editor.welcome, "Enable Capture");
       const report = await editor.dialog.innerText();
       assert.match(report, /Capture is enabled for \d of \d agents/);
       assert.ok(report.includes(join(home, ".claude", "settings.json")), report);
@@ -84,7 +85,7 @@ editorTest(
       const done = editor.notification("Took back turn 2: 2 files changed");
       await done.waitFor();
       assert.deepEqual(files(), ["My only copy.", undefined, "The plan.", "Written between the turns."]);
-      await done.getByRole("button", { name: "Undo" }).click();
+      await editor.press(done, "Undo");
       await editor.confirm("Undo");
       await editor.notification("Undone").waitFor();
       assert.deepEqual(files(), wrecked);
@@ -140,6 +141,23 @@ editorTest(
       await editor.command(TAKE_BACK);
       await editor.notification("has files to take back").waitFor();
       assert.match(agent.prompt("Go on"), /took back .*'plan\.md'/);
+    },
+
+    async "finds a captured prompt, and opens the transcript there"({ editor }) {
+      await editor.command("Agent Sessions: Search Sessions");
+      await editor.type("Search the titles", "licence");
+      await editor.pick("turn 3");
+      assert.equal(await editor.transcript.locator("#turn-3 .found mark").first().innerText(), "licence");
+    },
+
+    "has used all that the guide names in bold, in its order"({ editor }) {
+      const named = [...readFileSync(GUIDE, "utf8").matchAll(/\*\*([^*]+)\*\*/g)].map((bold) => bold[1]!);
+      assert.notEqual(named.length, 0);
+      let next = 0;
+      for (const name of named) {
+        next = editor.used.indexOf(name, next) + 1;
+        assert.ok(next > 0, `"${name}" was not used at that point of: ${editor.used.join(", ")}`);
+      }
     },
   },
   { seeded: false },

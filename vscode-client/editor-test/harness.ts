@@ -25,7 +25,7 @@ export interface Scene {
 
 export function editorTest(
   name: string,
-  steps: Record<string, (scene: Scene) => Promise<void>>,
+  steps: Record<string, (scene: Scene) => Promise<void> | void>,
   { seeded = true } = {},
 ): void {
   test(name, { timeout: 600_000 }, async (t) => {

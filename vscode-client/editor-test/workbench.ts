@@ -14,6 +14,9 @@ interface SessionRow {
 }
 
 export class Workbench {
+  /** The titles of the views, commands and buttons that were used, in order. */
+  readonly used: string[] = [];
+
   constructor(
     readonly page: Page,
     /** The sessions as they are stored, which the view may have yet to show. */
@@ -22,11 +25,22 @@ export class Workbench {
 
   async openView(title: string): Promise<void> {
     await this.page.locator(`.activitybar a[aria-label^="${title}"]`).click();
+    this.used.push(title);
   }
 
-  /** A button of a view that has no rows. */
+  /** Clicks a button of a dialog, a notification or a view. */
+  async press(within: Locator, title: string): Promise<void> {
+    await within.getByRole("button", { name: title, exact: true }).click();
+    this.used.push(title);
+  }
+
+  /** What a view shows while it has no rows. */
+  get welcome(): Locator {
+    return this.page.locator(".sidebar .welcome-view");
+  }
+
   welcomeButton(title: string): Locator {
-    return this.page.locator(".sidebar .welcome-view").getByRole("button", { name: title });
+    return this.welcome.getByRole("button", { name: title });
   }
 
   get rows(): Locator {
@@ -90,6 +104,7 @@ export class Workbench {
   async rowButtonAtOnce(row: Locator, title: string): Promise<void> {
     await row.hover();
     await row.getByRole("button", { name: title }).click();
+    this.used.push(title);
   }
 
   async contextMenu(row: Locator, title: string): Promise<void> {
@@ -166,6 +181,7 @@ export class Workbench {
     // Until the list is filtered, the command may be in a row that is about to hold another.
     const matches = this.quickInput.getByRole("option").filter({ has: this.page.locator(".highlight") });
     await matches.filter({ hasText: title }).first().click();
+    this.used.push(title.replace(/^.*: /, ""));
   }
 
   async openFile(path: string): Promise<void> {
@@ -194,7 +210,7 @@ export class Workbench {
   }
 
   async confirm(button: string): Promise<void> {
-    await this.dialog.getByRole("button", { name: button, exact: true }).click();
+    await this.press(this.dialog, button);
     await this.dialog.waitFor({ state: "detached" });
   }
 

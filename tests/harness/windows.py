@@ -21,7 +21,8 @@ def pytest_configure():
     can_link = _can_link()
 
     def skip_if_lacking(event, arguments):
-        if event == "os.symlink" and not can_link:
+        # pytest itself tries to give each temporary folder a link that ends in `current`.
+        if event == "os.symlink" and not can_link and not str(arguments[1]).endswith("current"):
             pytest.skip("needs symbolic links")
         if event == "subprocess.Popen":
             program = re.match(r"[\w/-]+(?= |$)", arguments[1])

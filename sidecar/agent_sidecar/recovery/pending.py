@@ -22,8 +22,10 @@ logger = logging.getLogger(__name__)
 
 def may_need_settling(storage: Storage) -> bool:
     """Cheap enough to ask before every write."""
+    folder = str(storage.data_dir.pending)
     try:
-        names = os.listdir(storage.data_dir.pending)
+        # Most data directories lack the folder, and raising an error takes longer than asking.
+        names = os.listdir(folder) if os.access(folder, os.F_OK) else []
     except OSError:  # the call itself will report a data directory that cannot be read
         return False
     return bool(names) and not {*names} <= storage.under_way | storage.unsettled

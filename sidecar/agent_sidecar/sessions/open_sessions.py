@@ -16,7 +16,7 @@ from agent_sidecar_protocol import ErrorKind, SidecarError, disk_name
 
 from ..store import migrations, session_file, summary
 from ..store.database import Database, WouldWait
-from ..support.layout import UNDO
+from ..support.layout import DATABASE, UNDO
 from ..support.turnstile import Turnstile
 from .data_dir import DataDir, not_found
 
@@ -25,20 +25,19 @@ MAX_CONNECTIONS = 32
 IDLE_SECONDS = 30
 
 
-def keeping_saved_states(folder: Path, db: Database) -> AbstractContextManager[None]:
+def keeping_saved_states(folder: Path | str, db: Database) -> AbstractContextManager[None]:
     """Around the changes of a write transaction, so that no undo loses by them."""
-    if not os.access(f"{folder}/{UNDO}", os.F_OK):
+    if not os.access(f"{folder}{os.sep}{UNDO}", os.F_OK):
         return nullcontext()
     from . import preserving  # most sessions were never rewound
 
-    return preserving.changes(folder, db)
+    return preserving.changes(Path(folder), db)
 
 
 @attrs.define(eq=False)
 class _Open:
-    path: Path
-    folder: Path = attrs.Factory(lambda self: self.path.parent, takes_self=True)
-    """Kept, since making a path takes as long as a small write's SQL."""
+    folder: str
+    """No `Path`, whose methods would slow each small write."""
     count: int = 0
     lock: threading.Lock = attrs.Factory(threading.Lock)
     db: Database | None = None
@@ -67,7 +66,7 @@ class OpenSessions:
                 self._data_dir.sync_names()  # its maker may have been killed before it did
                 with self._data_dir.presence.guard(folder):
                     self._data_dir.presence.mark_open(folder)
-                self._open[session] = _Open(self._data_dir.database(session))
+                self._open[session] = _Open(str(self._data_dir.folder(session)))
                 self._closes_owed.pop(session, None)
             self._open[session].count += 1
         try:
@@ -163,17 +162,18 @@ class OpenSessions:
     def _connect(self, session: str, state: _Open, wait: bool) -> Database:
         # A write to a file that was removed or replaced by hand would be acknowledged, and lost.
         try:
-            inode = os.stat(state.path).st_ino
+            inode = os.stat(f"{state.folder}{os.sep}{DATABASE}").st_ino
         except FileNotFoundError:
             raise not_found(session) from None
         if state.db is None or inode != state.inode:
             if not wait:
                 raise WouldWait
             self._disconnect(state)
-            self._data_dir.refuse_half_landed(state.folder.name)
+            path = self._data_dir.database(session)
+            self._data_dir.refuse_half_landed(path.parent.name)
             self._trim(keep=MAX_CONNECTIONS - 1, unused_since=time.monotonic())
             with self.turnstile.passing():
-                state.db, state.inode = session_file.connect(state.path), inode
+                state.db, state.inode = session_file.connect(path), inode
             with self._connected_lock:
                 self._connected.add(state)
         state.used_at = time.monotonic()

@@ -98,9 +98,8 @@ def test_a_flood_waits_in_the_pipe(start, size, long, record_property):
     assert send_against(write_lock(session.database), sidecar, frames) < 34 * MIB
     assert sidecar.call("sidecar/whenIdle")["failures"] == []
     assert session.call("metadata/get", key="k") == "last"
-    record_property("writes", count)
-    record_property("MiB sent", sum(map(len, frames)) // MIB)
-    record_property("MiB of growth", growth := peak_mib(sidecar) - idle)
+    record_property(f"MiB sent in {count:,} writes", sum(map(len, frames)) // MIB)
+    record_property(f"MiB of growth in {count:,} writes", growth := peak_mib(sidecar) - idle)
     assert growth < 100
 
 
@@ -130,8 +129,8 @@ def test_unread_replies_stop_the_work(start, method, long, record_property):
     frames = (frame(request(one, method, {"session": session.id, "key": "k"})) for one in ids)
     send_against(not_reading(sidecar), sidecar, frames)
     assert all(outcome(reply) == (expected or Refused("methodNotFound")) for reply in replies)
-    record_property("MiB of replies", len(ids) // 8)
-    record_property("MiB of growth", growth := peak_mib(sidecar) - idle)
+    record_property(f"MiB of replies to {method}", len(ids) // 8)
+    record_property(f"MiB of growth with {method}", growth := peak_mib(sidecar) - idle)
     assert growth < 100
 
 

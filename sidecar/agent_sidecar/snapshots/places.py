@@ -98,6 +98,6 @@ def _remote(place: str, param: str) -> "RemoteFile | None":
     try:
         from .remote import RemoteFile
     except ModuleNotFoundError as error:
-        message = "a URL needs the extra `object-store`: pip install 'agent-sidecar[object-store]'"
+        message = "a URL needs the extra `object-store`: install agent-sidecar again with it"
         raise SidecarError(ErrorKind.NOT_SUPPORTED, message) from error
     return RemoteFile(bucket=url[1], key=url[2])

@@ -29,7 +29,7 @@ def large_contents(call: Any) -> dict[str, bytes]:
     return {
         field: content
         for field in fields
-        if isinstance(content := getattr(holder, field, None), bytes | bytearray)
+        if isinstance(content := getattr(holder, field, None), bytes)
         and len(content) >= LARGE_BYTES
         and getattr(call, f"{field}_from") is None
     }

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.harness import Sidecar, b64, event
-from tests.harness.project import Project, git, read_files, write_files
+from tests.harness.project import Link, Project, git, read_files, write_files
 from tests.harness.snapshot import READS, child_of, declare, fill, folder_mount
 
 CONTENT = [read for read in READS if read[0] != "environment/get"]
@@ -31,6 +31,8 @@ OF_THE_STORE = [
 ]
 FILES = [{"a": b"1\r\n"}, {"a": b"2\r\n", "deep/b": b"\0"}, {"a": b"3\r\n", "c": b"3"}]
 """The workspace after each of the turns `t1` to `t3`."""
+MOUNTED = {"kept": b"\xff", "link": Link("kept")}
+"""The release's snapshots hold no links."""
 
 
 def known(now, then):
@@ -63,7 +65,7 @@ def write_store(sidecar, top):
     found = {"before the rewind": answers(main, CONTENT)}
     project.rewind("t2")
 
-    write_files(top / "mount", {"kept": b"\xff"})
+    write_files(top / "mount", MOUNTED)
     declare(main, mounts={"/data": folder_mount(top / "mount")})
     main.fork(newSession="fork")
     trashed = fill(sidecar.open("trashed"))
@@ -91,11 +93,11 @@ class Written:
             self.answers = write_store(sidecar.initialize(), self.top)
         finally:
             sidecar.kill()  # so that its write-ahead logs are left too
-        shutil.copytree(self.top, self._copy)
+        shutil.copytree(self.top, self._copy, symlinks=True)
 
     def renew(self):
         shutil.rmtree(self.top)
-        shutil.copytree(self._copy, self.top)
+        shutil.copytree(self._copy, self.top, symlinks=True)
         return self
 
 
@@ -145,6 +147,13 @@ def test_its_snapshot_opens_whole(written, sidecar):
     assert read_files(Path(landed["folders"]["/data"])) == {"kept": b"\xff"}
     for session in ("main", then["child"]):
         assert_answers(sidecar.open(session, create=False), then[session], CONTENT)
+
+
+def test_the_checkout_of_its_snapshot_spares_the_link_that_it_left_out(written, spawn):
+    write_files(written.top / "mount", {"kept": b"later", "new": b"later"})
+    sidecar = spawn(written.top / "data").initialize()
+    sidecar.call("snapshot/checkout", source=str(written.top / "saved.tar"))
+    assert read_files(written.top / "mount") == MOUNTED
 
 
 def test_its_export_opens_whole(written, sidecar):

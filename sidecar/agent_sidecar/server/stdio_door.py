@@ -7,7 +7,8 @@ from typing import Any
 
 from pygls.progress import Progress
 
-from agent_sidecar_protocol import Notice, SidecarError
+# `WriteFailed` loads now, since the failure that it reports may be that no code can be loaded.
+from agent_sidecar_protocol import Notice, SidecarError, WriteFailed
 from agent_sidecar_protocol.converter import converter
 
 from ..engine.errors import readable_message
@@ -60,10 +61,10 @@ class StdioFrontDoor:
     def close(self) -> None:
         """The pipe closes with the process."""
 
-    def _failure(self, request: RequestId | None, failure: SidecarError | Notice) -> bytes:
-        return (
-            self._notice(failure) if isinstance(failure, Notice) else self._error(request, failure)
-        )
+    def _failure(self, request: RequestId | None, failure: SidecarError | WriteFailed) -> bytes:
+        if isinstance(failure, WriteFailed):
+            return self._notice(failure)
+        return self._error(request, failure)
 
     def _error(self, request: RequestId | None, error: SidecarError) -> bytes:
         wire = error.to_wire() | {"message": readable_message(error)}

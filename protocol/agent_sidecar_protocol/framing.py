@@ -45,7 +45,7 @@ class FrameReader:
     def is_within_frame(self) -> bool:
         return self._length is not None or bool(self._buffer.strip())
 
-    def feed(self, data: bytes) -> Iterator[bytearray | Oversized]:
+    def feed(self, data: bytes | memoryview) -> Iterator[bytearray | Oversized]:
         buffer = self._buffer
         try:
             buffer += data

@@ -119,3 +119,11 @@ def test_logs_hold_no_payloads(spawn):
     assert b"willDelete" in sidecar.log
     assert secret.encode() not in sidecar.log
     assert b64(secret).encode() not in sidecar.log
+
+
+@pytest.mark.skipif(not psutil.POSIX, reason="needs a non-blocking pipe")
+def test_input_that_does_not_block_is_waited_for(spawn):
+    session = spawn(preexec_fn=lambda: os.set_blocking(0, False)).initialize().open()
+    value = "x" * 2_000_000  # takes several reads
+    session.call("metadata/set", key="k", value=value)
+    assert session.call("metadata/get", key="k") == value

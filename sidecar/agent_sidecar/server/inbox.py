@@ -1,15 +1,15 @@
 """The thread that reads stdin, and runs the small calls that it finds there."""
 
+import io
 import json
 import logging
-import os
 import select
 import sys
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import msgspec
 
@@ -22,7 +22,7 @@ from .rpc import SidecarProtocol
 
 logger = logging.getLogger(__name__)
 
-_READ_BYTES = 256 * 1024
+_READ_BYTES = 512 * 1024
 _AROUND_JSON = " \t\r\n\N{BYTE ORDER MARK}"
 _QUIET_SECONDS = 0.05
 _LAST_CALL_SECONDS = 2
@@ -36,14 +36,6 @@ _decode = msgspec.json.Decoder().decode
 _decode_any = json.JSONDecoder(parse_constant=_refuse_constant).decode
 
 
-def _parse(body: bytearray) -> Any:
-    """msgspec is quicker, but only `json` takes lone surrogates and numbers beyond a double."""
-    try:
-        return _decode(body)
-    except (ValueError, msgspec.DecodeError):
-        return _decode_any(body.decode().strip(_AROUND_JSON))
-
-
 class Inbox:
     """Reads stdin on a thread of its own.
 
@@ -53,7 +45,9 @@ class Inbox:
     def __init__(
         self, descriptor: int, protocol: SidecarProtocol, on_end: Callable[[int], None]
     ) -> None:
-        self._descriptor = descriptor
+        self._input = io.FileIO(descriptor, closefd=False)
+        # One buffer for all reads, since making one of this size takes system calls.
+        self._buffer = memoryview(bytearray(_READ_BYTES))
         self._protocol = protocol
         self._on_end = on_end
         self._frames = FrameReader()
@@ -95,28 +89,34 @@ class Inbox:
         finally:
             self._on_end(exit_code)
 
-    def _read(self) -> bytes:
-        while True:
-            try:
-                return os.read(self._descriptor, _READ_BYTES)
-            except BlockingIOError:  # the host gave us a non-blocking pipe
-                select.select([self._descriptor], [], [])
-            except OSError:
-                return b""
+    def _read(self) -> memoryview | None:
+        """What has arrived, which the next read overwrites."""
+        try:
+            while (count := self._input.readinto(self._buffer)) is None:
+                select.select([self._input], [], [])  # the host gave us a non-blocking pipe
+        except OSError:
+            return None
+        return self._buffer[:count]
 
-    def _handle(self, data: bytes) -> None:
+    def _handle(self, data: memoryview) -> None:
         try:
             for body in self._frames.feed(data):
                 if isinstance(body, Oversized):
                     self._refuse_oversized(body)
+                    continue
+                try:
+                    message = _decode(body)
+                except Exception:
+                    self._deliver_unusual(body)
                 else:
-                    self._deliver(body)
+                    self._protocol.receive(message, len(body))
         finally:
             self._protocol.run_received()
 
-    def _deliver(self, body: bytearray) -> None:
+    def _deliver_unusual(self, body: bytearray) -> None:
+        """For what msgspec refuses. `json` is slower, but takes lone surrogates and any number."""
         try:
-            message = _parse(body)
+            message = _decode_any(body.decode().strip(_AROUND_JSON))
         except (ValueError, RecursionError) as error:
             cause = "it nests too deeply" if isinstance(error, RecursionError) else error
             refusal = SidecarError(ErrorKind.PARSE_ERROR, f"the frame is not UTF-8 JSON: {cause}")

@@ -4,7 +4,6 @@ Validation, ordering, transactions and error codes are the dispatcher's work, no
 A module here loads on the dispatching thread, so its handlers import large features as they run.
 """
 
-import functools
 import importlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -83,7 +82,6 @@ def on_worker(
     )
 
 
-@functools.cache
 def handler_for(call: type[Call[Any]]) -> Handler:
     if call not in _handlers:
         importlib.import_module(f"{__name__}.{call.__module__.rpartition('.')[2]}")

@@ -13,7 +13,16 @@ from agent_sidecar_protocol import SidecarError
 from ..sessions import undo
 from ..sessions.data_dir import is_foreign, not_found, read_summary
 from ..sessions.storage import Storage
-from ..store import bookmarks, captures, checkpoints, erasing, session_file, side_data
+from ..store import (
+    bookmarks,
+    captures,
+    checkpoints,
+    erasing,
+    finding,
+    session_file,
+    side_data,
+    unused_space,
+)
 from ..store.checkpoints import Stored
 from ..store.database import Database
 from ..store.failures import as_sidecar_errors
@@ -47,10 +56,10 @@ class Leads:
         mark, capture = bookmarks.read(db, session), captures.read(db)
         names = [*(mark.stamps if mark else ()), capture.transcript if capture else None]
         self.sources.update(Path(one.partition(bookmarks.INLINE)[0]) for one in names if one)
-        for given in erasing.edited_paths(db):
+        for given in finding.edited_paths(db):
             with suppress(ValueError):
                 self.files.add(Path(cwd or "") / local_path(given))
-        self.files.update(Path(top or "", name) for top, name in erasing.saved_paths(db))
+        self.files.update(Path(top or "", name) for top, name in finding.saved_paths(db))
 
 
 class Access(NamedTuple):
@@ -88,7 +97,7 @@ def erase(storage: Storage, search: Search, leads: Leads, folder: Path) -> None:
             done.add(path)
             with search.trying(path), session_file.connect(path) as saved:
                 if path.with_suffix(UNDO_MARKER).exists():
-                    erasing.find(saved, search.checking(path, _UNDER_WAY), search.secret)
+                    finding.find(saved, search.checking(path, _UNDER_WAY), search.secret)
                 else:
                     in_database(search, path, saved)
                 leads.follow(path, saved)
@@ -135,9 +144,9 @@ def in_database(
     """Returns whether it held the text. `shown` is the archive that the file came out of."""
     shown, secret = shown or path, search.secret
     with db.transaction(write=search.changes):
-        held = erasing.find(db, search.finding(shown), secret)
+        held = finding.find(db, search.finding(shown), secret)
         is_open = not is_unused and shown.name == DATABASE
-        if is_open and erasing.is_in_unfinished_reply(db, held):
+        if is_open and finding.is_in_unfinished_reply(db, held):
             search.note_remaining(shown, "unfinished reply", _UNFINISHED)
         if held and search.changes:
             erasing.erase(db, secret, held)
@@ -147,18 +156,18 @@ def in_database(
         search.note_remaining(shown, "LangGraph state, not checked", _UNREAD_GRAPH)
     log = session_file.log_of(path)
 
-    def in_bytes(look: erasing.Look, what: str) -> bool:
+    def in_bytes(look: finding.Look, what: str) -> bool:
         in_log = log.exists() and search.in_file(log, look, what)
         return in_log or search.in_database_bytes(path, look, what)
 
     is_held = bool(held) or (not search.is_scan and in_bytes(search.finding(shown), "deleted data"))
     if search.changes and is_unused:
-        erasing.zero_unused(db, path)
+        unused_space.clear(db, path)
     elif search.changes:
-        erasing.compact(db)
+        unused_space.compact(db)
     if search.changes and is_held:
         with db.transaction(write=False):
-            left = erasing.find(db, search.checking(shown), secret)
+            left = finding.find(db, search.checking(shown), secret)
         if left.cut_titles:
             search.note_remaining(shown, "title", STILL_THERE)
         if not left:
@@ -196,14 +205,14 @@ def _in_other_files(search: Search, folder: Path, databases: set[Path]) -> None:
                 in_any_file(search, path, search.checking(path, other_owners.HOST), "host's file")
 
 
-def in_any_file(search: Search, path: Path, look: erasing.Look, what: str) -> bool:
+def in_any_file(search: Search, path: Path, look: finding.Look, what: str) -> bool:
     """Another program's database is also read by rows, since its pages may split the text."""
     if search.in_file(path, look, what):
         return True
     if path.suffix != ".db" or search.is_scan or not os.path.getsize(path):
         return False
     with suppress(SidecarError), as_sidecar_errors(), Database(path, read_only=True) as db:
-        return bool(erasing.find_cells(db, lambda _, data: look(what, data), any_type=True))
+        return bool(finding.find_cells(db, lambda _, data: look(what, data), any_type=True))
     return False
 
 

@@ -17,7 +17,7 @@ import attrs
 from agent_sidecar_protocol import ErrorKind, SidecarError
 
 from ..store.checkpoints import EXTRA
-from ..store.erasing import Look
+from ..store.finding import Look
 from ..support import files, git
 from ..workspace import notes
 from ..workspace.repository import Repository

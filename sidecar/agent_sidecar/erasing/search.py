@@ -9,9 +9,9 @@ from pathlib import Path
 
 from agent_sidecar_protocol import Erased, Occurrence, SidecarError
 
-from ..store import erasing
-from ..store.erasing import Look
+from ..store import session_file
 from ..store.failures import as_sidecar_errors
+from ..store.finding import Look
 from ..support import redaction
 from ..support.secret import MARKER, Secret
 
@@ -93,7 +93,7 @@ class Search:
         return False
 
     def in_database_bytes(self, path: Path, look: Look, what: str) -> bool:
-        return any(look(what, piece) for piece in erasing.bytes_of(path, self.secret.longest))
+        return any(look(what, piece) for piece in session_file.bytes_of(path, self.secret.longest))
 
     def result(self) -> Erased:
         """A path may itself hold the text, which no reply does."""

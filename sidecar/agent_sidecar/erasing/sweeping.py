@@ -13,7 +13,7 @@ from agent_sidecar_protocol import Erased, EraseText, ErrorKind, SidecarError
 from ..recovery import settling
 from ..sessions.storage import Storage
 from ..snapshots import undos
-from ..store import erasing
+from ..store import erasing, finding, unused_space
 from ..store.database import Database
 from ..store.failures import as_sidecar_errors
 from ..support import files, fingerprints, layout, other_owners
@@ -186,13 +186,13 @@ class _Sweep:
             db.script("PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY")
             look = search.finding(path)
             with db.transaction(write=search.changes):
-                cells = erasing.find_cells(db, lambda _, data: look("sandbox's record", data))
+                cells = finding.find_cells(db, lambda _, data: look("sandbox's record", data))
                 if search.changes:
                     erasing.erase_in_sandbox_records(db, search.secret, cells)
             if search.changes:
-                erasing.compact(db)
+                unused_space.compact(db)
                 left = search.checking(path, "a live sandbox needs it: destroy that, and run again")
-                erasing.find_cells(db, lambda _, data: left("sandbox's record", data))
+                finding.find_cells(db, lambda _, data: left("sandbox's record", data))
 
     def _in_the_rest(self) -> None:
         """Whatever no other step has read, be it a place that this release does not know."""

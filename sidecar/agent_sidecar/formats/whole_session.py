@@ -16,7 +16,16 @@ from agent_sidecar_protocol import Event, LocalTurn, ReviewedFile, Turn, disk_na
 
 from ..sessions import attachments
 from ..sessions.storage import Storage
-from ..store import bookmarks, erasing, events, session_file, side_data, summary
+from ..store import (
+    bookmarks,
+    erasing,
+    events,
+    finding,
+    session_file,
+    side_data,
+    summary,
+    unused_space,
+)
 from ..store.database import Database
 from ..store.summary import Summary
 from ..store.whole_file import dump
@@ -96,7 +105,7 @@ def take_in(file: Import, fill: Callable[[Stage], None]) -> None:
         if not is_stored:
             if had_erased:
                 with session_file.connect(folder / DATABASE) as db:
-                    erasing.compact(db)
+                    unused_space.compact(db)
             files.make_folder(storage.data_dir.sessions)
             files.sync_tree(folder)
             storage.data_dir.move_in(folder, session)
@@ -111,7 +120,7 @@ def _leave_out_erased(storage: Storage, db: Database, attached: dict[str, Path])
     for name, path in list(attached.items()):
         if erased.is_in(utf8(name)) or erased.is_in(path.read_bytes()):
             attached.pop(name).unlink()
-    if held := erasing.find(db, lambda _, data: erased.is_in(data), erased):
+    if held := finding.find(db, lambda _, data: erased.is_in(data), erased):
         erasing.erase(db, erased, held)
     return bool(held)
 

@@ -10,7 +10,7 @@ import attrs
 from agent_sidecar_protocol import Conflict, ConflictReason, FileChange, LeftOut
 
 from ..sessions.storage import Storage
-from ..store import contents, erasing, undo_file
+from ..store import contents, undo_file
 from ..store.database import Database
 from ..support import wording
 from ..workspace.disk import DiskEntry, usual_bits
@@ -140,7 +140,7 @@ def for_undo(saved: Database, workspace: Path) -> Proposal:
         path: Conflict(path=listed[path].path, reason="changedSince")
         for path in changed_since & listed.keys()
     }
-    erased = [LeftOut(path=path, reason="noContent") for path in erasing.erased_paths(saved)]
+    erased = [LeftOut(path=path, reason="noContent") for path in undo_file.erased_paths(saved)]
     return _proposal(plan, listed, conflicts, erased, [])
 
 

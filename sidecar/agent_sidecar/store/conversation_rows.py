@@ -119,10 +119,9 @@ def _parts(db: Database, table: str, key: int) -> list[tuple[str, Row]]:
 def _with_contents(db: Database, table: str, row: Row, replace: Callable[[int], object]) -> Row:
     if table not in _CONTENT_COLUMNS:
         return row
-    names = [column[1] for column in db.run(f"PRAGMA table_info({table})")]
     return tuple(
         replace(value) if value is not None and name in _CONTENT_COLUMNS[table] else value
-        for name, value in zip(names, row, strict=True)
+        for name, value in zip(db.column_names(table), row, strict=True)
     )
 
 

@@ -90,6 +90,13 @@ class Database:
         found: str | None = self.value(sql, *values)
         return found
 
+    def has_table(self, name: str) -> bool:
+        return bool(self.value("SELECT 1 FROM sqlite_schema WHERE name = ?", name))
+
+    def column_names(self, table: str) -> list[str]:
+        """A table that is not there has none."""
+        return self.column("SELECT name FROM pragma_table_info(?)", table)
+
     def use_write_ahead_log(self) -> None:
         """The switch upgrades a read lock, and for that SQLite never calls the busy handler."""
         since = time.monotonic()
@@ -151,6 +158,11 @@ class _BusyHandler:
         if attempts == 0:
             self._since = time.monotonic()
         return self.enabled and pause_before_retry(self._since)
+
+
+def quoted(name: str) -> str:
+    """A table's or column's name, for use in a statement."""
+    return '"{}"'.format(name.replace('"', '""'))
 
 
 def text(value: Any) -> Any:

@@ -19,6 +19,7 @@ _HEADER = struct.Struct(">16s H B 41x i 4x i 28x")
 _MAGIC = b"SQLite format 3\0"
 
 _PAGE_BYTES, _SMALL_PAGE_BYTES = 4096, 512
+_PIECE_BYTES = 2**22
 CHECKPOINT_COMMITS = 32
 _CHECKPOINT_PAGES = 1000
 
@@ -83,12 +84,18 @@ def _raw(path: Path) -> Iterator[apsw.VFSFile]:
         file.xClose()
 
 
+def bytes_of(path: Path, overlap: int = 0) -> Iterator[bytes]:
+    """In pieces, each of which reaches `overlap` bytes into the next."""
+    with _raw(path) as file:
+        size = file.xFileSize()
+        for offset in range(0, size, _PIECE_BYTES):
+            yield file.xRead(min(_PIECE_BYTES + overlap, size - offset), offset)
+
+
 def copy_bytes(source: Path, target: Path) -> None:
     """For a file too damaged to be copied as a database."""
-    with _raw(source) as file, target.open("xb") as copy:
-        size = file.xFileSize()
-        for offset in range(0, size, 2**20):
-            copy.write(file.xRead(min(2**20, size - offset), offset))
+    with target.open("xb") as copy:
+        copy.writelines(bytes_of(source))
 
 
 def read_header(path: Path) -> Header:

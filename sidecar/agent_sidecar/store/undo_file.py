@@ -156,15 +156,11 @@ def totals(saved: Database) -> dict[str, int]:
 
 def _of_tables(saved: Database, column: str) -> dict[str, int]:
     query = f"SELECT name, {column} FROM undo_tables"
-    return dict(saved.rows(query)) if _has(saved, "undo_tables") else {}
+    return dict(saved.rows(query)) if saved.has_table("undo_tables") else {}
 
 
 def came_after(saved: Database) -> str | None:
-    return saved.string("SELECT came_after FROM undo") if _has(saved, "undo_tables") else None
-
-
-def _has(saved: Database, table: str) -> bool:
-    return bool(saved.value("SELECT 1 FROM sqlite_schema WHERE name = ?", table))
+    return saved.string("SELECT came_after FROM undo") if saved.has_table("undo_tables") else None
 
 
 def add_file(saved: Database, path: str, before: Side | None, after: Side | None) -> None:
@@ -186,10 +182,15 @@ def about(saved: Database) -> About:
 
 def lists_folders(saved: Database) -> bool:
     """Whether the folders that came and went are among its files."""
-    return _has(saved, "undo_lists_folders")
+    return saved.has_table("undo_lists_folders")
 
 
 def files(saved: Database) -> Iterator[Saved]:
     """Sorted by path, so a folder comes before what is in it."""
     for path, old_mode, old, new_mode, new in sorted(saved.rows("SELECT * FROM undo_files")):
         yield Saved(path, old and (old_mode, old), new and (new_mode, new))
+
+
+def erased_paths(saved: Database) -> list[str]:
+    """The files whose contents a saved state has lost."""
+    return saved.column("SELECT path FROM undo_erased") if saved.has_table("undo_erased") else []

@@ -153,7 +153,7 @@ def _restore_rows(db: Database, difference: Difference) -> None:
 
 
 def _put_turn(db: Database, saved: Database, position: int) -> None:
-    names = ", ".join(db.column("SELECT name FROM pragma_table_info('turns')"))
+    names = ", ".join(db.column_names("turns"))
     for row in conversation_rows.rows(saved, "turns", position):
         places = ", ".join(f"?{number}" for number in range(1, len(row) + 1))
         update = f"ON CONFLICT (position) DO UPDATE SET ({names}) = ({places})"

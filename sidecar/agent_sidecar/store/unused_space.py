@@ -1,4 +1,4 @@
-"""Zeroing the bytes of a database file that hold no row, without moving any that do.
+"""Clearing the bytes of a database file that hold no row.
 
 `secure_delete` is not enough for that. SQLite leaves old copies behind when it moves rows between
 pages, and the first release wrote without it. The layout of a page is in SQLite's file format.
@@ -8,6 +8,9 @@ import struct
 from collections.abc import Iterator
 from pathlib import Path
 
+import apsw
+
+from ..support import files
 from .database import Database, Row
 
 _FILE_HEADER_BYTES = 100
@@ -15,6 +18,26 @@ _PAGE_HEADER = struct.Struct(">x H H H")
 _PAGE_HEADER_BYTES = {"leaf": 8, "internal": 12}
 _FREE_BLOCK = struct.Struct(">H H")
 _NEXT_PAGE_BYTES = 4
+
+
+def compact(db: Database) -> None:
+    """Leave nothing of deleted rows, in the file or its log. Packed ones cannot be looked for."""
+    db.script("VACUUM")
+    db.connection.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+
+
+def clear(db: Database, path: Path) -> None:
+    """As `compact`, for a file that no one else can open. It writes only the pages that need it.
+
+    `db` loses its locks, and must write no more.
+    """
+    if db.value("PRAGMA freelist_count"):
+        db.script("PRAGMA incremental_vacuum")
+    if db.value("PRAGMA freelist_count"):
+        compact(db)
+    db.connection.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
+    zero(path)
+    files.sync(path)
 
 
 def zero(path: Path) -> None:

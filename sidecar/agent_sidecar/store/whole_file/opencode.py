@@ -16,13 +16,12 @@ _SESSIONS = """
 
 
 def is_opencodes(db: Database) -> bool:
-    return {"session", "message", "part"} <= set(db.column("SELECT name FROM sqlite_schema"))
+    return all(map(db.has_table, ("session", "message", "part")))
 
 
 def sessions(db: Database) -> list[dict[str, Any]]:
     """The rows of the sessions, parents first, each with `messages` and `last_message` added."""
-    columns = db.column("SELECT name FROM pragma_table_info('session')")
-    names = [*columns, "messages", "last_message"]
+    names = [*db.column_names("session"), "messages", "last_message"]
     return [dict(zip(names, row, strict=True)) for row in db.rows(_SESSIONS)]
 
 

@@ -19,11 +19,10 @@ def pending(
     db: Database, moved: Callable[[str], str], *, repository: bool = True
 ) -> list[tuple[str, str, int, str]]:
     """The table, column, row and new value of each path that would change."""
-    tables = set(db.column("SELECT name FROM sqlite_schema"))
     return [
         (table, column, row, new)
         for table, column in _PLACES
-        if table in tables and (repository or column != "repository")
+        if db.has_table(table) and (repository or column != "repository")
         for row, old in db.rows(f"SELECT rowid, {column} FROM {table} WHERE {column} IS NOT NULL")
         if (new := moved(old)) != old
     ]

@@ -23,7 +23,9 @@ def salvage(db: Database, damaged_copy: Path) -> bool:
     with suppress(*_DAMAGE), Database(damaged_copy) as source:
         source.script("PRAGMA writable_schema = ON")  # lets a file that was cut short be read
         for table in db.column("SELECT name FROM sqlite_schema WHERE type = 'table'"):
-            columns = [name for name in _columns(db, table) if name in _columns(source, table)]
+            columns = [
+                name for name in db.column_names(table) if name in source.column_names(table)
+            ]
             names, places = ", ".join(f'"{c}"' for c in columns), ", ".join("?" * len(columns))
             for row in _surviving_rows(source, table, names) if columns else ():
                 with suppress(apsw.MismatchError):
@@ -31,10 +33,6 @@ def salvage(db: Database, damaged_copy: Path) -> bool:
     found_any = db.changes > before
     _mend(db)
     return found_any
-
-
-def _columns(db: Database, table: str) -> list[str]:
-    return db.column("SELECT name FROM pragma_table_info(?)", table)
 
 
 def _surviving_rows(source: Database, table: str, names: str) -> Iterator[Row]:

@@ -7,7 +7,7 @@ from typing import Any, get_args
 from agent_sidecar_protocol import EditKind, ErrorKind, FileEdit, LocalTurn, SidecarError
 
 from .. import file_edits, local_turns, session_file, side_data, turns
-from ..database import Database
+from ..database import Database, quoted
 from ..turn_rewriting import HAS_TRANSITIONS
 from . import untrusted
 
@@ -34,7 +34,7 @@ def copy_into(db: Database, path: Path) -> None:
             f"{path} has VS Code's schema {header.version}; the latest known is {LATEST_VERSION}",
         )
     with untrusted.opened(path) as source, source.transaction(write=False):
-        if not {"turns", "file_edits"} <= set(source.column("SELECT name FROM sqlite_schema")):
+        if not all(map(source.has_table, ("turns", "file_edits"))):
             raise not_vscode
         try:
             _copy_turns(db, source)
@@ -47,9 +47,9 @@ def copy_into(db: Database, path: Path) -> None:
 def _table(source: Database, name: str) -> Iterator[dict[str, Any]]:
     """Rows in insertion order. Which tables and columns exist is looked up, not assumed."""
     # `*` would also take generated columns, which this list leaves out.
-    if columns := source.column("SELECT name FROM pragma_table_info(?)", name):
-        quoted = ", ".join('"{}"'.format(column.replace('"', '""')) for column in columns)
-        for row in source.run(f"SELECT {quoted} FROM {name} ORDER BY rowid"):
+    if columns := source.column_names(name):
+        listed = ", ".join(map(quoted, columns))
+        for row in source.run(f"SELECT {listed} FROM {name} ORDER BY rowid"):
             yield dict(zip(columns, row, strict=True))
 
 

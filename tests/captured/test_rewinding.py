@@ -201,4 +201,16 @@ def test_a_number_that_could_be_two_turns_is_refused_on_a_terminal(run, sidecar,
     assert (kept("@2"), kept("2"), kept("3", terminal=True)) == (2, 1, 3)
     assert "could be turn @2" in kept("2", terminal=True, code=1)
     assert "has 3 turns" in kept("@4", code=1)
-    assert "last @1" in run("show", "@1", code=2).err
+    assert "last --turn @1" in run("show", "@1", code=2).err
+
+
+def test_the_hint_after_an_undo_is_short_and_takes_that_undo_back(agent, run):
+    agent.turn("one", "echo 1 > a")
+    run("rewind")
+    rewound = agent.tree()
+    hint = run("rewind", "--undo", terminal=True).out.partition("To undo: agent-sidecar ")[2]
+    assert agent.tree() != rewound
+    command, name, flag = hint.split()
+    assert len(name) <= 20
+    run(command, name, flag)
+    assert agent.tree() == rewound

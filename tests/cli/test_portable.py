@@ -1,5 +1,6 @@
 """`snapshot export`, `snapshot import` and `fork --worktree`."""
 
+import shlex
 from pathlib import Path
 
 
@@ -37,3 +38,27 @@ def test_a_fork_s_own_files_outlive_the_command(run, project):
     assert run("show", "beta").json["info"]["cwd"] == str(folder)
     assert (folder / "a.txt").read_bytes() == b"one\r\n"
     assert (project / "a.txt").read_bytes() == b"two\r\n"
+
+
+def test_gc_names_a_fork_s_own_files_and_the_command_that_frees_them(run, project):
+    folder = Path(run("fork", "al", "--worktree").json["folder"])
+    pruned = run("gc", "--max-size", 0, "--permanent", "--empty-trash")
+    assert len(pruned.json["sessions"]) == 2
+    listed = run("gc", "--copies", terminal=True)
+    for ran in (pruned, listed, run("gc", terminal=True)):
+        assert str(folder) in ran.err
+    assert "There are none" not in listed.out
+    assert (folder / "a.txt").exists()
+
+    run(*shlex.split(pruned.err.partition("run: agent-sidecar ")[2]))
+    assert not folder.exists()
+    assert run("gc", "--copies", terminal=True)[1:] == ("There are none.\n", "")
+
+
+def test_gc_names_a_snapshot_s_files_that_outlive_a_prune(run, project, data_dir):
+    (folder := data_dir / "workspaces" / "beta-1").mkdir(parents=True)
+    (folder / "mine.txt").write_text("work")
+    said = run("gc", "--max-size", 0, "--permanent").err
+    assert "mine.txt" in said
+    run(*shlex.split(said.partition("run: agent-sidecar ")[2]))
+    assert not folder.exists()

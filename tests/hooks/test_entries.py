@@ -190,3 +190,24 @@ def test_status_outlasts_a_damaged_session(run, home, project, data_dir):
     write_files(data_dir / "agentSessionData/one.codex", {"session.db": b"damaged" * 999})
     assert status_of(run, "codex")["enabled"]
     assert not (run("status").json["latest"] or {}).get("canRewind")
+
+
+def test_a_plain_disable_names_the_projects_that_keep_their_hooks(
+    run, home, project, tmp_path, monkeypatch
+):
+    for name in ("emptied", "damaged"):
+        (tmp_path / name).mkdir()
+        monkeypatch.chdir(tmp_path / name)
+        run("enable", "codex", "--project")
+    (tmp_path / "emptied" / CODEX).unlink()
+    (tmp_path / "damaged" / CODEX).write_text("{")
+    monkeypatch.chdir(project)
+    run("enable", "codex", "--project")
+    assert kinds(run("disable", "codex").json["tools"][0]) == ["stillEnabled", "enabledElsewhere"]
+
+    monkeypatch.chdir(home)
+    shown = run("disable", terminal=True).out
+    for folder in (project, tmp_path / "damaged"):
+        assert f"`agent-sidecar disable codex --project` in {folder}." in shown
+    assert "emptied" not in shown
+    assert kinds(run("disable", "pi").json["tools"][0]) == []

@@ -38,6 +38,7 @@ _COMMANDS = {
     "demo": "demo.demo",
     "schema": "schema.schema",
 }
+_MEANT = {"undo": "rewind", "help": "--help", "version": "--version"}
 _INTERRUPTED = 130  # as a shell reports Ctrl-C
 
 
@@ -57,6 +58,18 @@ class _LazyGroup(click.Group):
 
             offer_ids(command)
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """Click would look for a likely command only among those that are loaded."""
+        if args[0] not in _COMMANDS and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            for word in get_close_matches(args[0], [*_COMMANDS, *_MEANT], n=1):
+                meant = f"{ctx.command_path} {_MEANT.get(word, word)}"
+                ctx.fail(f"No such command {args[0]!r}. Did you mean `{meant}`?")
+        return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         """Report any failure in a few words, without a traceback."""

@@ -1,13 +1,18 @@
 """Naming what may be a file's only copy, and asking before it goes."""
 
+import json
+import shlex
 import sys
+from pathlib import Path
 
 import click
 from rich.filesize import decimal
 
 import agent_sidecar_protocol as wire
 
+from ..support import layout
 from ..support.wording import listed
+from ._command import Calls
 from ._output import Output
 from ._text import one_line
 
@@ -24,6 +29,24 @@ def describe(copy: wire.KeptCopy) -> str:
     return one_line(
         f"{text} may hold the only copy of {listed(copy.files)}" if copy.files else text
     )
+
+
+def name_sandboxes(sidecar: Calls, out: Output) -> bool:
+    """Those in the data directory, which no `gc` removes. Gives whether there may be any."""
+    home = layout.SANDBOXES.at(layout.resolve(click.get_current_context().params["data_dir"]))
+    try:
+        boxes = sidecar.call(wire.ListSandboxes()).sandboxes if home.is_dir() else []
+    except wire.SidecarError as error:  # as on a full disk, which is just when `gc` must work
+        out.warn(f"the sandboxes in {home} stay, but could not be listed: {error.message}")
+        return True
+    ours = [
+        box for box in boxes if box.folder and home.resolve() in Path(box.folder).resolve().parents
+    ]
+    for box in ours:
+        params = shlex.quote(json.dumps({"provider": box.provider, "sandbox": box.sandbox}))
+        out.warn(f"{box.folder} (a fork's worktree or a sandbox) may hold the only copy of work")
+        out.hint(f"It stays until you run: agent-sidecar call sandbox/destroy {params}")
+    return bool(ours)
 
 
 def name_and_ask(out: Output, copies: list[wire.KeptCopy], *, force: bool) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 import sys
 from collections.abc import Iterator, Mapping
 from itertools import islice
@@ -17,7 +18,7 @@ from agent_sidecar_protocol.limits import MAX_PAGE_SIZE
 from ..support.wording import count
 from ._command import Calls
 from ._output import Output
-from ._text import one_line, own_id
+from ._text import one_line, own_id, short_ids
 
 LAST = "last"
 
@@ -27,7 +28,7 @@ _NUMBER = re.compile(r"@([0-9]{1,9})")
 _UNREADABLE = (wire.ErrorKind.CORRUPT, wire.ErrorKind.FOREIGN_FORMAT, wire.ErrorKind.NEWER_FORMAT)
 
 
-def pick(noun: str, prefix: str, labels: Mapping[str, str | None]) -> str:
+def pick(noun: str, prefix: str, labels: Mapping[str, str | None], cure: str = "") -> str:
     """The one id in `labels` that is `prefix`, or else starts with it, or whose SDK's id does."""
     if prefix in labels:
         return prefix
@@ -37,7 +38,7 @@ def pick(noun: str, prefix: str, labels: Mapping[str, str | None]) -> str:
     if not found and prefix:
         found = [one for one in labels if own_id(one).startswith(prefix.lower())]
     if not found:
-        raise click.ClickException(f"no {noun} has an id that starts with {prefix!r}")
+        raise click.ClickException(f"no {noun} has an id that starts with {prefix!r}{cure}")
     if len(found) == 1:
         return found[0]
     lines = [f"{one_line(one)}  {one_line(labels[one]):.60}".rstrip() for one in found]
@@ -110,10 +111,28 @@ def find_session(sidecar: Calls, typed: str | None) -> str:
             " with `agent-sidecar enable`"
         )
     if _NUMBER.fullmatch(typed):
-        raise click.UsageError(f"a single argument is a session: for a turn, type `{LAST} {typed}`")
+        raise click.UsageError(_turn_for_session(typed))
     everything = pages(sidecar, None, MAX_PAGE_SIZE)
     titles = {info.session: info.title for page in everything for info in page.sessions}
-    return pick("session", wire.session_id(typed), titles)
+    cure = f". `agent-sidecar list` shows the ids, and `{LAST}` is this folder's latest session."
+    return pick("session", wire.session_id(typed), titles, cure)
+
+
+def _turn_for_session(typed: str) -> str:
+    """A command takes a turn as its second argument, with `--turn`, or not at all."""
+    for param in click.get_current_context().command.params:
+        if param.name == "turn":
+            flag = "--turn " * isinstance(param, click.Option)
+            return f"the session comes first: for a turn, type `{LAST} {flag}{typed}`"
+    return f"{typed} is a turn, and this command takes a whole session, such as `{LAST}`"
+
+
+def short_name(sidecar: Calls, session: str) -> str:
+    """For a command that is to be typed: enough of the id to tell it from the others."""
+    start = short_ids([session])[session]
+    alike = sidecar.call(wire.ListSessions(prefix=start, limit=MAX_PAGE_SIZE))
+    ids = {session, *(one.session for one in alike.sessions)}
+    return shlex.quote(session if alike.next_cursor else short_ids(ids)[session])
 
 
 def open_session(sidecar: Calls, typed: str | None) -> str:

@@ -51,7 +51,8 @@ def hand_over(
                 left_out.append(f"{count(unknown, 'turn')} that the agent's transcript lacks")
             if rewound := rewinds.taken_back(db).intersection(turns.ids(db).values()):
                 left_out.append(
-                    f"that you rewound the files of {count(len(rewound), 'turn')}: tell the model"
+                    f"that you rewound the files of {count(len(rewound), 'turn')}, so say in your"
+                    " next prompt what was put back"
                 )
         if not messages:
             problem = "nothing was said before that turn" if before else "it has no conversation"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..captured import health
 from ..support import layout
-from . import codex_approval, installing, jsonc, registering, settings, user_files
+from . import codex_approval, installing, jsonc, receipts, registering, settings, user_files
 from .changing import LeftAlone
 from .entry import can_run, quoted
 from .places import Place, ServerPlace
@@ -82,6 +82,19 @@ def still_enabled(tool: str, folder: Path) -> Iterator[Problem]:
             if installing.is_enabled(place):
                 cause = f"{place.path} still has it captured here."
                 yield Problem("stillEnabled", cause, _advice("disable", place))
+
+
+def enabled_elsewhere(tool: str, folder: Path) -> Iterator[Problem]:
+    """The projects away from `folder` that have hooks of their own."""
+    around = _places_around(tool, folder)
+    for place in receipts.projects_of(tool):
+        with suppress(LeftAlone):  # a file that cannot be read may well hold them
+            if not installing.is_enabled(place):
+                continue
+        if place not in around:
+            yield Problem(
+                "enabledElsewhere", "A project still has hooks.", _advice("disable", place)
+            )
 
 
 def problems(place: Place) -> Iterator[Problem]:

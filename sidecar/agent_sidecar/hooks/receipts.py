@@ -46,6 +46,12 @@ def remove(place: Place | ServerPlace) -> None:
     user_files.remove_if_empty([str(_folder())])
 
 
+def projects_of(tool: str) -> list[Place]:
+    """Where `enable --project` was run, and `disable --project` not yet."""
+    folders = sorted(folder for folder, found in _projects() if found.tool == tool)
+    return [Place(tool, Path(folder)) for folder in folders]
+
+
 def _renew_launcher() -> None:
     launcher = Path(entry.LAUNCHER).expanduser()
     if projects := list(_projects()):

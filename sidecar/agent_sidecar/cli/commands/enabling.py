@@ -86,6 +86,8 @@ def disable(sidecar: Calls, out: Output, tools: tuple[str, ...], project: bool, 
         _change(one, _place(one["tool"], project), installing.disable)
         if not one["error"]:
             one["problems"] = _as_json(checking.still_enabled(one["tool"], Path.cwd()))
+        if not project:
+            one["problems"] += _as_json(checking.enabled_elsewhere(one["tool"], Path.cwd()))
 
     def draw() -> None:
         shown = [one for one in done if tools or one["changes"] or one["error"] or one["problems"]]
@@ -93,7 +95,9 @@ def disable(sidecar: Calls, out: Output, tools: tuple[str, ...], project: bool, 
             _draw_change(out, one, "disabled" if one["changes"] else "nothing to take out")
             _draw_problems(out, one["problems"])
         if not shown:
-            out.say("No agent was enabled.")
+            out.say(
+                "No agent was enabled with --project here." if project else "No agent was enabled."
+            )
 
     _finish(out, done, draw)
 

@@ -35,6 +35,8 @@ def erase(
     if scan:
         seen = sidecar.call(wire.EraseText(scan=True))
         out.result(seen, lambda: _draw(out, seen, "Found what looks like a secret in"))
+        if seen.found and not out.as_json:
+            out.hint("To remove one, run `agent-sidecar erase` and paste the whole secret.")
         return
     if not (dry_run or force) and out.as_json:
         raise click.UsageError("erasing cannot be undone: give --dry-run, or --force")

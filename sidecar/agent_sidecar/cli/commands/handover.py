@@ -15,7 +15,7 @@ import click
 from ...handover import MAX_BYTES, TOOLS
 from ...support import programs
 from .._command import Calls, command
-from .._lookup import find_optional_turn, open_session
+from .._lookup import exists, find_optional_turn, open_session
 from .._output import Output
 from .._text import one_line
 
@@ -56,6 +56,8 @@ def resume(
 
     if before and turn is None:
         raise click.UsageError("--before needs a TURN")
+    if session in TOOLS and tool is None and not exists(sidecar, session):
+        raise click.UsageError(f"to go on in that agent, type `--in {session}`")
     context, session = click.get_current_context(), open_session(sidecar, session)
     done = hand_over(
         context.params["data_dir"],

@@ -1,7 +1,6 @@
 """`agent-sidecar rewind`: going back to a turn, and undoing that."""
 
 import os
-import shlex
 import sys
 from contextlib import suppress
 
@@ -15,9 +14,9 @@ from ...history.message_text import message_text
 from ...store import captures
 from ...support.wording import count
 from .._command import Calls, command
-from .._lookup import LAST, find_optional_turn, open_session, pick, recent_here
+from .._lookup import LAST, find_optional_turn, open_session, pick, recent_here, short_name
 from .._output import Output
-from .._text import one_line, short_ids
+from .._text import one_line
 from .diff import warn_of_gaps, workspace_option
 
 _Request = wire.Rewind | wire.UndoRewind
@@ -99,7 +98,8 @@ def rewind(
         if not steps or error.kind not in _NOTHING_TO_DO:
             raise
         way_on = _other_session(sidecar, request) if is_latest else ""
-        raise click.ClickException(f"{_short(session)}: {error.message}{way_on}") from None
+        name = short_name(sidecar, session)
+        raise click.ClickException(f"{name}: {error.message}{way_on}") from None
 
 
 def _other_session(sidecar: Calls, request: _Request) -> str:
@@ -109,12 +109,9 @@ def _other_session(sidecar: Calls, request: _Request) -> str:
             sidecar.call(wire.OpenSession(session=other.session, create=False))
             sidecar.call(attrs.evolve(request, session=other.session, dry_run=True))
             flag = " --undo" * isinstance(request, wire.UndoRewind)
-            return f". For {other.title!r}: agent-sidecar rewind {_short(other.session)}{flag}"
+            name = short_name(sidecar, other.session)
+            return f". For {other.title!r}: agent-sidecar rewind {name}{flag}"
     return ""
-
-
-def _short(session: str) -> str:
-    return shlex.quote(short_ids([session])[session])
 
 
 def _carry_out(sidecar: Calls, out: Output, request: _Request, *, steps: bool) -> None:
@@ -128,7 +125,10 @@ def _carry_out(sidecar: Calls, out: Output, request: _Request, *, steps: bool) -
         out.result(done, lambda: _draw_changes(sidecar, out, session, done))
         warn_of_gaps(sidecar, out, session, done)
     if not out.as_json:
-        _draw_outcome(out, session, done, dry_run=dry_run, steps=steps)
+        _draw_outcome(out, done, dry_run=dry_run)
+        if done.undo_id:
+            words = _undo_words(sidecar, session, done, steps=steps, is_captured=bool(capture))
+            out.hint(f"To undo: agent-sidecar rewind {words}")
     if capture and done.undo_id:
         _advise(sidecar, out, capture, request, done)
     _fail_if_stopped(
@@ -205,7 +205,9 @@ def _draw_changes(sidecar: Calls, out: Output, session: str, done: wire.Rewound)
             session=session, turn_id=done.turn_id, types=["message"], limit=1, raw=True
         )
         prompt = "".join(f": {message_text(one)}" for one in sidecar.call(request).events)
-        heading = f"Turn {_number(sidecar, session, done.turn_id)} of {_short(session)}"
+        heading = (
+            f"Turn {_number(sidecar, session, done.turn_id)} of {short_name(sidecar, session)}"
+        )
         out.say(one_line(heading + prompt), "bold", cut=True)
     kinds = {change.path: change.kind for change in done.changes}
     reasons = {one.path: _REASONS[one.reason].format(session=one.session) for one in done.conflicts}
@@ -213,18 +215,23 @@ def _draw_changes(sidecar: Calls, out: Output, session: str, done: wire.Rewound)
     out.screen.table(("Change", "File", "Conflict"), rows)
 
 
-def _draw_outcome(
-    out: Output, session: str, done: wire.Rewound, *, dry_run: bool, steps: bool
-) -> None:
+def _draw_outcome(out: Output, done: wire.Rewound, *, dry_run: bool) -> None:
     files = count(len(done.changes), "file") + (f" in {done.workspace}" if done.workspace else "")
     turns = count(len(done.removed_turns), "turn") if done.removed_turns else ""
     if done.undo_id:
         out.say(one_line(f"Changed {files}{turns and f' and removed {turns}'}."))
-        exact = f"{shlex.quote(session)} --undo {done.undo_id}"
-        is_plain = steps and done.turn_id and done.workspace == os.getcwd()
-        out.say(one_line(f"To undo: agent-sidecar rewind {'--undo' if is_plain else exact}"), "dim")
     elif dry_run:
         out.say(one_line(f"Would change {files}{turns and f' and remove {turns}'}."))
+
+
+def _undo_words(
+    sidecar: Calls, session: str, done: wire.Rewound, *, steps: bool, is_captured: bool
+) -> str:
+    """An undo that acts without asking gets its id, lest it be typed after a later rewind."""
+    if steps and done.turn_id and done.workspace == os.getcwd():
+        return "--undo"
+    newest = f"{short_name(sidecar, session)} --undo"
+    return newest if is_captured else f"{newest} {done.undo_id}"
 
 
 def _advise(
@@ -238,6 +245,6 @@ def _advise(
         is_before = done.turn_id or request.at == "start"
         place = _number(sidecar, request.session, turn)
         if not (is_before and place == "@1"):
-            session = _short(request.session)
+            session = short_name(sidecar, request.session)
             again = f"agent-sidecar resume {session} {place}{' --before' * bool(is_before)}"
             out.hint(f"To go back in the conversation too: {again}")

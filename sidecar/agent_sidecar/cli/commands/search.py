@@ -60,6 +60,8 @@ def search(
         if (cwd := filters["cwd"]) and not os.path.isdir(cwd):
             out.warn(f"there is no folder {cwd}; --project takes a folder's name")
         warn_of_unknown_tool(sidecar, out, filters["tool"])
+        if not out.as_json and not sidecar.call(wire.ListSessions(limit=1)).sessions:
+            out.hint("No sessions yet. `agent-sidecar import` brings in those of other tools.")
         raise click.exceptions.Exit(1)
 
 

@@ -35,7 +35,10 @@ def delete(
     elif not permanent:
         session = find_session(sidecar, session)
     elif not sidecar.call(wire.ListCopies(session=session)):
-        raise click.ClickException(f"no session has the id {session!r}; --permanent takes it whole")
+        raise click.ClickException(
+            f"no session has the id {session!r}; --permanent takes it whole, as `agent-sidecar"
+            " show` prints it"
+        )
     copies = sidecar.call(wire.ListCopies(session=session, subagents=subagents))
     going = [copy for copy in copies if permanent or copy.kind == "savedState"]
     _copies.name_and_ask(out, going, force=force or not permanent)

@@ -1,6 +1,7 @@
 """`agent-sidecar move`, `gc` and `doctor`: looking after the data directory."""
 
 import os
+import shlex
 
 import attrs
 import click
@@ -80,10 +81,14 @@ def gc(
     if copies:
         found = sidecar.call(wire.ListCopies())
         out.result(found, lambda: _draw_copies(out, found))
+        if not (_copies.name_sandboxes(sidecar, out) or found or out.as_json):
+            out.say("There are none.", "dim")
         return
     if not removes:
         use = sidecar.call(wire.GetDiskUse())
         out.result(use, lambda: _draw_use(out, use))
+        if not out.as_json:
+            _copies.name_sandboxes(sidecar, out)
         return
     request = wire.PruneStorage(
         older_than_days=older_than,
@@ -112,6 +117,17 @@ def gc(
             )
 
     out.result(pruned, draw)
+    if permanent:
+        _name_what_stays(sidecar, out, pruned.copies or [])
+
+
+def _name_what_stays(sidecar: Calls, out: Output, freed: list[wire.KeptCopy]) -> None:
+    """The folders that outlive their sessions, lest the data directory be taken for empty."""
+    for copy in sidecar.call(wire.ListCopies()):
+        if copy.kind in ("workspace", "sandboxSnapshot") and copy not in freed:
+            out.warn(_copies.describe(copy))
+            out.hint(f"It stays until you run: agent-sidecar gc --free {shlex.quote(copy.id)}")
+    _copies.name_sandboxes(sidecar, out)
 
 
 def _draw_use(out: Output, use: wire.StorageUse) -> None:
@@ -143,7 +159,8 @@ def _draw_use(out: Output, use: wire.StorageUse) -> None:
 def _draw_copies(out: Output, copies: list[wire.KeptCopy]) -> None:
     for copy in copies:
         out.say(_copies.describe(copy))
-    out.say("Nothing was removed. --free ID removes one." if copies else "There are none.", "dim")
+    if copies:
+        out.say("Nothing was removed. --free ID removes one.", "dim")
 
 
 def _draw_sizes(out: Output, sessions: list[wire.SessionSize]) -> None:

@@ -3,7 +3,9 @@
 import json
 import os
 import stat
+import subprocess
 import sys
+import venv
 from base64 import b64decode
 from pathlib import Path
 
@@ -163,3 +165,13 @@ def test_a_snapshot_with_a_name_that_windows_cannot_hold_is_refused(session, tmp
         saved.write_bytes(pack(archive.members()))
         reply = session.sidecar.attempt("snapshot/import", source=str(saved), freshIds=True)
         assert (reply, repr(name) in reply.message) == (Refused("notSupported"), True)
+
+
+def test_a_hook_in_a_virtual_environment_knows_who_called_it(tmp_path):
+    """On Windows, a launcher stands between the two."""
+    venv.create(tmp_path, symlinks=not is_windows)
+    python = tmp_path / ("Scripts/python.exe" if is_windows else "bin/python")
+    code = "from agent_sidecar.support import processes; print(processes.of_caller()[0])"
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    done = subprocess.run([python, "-c", code], env=env, input=b"", capture_output=True)
+    assert done.stdout.strip() == b"%d" % os.getpid(), done.stderr

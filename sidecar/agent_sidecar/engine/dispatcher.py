@@ -74,6 +74,9 @@ class Engine:
 
     def tick(self) -> None:
         """Do the upkeep that is due. Call it a few times a second."""
+        # Load what every host needs. On the dispatching thread, that would hold up other calls.
+        for everyday in wire.ListSessions, wire.CreateTurn, wire.AppendEvents:
+            handler_for(everyday)
         with self._periodic_lock:
             self._periodic.tick()
             if self._periodic.sandboxes_are_due():

@@ -61,6 +61,6 @@ def growth_figures(
     (long, short), (more, less) = times, memory
     # Linear time gives 10, and noise falls on both sides of that. Quadratic time gives 100.
     measured = f"{long * 1e3:,.1f} ms and {short * 1e3:,.1f} ms"
-    yield Figure(f"{work}: time", measured, long / short, at_most=15)
+    yield Figure(f"{work}: time", measured, long / short, at_most=15, checks_growth=True)
     measured = f"{more / MB:.0f} MB and {less / MB:.0f} MB"
-    yield Figure(f"{work}: peak memory", measured, more / less, at_most=10)
+    yield Figure(f"{work}: peak memory", measured, more / less, at_most=10, checks_growth=True)

@@ -19,6 +19,8 @@ class Figure:
     ratio: float
     at_least: float = 0
     at_most: float = math.inf
+    checks_growth: bool = False
+    """It sets the sidecar against itself at a tenth of the work."""
 
     @property
     def has_target(self) -> bool:

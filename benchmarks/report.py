@@ -33,7 +33,7 @@ def markdown(rows: Sequence[Row]) -> str:
 
 def chart(rows: Sequence[Row]) -> str:
     """Bars are scaled so that every target falls on one line, and longer is always better."""
-    rows = [row for row in rows if row[1].has_target]
+    rows = [row for row in rows if row[1].has_target and not row[1].checks_growth]
     height, line = _TOP + _ROW * len(rows) + 10, _BARS + _UNIT
     caption = f"A bar that reaches the line meets its target. Bars stop at {_LONGEST} times better."
     parts = [

@@ -121,6 +121,12 @@ def test_a_bad_line_costs_only_itself(full, other, tmp_path, bad):
     assert answers(copy) == answers(full)
 
 
+def test_a_byte_order_mark_before_a_blank_line_is_no_bad_line(full, other, tmp_path):
+    path = export(full, "jsonl", tmp_path / "out.jsonl")
+    path.write_bytes(b"\xef\xbb\xbf\r\n" + path.read_bytes())
+    assert take(other, path)[1]["warnings"] == []
+
+
 def test_the_order_of_a_line_s_keys_does_not_matter(full, other, tmp_path):
     path = export(full, "jsonl", tmp_path / "out.jsonl")
     records = map(json.loads, path.read_bytes().splitlines())

@@ -158,6 +158,24 @@ def test_a_bad_line_costs_only_itself(shared_sidecar, tmp_path, name):
     assert prompts(live) == ["lone \ud83d", "last"]
 
 
+def test_a_byte_order_mark_before_a_blank_line_is_no_bad_line(shared_sidecar, tmp_path, name):
+    path = tmp_path / "t.jsonl"
+    path.write_text(f"\r\n{json.dumps(claude(name, 'a', None, 'hi'))}\r\n", "utf-8-sig")
+    imported = run(shared_sidecar, path)
+    assert (imported["sessions"], imported["warnings"]) == ([f"{name}.claude-code"], [])
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be", "utf-32"])
+def test_a_log_that_is_not_utf_8_is_refused_whole(shared_sidecar, tmp_path, name, encoding):
+    """Windows PowerShell's `>` writes such a copy."""
+    records = claude(name, "a", None, "first"), claude(name, "b", "a", "日本語")
+    path = tmp_path / "t.jsonl"
+    path.write_text("".join(f"{json.dumps(r, ensure_ascii=False)}\n" for r in records), encoding)
+    refusal = shared_sidecar.attempt("session/import", path=str(path))
+    assert refusal == Refused("foreignFormat")
+    assert "UTF-8" in refusal.message
+
+
 def test_an_unknown_file_is_refused_and_the_rest_imported(shared_sidecar, tmp_path, name):
     unknown = write(tmp_path / "a.jsonl", {"hello": 1})
     write(tmp_path / "b.jsonl", claude(name, "a", None, "hi"))

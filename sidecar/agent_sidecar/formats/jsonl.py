@@ -1,5 +1,6 @@
 """Files with one JSON object to a line, and tolerant ways to look into such records."""
 
+import codecs
 import itertools
 import json
 from collections.abc import Callable, Iterator
@@ -44,7 +45,7 @@ def read_lines(file: BinaryIO, skipped: Callable[[int], None]) -> Iterator[Line]
     for line, data in enumerate(file, 1):
         if (record := parse(data)) is not None:
             yield Line(line, offset, record)
-        elif data.strip():
+        elif trimmed(data):
             skipped(line)
         offset += len(data)
 
@@ -55,9 +56,15 @@ def first_records(path: Path) -> list[Record]:
         with open_lines(path) as file:
             lines = iter(lambda: file.readline(max(_HEAD_BYTES - file.tell(), 0)), b"")
             filled = itertools.islice(filter(bytes.strip, lines), _HEAD_LINES)
-            return list(itertools.islice(filter(None, map(parse, filled)), _HEAD_RECORDS))
+            # UTF-16 has zero bytes. Its lines would parse, but one byte out of step and garbled.
+            records = (parse(line) for line in filled if b"\0" not in line)
+            return list(itertools.islice(filter(None, records), _HEAD_RECORDS))
     except UNPACKING_ERRORS:
         return []
+
+
+def trimmed(line: bytes) -> bytes:
+    return line.removeprefix(codecs.BOM_UTF8).strip()
 
 
 def parse(data: bytes | str) -> Record | None:

@@ -93,7 +93,7 @@ class LogFile(Transcript):
 
     def _salvage(self, data: bytes, line: int) -> Record | None:
         """A writer that was killed leaves half a line, and the next record is added to that."""
-        if data.strip() in (b"", b"{}"):
+        if jsonl.trimmed(data) in (b"", b"{}"):
             return None
         starts = itertools.islice(re.finditer(rb'\{\s*"', data), 1, _MAX_TORN_TRIES)
         found = (jsonl.parse(data[start.start() :]) for start in starts if data.endswith(b"\n"))

@@ -163,6 +163,7 @@ def test_its_export_opens_whole(written, sidecar):
 
 
 _FAILING = 'call turn/list {"session":"missing"}'
+_SNAPSHOT = "snapshot export main out.tar"
 COMMANDS = [
     "list --all",
     "list --trash",
@@ -179,7 +180,7 @@ COMMANDS = [
     "fork main t1 --as second",
     "export main out.jsonl",
     "import saved.jsonl",
-    "snapshot export main out.tar",
+    _SNAPSHOT,
     "snapshot import saved.tar --fresh-ids --into landed",
     "delete fork",
     "undelete trashed",
@@ -207,5 +208,7 @@ def printed(top, environment):
 def test_its_commands_print_the_same_json_today(written, release):
     then = dict(printed(written.top, release.environment))
     assert [line for line, (code, _) in then.items() if code] == [_FAILING]
+    # Today's snapshots hold links, so this one warning is gone.
+    assert "link is skipped" in then[_SNAPSHOT][1]["warnings"].pop()
     for line, now in printed(written.renew().top, None):
         assert known(now, then[line]) == then[line], line

@@ -27,6 +27,11 @@ def test_a_bad_payload_is_named(agent, payload):
     assert "input was refused" in failure(agent)
 
 
+def test_a_payload_over_the_limit_is_named(agent):
+    assert agent.feed(agent.payload("UserPromptSubmit", prompt="x" * 64 * 2**20)) == ""
+    assert "over 64 MiB" in failure(agent)
+
+
 @pytest.mark.parametrize("words", [[], ["nobody"], ["codex", "--unknown", "--data-dir"]])
 def test_a_usage_error_exits_with_0(agent, words):
     env = os.environ | {"AGENT_SIDECAR_DATA_DIR": str(agent.data_dir)}

@@ -37,7 +37,7 @@ def _run(tool: str, root: Path) -> None:
     deadline = threading.Timer(DEADLINE_SECONDS, _give_up, [tool, root])
     deadline.start()
     try:
-        if told := payloads.parse(tool, sys.stdin.buffer.read(_MAX_PAYLOAD_BYTES)):
+        if told := payloads.parse(tool, _read_payload()):
             _act(tool, root, told, began)
     except payloads.BadPayload as error:
         health.note_failure(root, tool, "badPayload", f"the hook's input was refused: {error}")
@@ -45,6 +45,13 @@ def _run(tool: str, root: Path) -> None:
         health.note_failure(root, tool, error.kind, error.message)
     except Exception as error:
         health.note_failure(root, tool, "internal", f"a fault in agent-sidecar: {error!r}")
+
+
+def _read_payload() -> bytes:
+    data = sys.stdin.buffer.read(_MAX_PAYLOAD_BYTES + 1)
+    if len(data) > _MAX_PAYLOAD_BYTES:
+        raise payloads.BadPayload(f"it is over {_MAX_PAYLOAD_BYTES // 2**20} MiB")
+    return data
 
 
 def _give_up(tool: str, root: Path) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from agent_sidecar.store.database import Database
 from agent_sidecar.support import files
 from agent_sidecar.workspace.edits import local_path
 from tests.harness import Refused, edit, files_under
@@ -129,6 +130,15 @@ def test_an_edit_is_rewound_by_the_uri_that_vs_code_gives_it(project):
     rewound = project.rewind("t1", at="start")
     assert files_under(project.folder) == {"a b": b"0", "other": b"1"}
     assert rewound["leftOut"] == [{"path": uris[1], "reason": "outsideWorkspace"}]
+
+
+def test_a_database_is_read_by_any_path(tmp_path):
+    """On Windows, a path that begins with two backslashes has a host in its URI."""
+    path = Path("\\\\.\\" * is_windows + str(tmp_path), "é #1 %41&.db")
+    with Database(tmp_path / path.name, create=True) as db:
+        db.connection.execute("PRAGMA user_version = 7")
+    with Database(path, read_only=True) as db:
+        assert db.connection.pragma("user_version") == 7
 
 
 def test_a_later_write_changes_the_change_time(tmp_path):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, Self
+from urllib.parse import quote
 
 import apsw
 
@@ -42,7 +43,9 @@ class Database:
             log = path.with_name(f"{path.name}-wal")
             has_log = log.exists() and log.stat().st_size > 0
             flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
-            name = f"{path.absolute().as_uri()}?{'readonly_shm' if has_log else 'immutable'}=1"
+            # Since Python 3.14 `as_uri` loads an HTTP client, and SQLite takes no URI with a host.
+            quoted = quote(file_name(path.absolute()), safe="")
+            name = f"file:{quoted}?{'readonly_shm' if has_log else 'immutable'}=1"
         self.connection = apsw.Connection(name, flags)
         self._busy_handler = _BusyHandler()
         self.connection.set_busy_handler(self._busy_handler)

@@ -44,3 +44,24 @@ def test_a_hint_tells_its_session_from_one_that_starts_alike(run, call, project)
     assert words[1] == "01a2b18a-2"
     run(*words)
     assert len(call("turn/list", session=ids[0])) == 2
+
+
+@pytest.mark.parametrize(
+    "words", [["list", "--limit", "1"], ["search", "flaky"], ["status"]], ids=lambda one: one[0]
+)
+def test_an_id_that_is_shown_differs_from_those_that_are_not(
+    run, call, tmp_path, monkeypatch, words
+):
+    for name in ("HOME", "USERPROFILE"):  # `status` reads the agents' settings
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    hidden, shown = (f"01a2b18a-{part}-7e80-a694-bb86c285fe44" for part in ("2e2f", "9c01"))
+    call("session/open", session=hidden)
+    call("session/open", session=shown, title="A flaky test", cwd=str(tmp_path.resolve()))
+    [name] = re.findall(r"01a2\S+", run(*words, terminal=True).out)
+    assert run("show", name).json["info"]["session"] == shown
+
+
+def test_a_search_that_reaches_its_limit_says_so(run, project):
+    run("fork", "alpha-1")
+    assert "--limit" in run("search", "two", "--limit", 1, terminal=True).out
+    assert "--limit" not in run("search", "two", terminal=True).out

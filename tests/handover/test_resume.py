@@ -40,6 +40,17 @@ def said(session):
 
 
 @pytest.mark.parametrize("tool", TOOLS)
+def test_a_hand_over_becomes_the_latest_only_once_it_is_taken_up(
+    tool, sidecar, resume, run, tmp_path
+):
+    record(sidecar, chat("one"), cwd=str(tmp_path.resolve()))
+    handed = resume("source", tool=tool)
+    assert run("show").json["info"]["session"] == "source"
+    handed.session.call("event/append", events=[message("user", "Go on")])
+    assert run("show").json["info"]["parent"] == "source"
+
+
+@pytest.mark.parametrize("tool", TOOLS)
 def test_an_awkward_history_becomes_one_that_any_model_takes(tool, sidecar, resume, tmp_path):
     thought = {"content": "SECRET", "provider": "anthropic", "signature": "SECRET"}
     turns = {

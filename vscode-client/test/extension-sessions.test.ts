@@ -104,6 +104,21 @@ test("neither a rename nor a fork changes which session is the latest", async (t
   assert.equal(catalog.latest()?.session, "new");
 });
 
+test("a hand-over that is not taken up does not become the latest", async (t) => {
+  const [dataDir, cwd, home] = [scratch(), scratch(), scratch()];
+  const { sidecar } = start(t, { dataDir });
+  await sidecar.call("session/open", { session: "source", cwd });
+  const events = [{ type: "message", payload: { role: "user", content: "Hello" } }];
+  await sidecar.call("event/append", { session: "source", events });
+  const env = { ...process.env, PI_CODING_AGENT_DIR: home, PI_CODING_AGENT_SESSION_DIR: home };
+  execFileSync("agent-sidecar", ["resume", "source", "--in", "pi", "--data-dir", dataDir], { env });
+  await sidecar.call("session/import", { path: home });
+  const catalog = new Catalog(sidecar);
+  await catalog.load([cwd]);
+  assert.equal(catalog.under("source").length, 1);
+  assert.equal(catalog.latest()?.session, "source");
+});
+
 test("a hook's session is captured and labelled with its prompt, and its fork is not captured", async (t) => {
   const dataDir = scratch();
   const { sidecar } = start(t, { dataDir });

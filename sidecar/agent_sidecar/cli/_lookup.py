@@ -6,7 +6,7 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 
@@ -23,6 +23,8 @@ from ._text import one_line, own_id, short_ids
 LAST = "last"
 
 _MOST_CANDIDATES = 10
+_MOST_PREFIXES = 50
+"""For more, it is quicker to list every session than to ask for each prefix."""
 _PAGE = 20
 _NUMBER = re.compile(r"@([0-9]{1,9})")
 _UNREADABLE = (wire.ErrorKind.CORRUPT, wire.ErrorKind.FOREIGN_FORMAT, wire.ErrorKind.NEWER_FORMAT)
@@ -58,12 +60,19 @@ def exists(sidecar: Calls, session: str) -> bool:
 
 
 def pages(
-    sidecar: Calls, cwd: str | None, size: int, *, hide_empty: bool = False
+    sidecar: Calls,
+    cwd: str | None,
+    size: int,
+    *,
+    hide_empty: bool = False,
+    prefix: str | None = None,
 ) -> Iterator[wire.SessionPage]:
     cursor = None
     while True:
         page = sidecar.call(
-            wire.ListSessions(cwd=cwd, limit=size, cursor=cursor, hide_empty=hide_empty)
+            wire.ListSessions(
+                cwd=cwd, limit=size, cursor=cursor, hide_empty=hide_empty, prefix=prefix
+            )
         )
         yield page
         if (cursor := page.next_cursor) is None:
@@ -73,7 +82,7 @@ def pages(
 def recent_here(sidecar: Calls) -> list[wire.SessionInfo]:
     """The top-level sessions of this folder and of those above it in its project, newest first.
 
-    A fork is listed under its source, so it comes after all others, unless an agent runs it.
+    A fork is listed under its source, so it comes after all others, unless an agent works in it.
     """
     here, home = Path.cwd(), Path.home().resolve()
     found: list[wire.SessionInfo] = []
@@ -92,7 +101,9 @@ def recent_here(sidecar: Calls) -> list[wire.SessionInfo]:
 
 
 def _is_copy(info: wire.SessionInfo) -> bool:
-    return info.kind == "fork" and not info.session.endswith(f".{info.host}")
+    """One that `fork` made, or one that `resume` wrote and in which nothing has happened since."""
+    is_agents = info.session.endswith(f".{info.host}")
+    return info.kind == "fork" and (not is_agents or info.active_at == info.created_at)
 
 
 def latest_here(sidecar: Calls) -> wire.SessionInfo | None:
@@ -108,7 +119,7 @@ def find_session(sidecar: Calls, typed: str | None) -> str:
             return latest.session
         raise click.ClickException(
             f"no session has run in {Path.cwd()}: name one, or have your agent's sessions captured"
-            " with `agent-sidecar enable`"
+            " with `agent-sidecar enable`. If they should be, see `agent-sidecar status`."
         )
     if _NUMBER.fullmatch(typed):
         raise click.UsageError(_turn_for_session(typed))
@@ -127,12 +138,19 @@ def _turn_for_session(typed: str) -> str:
     return f"{typed} is a turn, and this command takes a whole session, such as `{LAST}`"
 
 
+def short_names(sidecar: Calls, sessions: Iterable[str]) -> dict[str, str]:
+    """Enough of each id to tell it from every stored session, and not only from those shown."""
+    ids = set(sessions)
+    starts = {short_ids([one])[one] for one in ids}
+    for prefix in starts if len(starts) <= _MOST_PREFIXES else [""]:
+        for page in pages(sidecar, None, MAX_PAGE_SIZE, prefix=prefix):
+            ids.update(one.session for one in page.sessions)
+    return short_ids(ids)
+
+
 def short_name(sidecar: Calls, session: str) -> str:
-    """For a command that is to be typed: enough of the id to tell it from the others."""
-    start = short_ids([session])[session]
-    alike = sidecar.call(wire.ListSessions(prefix=start, limit=MAX_PAGE_SIZE))
-    ids = {session, *(one.session for one in alike.sessions)}
-    return shlex.quote(session if alike.next_cursor else short_ids(ids)[session])
+    """For a command that is to be typed."""
+    return shlex.quote(short_names(sidecar, [session])[session])
 
 
 def open_session(sidecar: Calls, typed: str | None) -> str:

@@ -17,9 +17,9 @@ from ...hooks.checking import Problem
 from ...hooks.places import TOOLS, Place, ServerPlace
 from ...support import layout
 from .._command import Calls, command
-from .._lookup import latest_here
+from .._lookup import latest_here, short_name
 from .._output import Output
-from .._text import one_line, short_ids, when
+from .._text import one_line, when
 
 _Json = dict[str, Any]
 P = TypeVar("P", Place, ServerPlace)
@@ -118,7 +118,7 @@ def status(sidecar: Calls, out: Output) -> None:
             out.say(f"ACP proxy: {_last_capture(proxy)}")
             _draw_failure(out, proxy)
         out.say()
-        _draw_session(out, session)
+        _draw_session(sidecar, out, session)
 
     shown = {"dataDir": str(_root()), "folder": os.getcwd(), "tools": tools, "latest": session}
     out.result(shown | {"acp": proxy}, draw)
@@ -252,13 +252,13 @@ def _draw_failure(out: Output, one: _Json) -> None:
         out.say(f"  {failure['cure']}", style)
 
 
-def _draw_session(out: Output, latest: _Json | None) -> None:
+def _draw_session(sidecar: Calls, out: Output, latest: _Json | None) -> None:
     if latest is None:
         out.say("No session has run in this folder.")
     elif latest["session"] is None:
         out.say(one_line(f"The sessions could not be read: {latest['remark']}"), "red")
     else:
-        name = short_ids([latest["session"]])[latest["session"]]
+        name = short_name(sidecar, latest["session"])
         out.say(one_line(f"Latest session here: {name}  {latest['title'] or ''}"), cut=True)
         turn = f"Its last turn, @{latest['turn']}," if latest["turn"] else "It"
         verdict = f"{turn} {'can' if latest['canRewind'] else 'cannot'} be rewound"

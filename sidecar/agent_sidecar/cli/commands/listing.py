@@ -11,7 +11,7 @@ from agent_sidecar_protocol.limits import MAX_PAGE_SIZE
 
 from .. import _family, _values
 from .._command import Calls, command
-from .._lookup import warn_of_unknown_tool
+from .._lookup import short_names, warn_of_unknown_tool
 from .._output import Output
 from .._text import folder_name, short_ids, when, words
 
@@ -53,15 +53,15 @@ def list_sessions(
     shown = sessions if everything else sessions[:limit]
     more = page.next_cursor is not None or len(shown) < len(sessions)
     value = {"sessions": shown, "more": more, "unreadable": unreadable}
-    out.result(value, lambda: _draw(out, shown, given, more))
+    out.result(value, lambda: _draw(sidecar, out, shown, given, more))
     if not shown:
         warn_of_unknown_tool(sidecar, out, filters["tool"])
     for one in unreadable:
         out.warn(f"{one.folder} cannot be read ({words(one.kind)}); try `agent-sidecar doctor`")
 
 
-def draw_sessions(out: Output, sessions: Sequence[wire.SessionInfo]) -> None:
-    short = short_ids(info.session for info in sessions)
+def draw_sessions(sidecar: Calls, out: Output, sessions: Sequence[wire.SessionInfo]) -> None:
+    short = short_names(sidecar, (info.session for info in sessions))
     rows = (
         (
             lead + short[one.session],
@@ -78,9 +78,13 @@ def draw_sessions(out: Output, sessions: Sequence[wire.SessionInfo]) -> None:
 
 
 def _draw(
-    out: Output, sessions: list[wire.SessionInfo], filters: dict[str, Any], more: bool
+    sidecar: Calls,
+    out: Output,
+    sessions: list[wire.SessionInfo],
+    filters: dict[str, Any],
+    more: bool,
 ) -> None:
-    draw_sessions(out, sessions)
+    draw_sessions(sidecar, out, sessions)
     if more:
         out.say("There are more: --all lists them.", "dim")
     if not sessions and filters.keys() == {"cwd"}:

@@ -11,9 +11,9 @@ import agent_sidecar_protocol as wire
 
 from .. import _values
 from .._command import Calls, command
-from .._lookup import warn_of_unknown_tool
+from .._lookup import short_names, warn_of_unknown_tool
 from .._output import Output
-from .._text import folder_name, one_line, short_ids, when
+from .._text import folder_name, one_line, when
 
 _ENOUGH_ALONE = ("tool", "project", "after", "before")
 _LABELS = {"toolCall": "tool call", "toolResult": "output"}
@@ -55,7 +55,7 @@ def search(
     found = sidecar.call(
         wire.SearchSessions(query=query, file=file, include_tool_use=True, **filters)
     )
-    out.result(found, lambda: _draw(out, found.hits, query))
+    out.result(found, lambda: _draw(sidecar, out, found.hits, query, filters["limit"]))
     if not found.hits:
         if (cwd := filters["cwd"]) and not os.path.isdir(cwd):
             out.warn(f"there is no folder {cwd}; --project takes a folder's name")
@@ -65,8 +65,9 @@ def search(
         raise click.exceptions.Exit(1)
 
 
-def _draw(out: Output, hits: list[wire.Hit], query: str) -> None:
-    short = short_ids(hit.session for hit in hits)
+def _draw(sidecar: Calls, out: Output, hits: list[wire.Hit], query: str, limit: int) -> None:
+    sessions = {hit.session for hit in hits}
+    short = short_names(sidecar, sessions)
     terms = query.replace('"', " ").split()
     for session, group in groupby(hits, lambda hit: hit.session):
         first, *others = group
@@ -77,3 +78,5 @@ def _draw(out: Output, hits: list[wire.Hit], query: str) -> None:
             out.screen.prose(f"{lead}: {one_line(hit.snippet)}", terms)
     if not hits:
         out.say("Nothing found.")
+    elif len(sessions) == limit:
+        out.say("There may be more: raise --limit.", "dim")

@@ -67,7 +67,7 @@ def show(
     turns = _turns(sidecar, session, [one.turn_id for one in real])
     usage = sidecar.call(wire.GetUsage(session=session)).total
     value = {"info": family[0], "turns": turns, "usage": usage, "descendants": family[1:]}
-    out.result(value | extra, lambda: _draw(out, family, _rows(turns, local), usage))
+    out.result(value | extra, lambda: _draw(sidecar, out, family, _rows(turns, local), usage))
 
 
 def _events(sidecar: Calls, session: str, chosen: Chosen | None) -> list[wire.Event]:
@@ -115,7 +115,9 @@ def _rows(turns: list[dict[str, Any]], local: Iterable[LocalEntry]) -> list[_Row
     return rows
 
 
-def _draw(out: Output, family: list[wire.SessionInfo], rows: list[_Row], usage: wire.Usage) -> None:
+def _draw(
+    sidecar: Calls, out: Output, family: list[wire.SessionInfo], rows: list[_Row], usage: wire.Usage
+) -> None:
     info = family[0]
     tokens = f"{usage.input_tokens:,} in, {usage.output_tokens:,} out"
     facts = {
@@ -137,7 +139,7 @@ def _draw(out: Output, family: list[wire.SessionInfo], rows: list[_Row], usage: 
     out.screen.table(("Turn", "Id", "Files", "Prompt"), rows, cut=("Prompt",))
     if len(family) > 1:
         out.say()
-        draw_sessions(out, family)
+        draw_sessions(sidecar, out, family)
 
 
 def _read(

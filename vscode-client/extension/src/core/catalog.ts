@@ -66,10 +66,10 @@ export class Catalog {
     return [...this.families.values()].flat().sort(lastWrittenFirst);
   }
 
-  /** The last at work in one of the folders, subagents aside. A fork ties with its source, and loses. */
+  /** The last at work in one of the folders, subagents aside. A fork in which nothing has happened comes last. */
   latest(): wire.SessionInfo | undefined {
     const here = this.all().filter((info) => info.kind !== "child" && this.ranHere(info));
-    return here.sort((one, other) => activeAt(other) - activeAt(one) || one.createdAt - other.createdAt)[0];
+    return here.sort((one, other) => workedAt(other) - workedAt(one) || one.createdAt - other.createdAt)[0];
   }
 
   /** A session's forks and subagents, or with no parent the top level. */
@@ -128,6 +128,7 @@ function contains(folder: string, inner: string): boolean {
   return relative.split(path.sep)[0] !== ".." && !path.isAbsolute(relative);
 }
 
-function activeAt(info: wire.SessionInfo): number {
-  return info.activeAt ?? info.updatedAt;
+/** The events of a hand-over have the time at which it was written, but are no work. */
+function workedAt(info: wire.SessionInfo): number {
+  return info.kind === "fork" && info.activeAt === info.createdAt ? 0 : (info.activeAt ?? info.updatedAt);
 }

@@ -6,6 +6,7 @@ import os
 import random
 import shutil
 import subprocess
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,19 +20,22 @@ PAGE = 4096
 NOISE = random.Random(0).randbytes(40_000)
 
 
+def on_small_disk(folder):
+    """What to put before a command, so that it finds 16 MB of its own at `folder`."""
+    mount = 'mount -t tmpfs -o size=16m,nr_inodes=400,huge=never tmpfs "$0" && exec "$@"'
+    launcher = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, str(folder)]
+    if not shutil.which("unshare"):
+        pytest.skip("a small file system needs Linux's unshare")
+    if refusal := (probe := subprocess.run([*launcher, "true"], capture_output=True)).returncode:
+        pytest.skip(f"no tmpfs can be mounted here ({refusal}): {probe.stderr.decode()}")
+    return launcher
+
+
 class SmallDisk:
     """A sidecar on a tmpfs that is mounted for it alone, and goes when it does."""
 
     def __init__(self, spawn, folder):
-        mount = 'mount -t tmpfs -o size=16m,nr_inodes=400,huge=never tmpfs "$0" && exec "$@"'
-        launcher = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, str(folder)]
-        if not shutil.which("unshare"):
-            pytest.skip("a small file system needs Linux's unshare")
-        if refusal := (
-            probe := subprocess.run([*launcher, "true"], capture_output=True)
-        ).returncode:
-            pytest.skip(f"no tmpfs can be mounted here ({refusal}): {probe.stderr.decode()}")
-        self.sidecar = spawn(folder / "data", launcher=launcher).initialize()
+        self.sidecar = spawn(folder / "data", launcher=on_small_disk(folder)).initialize()
         self.root = Path(f"/proc/{self.sidecar.process.pid}/root{folder}")
         if not os.access(self.root, os.W_OK):
             pytest.skip("/proc does not lead into the sidecar's mount namespace")
@@ -235,3 +239,19 @@ def test_a_refused_checkpoint_leaves_no_object_or_temporary_file(disk, tmp_path,
     assert [path for path in disk.root.rglob("objects/**/*") if path.is_file()] == [theirs]
     session.call("checkpoint/create", **params)
     assert list(disk.root.rglob("tmp_*")) == [theirs]
+
+
+def test_a_client_takes_no_room_that_its_large_content_needs(tmp_path):
+    host = """
+import os, sys
+from agent_sidecar_protocol import OpenSession, PutAttachment, ReadAttachment
+from agent_sidecar_protocol.client import Sidecar
+
+with Sidecar(data_dir=sys.argv[1]) as sidecar:
+    sidecar.call(OpenSession(session="s"))
+    sidecar.call(PutAttachment(session="s", name="a", content=os.urandom(9_000_000)))
+    print(len(sidecar.call(ReadAttachment(session="s", name="a"))))
+"""
+    command = [*on_small_disk(tmp_path), sys.executable, "-c", host, tmp_path / "data"]
+    ran = subprocess.run(command, capture_output=True, text=True)
+    assert ran.stdout == "9000000\n", ran.stderr

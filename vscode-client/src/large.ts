@@ -2,10 +2,11 @@
  * Large contents go to the sidecar as files, so that they hold up no other call in the pipe.
  *
  * The files are in a private folder of the sidecar's, which goes with its process. Where that folder
- * is not offered, not reachable or full, the content stays in the call.
+ * is not offered, not reachable or short of room, the content stays in the call.
  */
 import { randomUUID } from "node:crypto";
-import { rm, stat, writeFile } from "node:fs/promises";
+import { close, openSync, unlinkSync } from "node:fs";
+import { stat, statfs, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { SendingOrder } from "./order";
 
@@ -16,6 +17,8 @@ const LARGE = (256 * 1024 * 4) / 3;
 const SLICE = 256 * 1024;
 /** So that a host which sends faster than the sidecar stores does not fill the disk. */
 const MAX_WAITING = 256 * 1024 * 1024;
+/** A content may be on disk as a file, in SQLite's log and in the database, all at once. */
+const ROOM_FACTOR = 4;
 
 /** Those of one process. Each lasts until its call is settled. */
 export class ContentFiles {
@@ -44,11 +47,11 @@ export class ContentFiles {
         method,
         session,
         () => request(byPath(method, params as Params, paths)),
-        async () => void (paths = await write(folder, contents)),
+        async () => void (paths = await write(folder, contents, this.waiting * ROOM_FACTOR)),
       );
     } finally {
       this.waiting -= size;
-      await remove(paths);
+      paths.forEach(remove);
     }
   }
 }
@@ -76,10 +79,16 @@ function byPath(method: string, params: Params, paths: Map<string, string>): Par
 }
 
 /** The path of each field's file. On any failure there are none. */
-async function write(folder: string, contents: [string, string][]): Promise<Map<string, string>> {
+async function write(
+  folder: string,
+  contents: [string, string][],
+  room: number,
+): Promise<Map<string, string>> {
   const paths = new Map<string, string>();
   try {
     if (process.geteuid && (await stat(folder)).uid !== process.geteuid()) return paths;
+    const { bavail, bsize } = await statfs(folder);
+    if (bavail * bsize < room) return paths;
     for (const [field, content] of contents) {
       const path = join(folder, randomUUID());
       paths.set(field, path);
@@ -87,7 +96,7 @@ async function write(folder: string, contents: [string, string][]): Promise<Map<
     }
     return paths;
   } catch {
-    await remove(paths);
+    paths.forEach(remove);
     return new Map();
   }
 }
@@ -103,7 +112,15 @@ function* decoded(base64: string): Generator<Buffer> {
   }
 }
 
-/** A file that cannot be removed goes with the sidecar's folder. */
-async function remove(paths: Map<string, string>): Promise<void> {
-  await Promise.allSettled([...paths.values()].map((path) => rm(path)));
+/** Awaits nothing, so that calls settle in the order of their replies. */
+function remove(path: string): void {
+  let descriptor: number | undefined;
+  try {
+    // Freeing a large file is slow. While it is open, that work falls to `close`, on another thread.
+    descriptor = openSync(path, "r");
+    unlinkSync(path);
+  } catch {
+    // It goes with the sidecar's folder.
+  }
+  if (descriptor !== undefined) close(descriptor, () => undefined);
 }

@@ -1,7 +1,7 @@
 /** Large contents, which go to the sidecar as files. */
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
-import { readdirSync, readFileSync, rmdirSync, statSync } from "node:fs";
+import { promises, readdirSync, readFileSync, rmdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test, type TestContext } from "node:test";
 import { setImmediate } from "node:timers/promises";
@@ -78,6 +78,30 @@ test("with no folder to reach, or none offered, the content stays in the call", 
     await new ContentFiles().send("attachment/put", "s", params, (sent) => Promise.resolve(sent)),
     params,
   );
+});
+
+test("a call with a file settles before the next reply is read", async (context) => {
+  const { folder } = await opened(context);
+  const seen: string[] = [];
+  let nextReply: Promise<unknown> = Promise.resolve();
+  await new ContentFiles(folder).send("attachment/put", "s", { ...named, content }, (sent) => {
+    assert.ok("contentFrom" in sent);
+    nextReply = setImmediate().then(() => seen.push("next"));
+    return Promise.resolve(null);
+  });
+  seen.push("large");
+  await nextReply;
+  assert.deepEqual(seen, ["large", "next"]);
+});
+
+test("on a disk that is nearly full, the content stays in the call", async (context) => {
+  const { folder } = await opened(context);
+  context.mock.method(promises, "statfs", () => Promise.resolve({ bsize: 1, bavail: 2 * bytes.length }));
+  const params = { ...named, content };
+  const sent = await new ContentFiles(folder).send("attachment/put", "s", params, (one) =>
+    Promise.resolve(one),
+  );
+  assert.deepEqual(sent, params);
 });
 
 test("only other sessions' own calls pass a content that is being written", async () => {

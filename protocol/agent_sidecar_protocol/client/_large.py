@@ -1,10 +1,11 @@
 """Large contents go to the sidecar as files, so that they hold up no other call in the pipe.
 
 The files are in a private folder of the sidecar's, which goes with its process. Where that folder
-is not offered, not reachable or full, the content stays in the call.
+is not offered, not reachable or short of room, the content stays in the call.
 """
 
 import os
+import shutil
 import tempfile
 import threading
 from contextlib import suppress
@@ -16,6 +17,8 @@ from ..limits import MAX_CONTENT_BYTES
 from ..table import Call
 
 LARGE_BYTES = 256 * 1024
+_ROOM_FACTOR = 4
+"""A content may be on disk as a file, in SQLite's log and in the database, all at once."""
 
 
 def large_contents(call: Any) -> dict[str, bytes]:
@@ -69,9 +72,12 @@ class ContentFiles:
         if self._folder is None or not _is_own(self._folder):
             raise OSError("the sidecar could not read the file")
         with self._lock:
+            waiting = sum(self._sizes.values()) + size
             # Past this, the pipe slows down a host that sends faster than the sidecar stores.
-            if sum(self._sizes.values()) + size > MAX_CONTENT_BYTES:
+            if waiting > MAX_CONTENT_BYTES:
                 raise OSError("too much is waiting")
+            if shutil.disk_usage(self._folder).free < waiting * _ROOM_FACTOR:
+                raise OSError("the sidecar may need the room")
             descriptor, path = tempfile.mkstemp(dir=self._folder)
             self._sizes[path] = size
         return descriptor, path

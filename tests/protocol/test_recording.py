@@ -189,6 +189,17 @@ async def test_the_async_scopes_record_the_same_and_a_cancelled_turn_is_aborted(
     assert list(work.iterdir()) == []
 
 
+async def test_a_listed_turn_says_where_to_fork_and_rewind(data_dir):
+    async with AsyncSidecar(data_dir=data_dir) as sidecar, sidecar.session("s") as session:
+        for turn_id in "t1", "t2":
+            async with session.turn("Go", turn_id):
+                pass
+        first, _ = await sidecar.call(wire.ListTurns(session="s"))
+        async with sidecar.session(await session.fork(first)) as fork:
+            assert await sidecar.call(wire.ListTurns(session=fork.id)) == [first]
+        assert (await session.rewind(first)).removed_turns == ["t2"]
+
+
 def test_a_result_is_stored_as_given(client):
     fields = [{"type": "text", "name": "email"}, {"type": "text", "text": "milk", "id": 7}]
     with client.session("s") as session, session.turn("Go") as turn, turn.tool("form") as call:

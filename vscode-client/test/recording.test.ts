@@ -313,3 +313,20 @@ test("the compiler checks a known event on request, and the sidecar names the wr
     events: [{ type: "message", payload: { any: "key" } }],
   });
 });
+
+test("a listed turn says where to fork and rewind, and what is no turn is refused", async (context) => {
+  const { sidecar } = start(context);
+  await sidecar.session({ id: "s" }, async (session) => {
+    for (const id of ["t1", "t2"]) await session.turn("Go", () => {}, id);
+    for (const other of [{}, 1] as never[]) {
+      await assert.rejects(session.fork(other), TypeError);
+      await assert.rejects(session.rewind(other), TypeError);
+    }
+    const [first = assert.fail()] = await sidecar.call("turn/list", { session: "s" });
+    const id = await session.fork(first);
+    assert.deepEqual(await sidecar.session({ id }, () => sidecar.call("turn/list", { session: id })), [
+      first,
+    ]);
+    assert.deepEqual((await session.rewind(first)).removedTurns, ["t2"]);
+  });
+});

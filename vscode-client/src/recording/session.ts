@@ -3,7 +3,7 @@ import { realpath } from "node:fs/promises";
 import { SidecarError } from "../errors";
 import { sessionId } from "../names";
 import type { Sidecar } from "../sidecar";
-import type { RestoreEntry, Rewound } from "../wire";
+import type { RestoreEntry, Rewound, Turn as ListedTurn } from "../wire";
 import { fieldsOf, stringOf, titleOf } from "./content";
 import { event, type Format, type History, Log, newId } from "./log";
 import { Scope } from "./scope";
@@ -119,7 +119,7 @@ export class Session {
   }
 
   /** Copies the session through a turn, or whole. Resolves to the copy's id. Turns keep theirs. */
-  async fork(at?: Turn | string, id?: string): Promise<string> {
+  async fork(at?: Turn | ListedTurn | string, id?: string): Promise<string> {
     const turns = await this.log.send("turn/list", {});
     const turnIdMapping = Object.fromEntries(turns.map(({ turnId }) => [turnId, turnId]));
     const throughTurnId = at && idOf(at);
@@ -128,7 +128,10 @@ export class Session {
   }
 
   /** Takes files and conversation back to the end of a turn, or to its start. */
-  rewind(to: Turn | string, options: { at?: "start" | "end"; force?: boolean } = {}): Promise<Rewound> {
+  async rewind(
+    to: Turn | ListedTurn | string,
+    options: { at?: "start" | "end"; force?: boolean } = {},
+  ): Promise<Rewound> {
     const { at = "end", force } = options;
     return this.log.sendOnce("session/rewind", { turnId: idOf(to), at, force });
   }
@@ -191,6 +194,9 @@ async function lastTurn(log: Log): Promise<{ id: string; isAtPrompt: boolean }> 
   return { id: last?.turnId ?? newId(), isAtPrompt };
 }
 
-function idOf(turn: Turn | string): string {
-  return typeof turn === "string" ? turn : turn.id;
+/** With no id, a fork would be whole, and a rewind would take back the last turn's files. */
+function idOf(turn: Turn | ListedTurn | string): string {
+  const id: unknown = typeof turn === "string" ? turn : ((turn as ListedTurn).turnId ?? (turn as Turn).id);
+  if (typeof id !== "string") throw new TypeError("expected a turn or its id");
+  return id;
 }

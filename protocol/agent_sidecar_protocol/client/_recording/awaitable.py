@@ -174,14 +174,16 @@ class AsyncSession(_AsyncScope[Session]):
     ) -> wire.Messages:
         return await _run(partial(self._scope.history, format, max_bytes))
 
-    async def fork(self, at: AsyncTurn | str | None = None, id: str | None = None) -> str:
-        return await _run(partial(self._scope.fork, None if at is None else _id_of(at), id))
+    async def fork(
+        self, at: AsyncTurn | wire.Turn | str | None = None, id: str | None = None
+    ) -> str:
+        return await _run(partial(self._scope.fork, None if at is None else _for_blocking(at), id))
 
     async def rewind(
-        self, to: AsyncTurn | str, at: wire.TurnEdge = "end", *, force: bool = False
+        self, to: AsyncTurn | wire.Turn | str, at: wire.TurnEdge = "end", *, force: bool = False
     ) -> wire.Rewound:
-        return await _run(partial(self._scope.rewind, _id_of(to), at, force=force))
+        return await _run(partial(self._scope.rewind, _for_blocking(to), at, force=force))
 
 
-def _id_of(turn: AsyncTurn | str) -> str:
-    return turn if isinstance(turn, str) else turn.id
+def _for_blocking(turn: AsyncTurn | wire.Turn | str) -> wire.Turn | str:
+    return turn if isinstance(turn, wire.Turn | str) else turn.id

@@ -96,7 +96,7 @@ class Session:
         """What to send to the model. With a `format`, `messages` is in that API's shape."""
         return self._log.history(format, max_bytes)
 
-    def fork(self, at: Turn | str | None = None, id: str | None = None) -> str:
+    def fork(self, at: Turn | wire.Turn | str | None = None, id: str | None = None) -> str:
         """Copy the session through a turn, or whole. Returns the copy's id. Turns keep theirs."""
         turns = self._log.send(wire.ListTurns(session=self.id))
         request = wire.ForkSession(
@@ -109,7 +109,7 @@ class Session:
         return forked.session
 
     def rewind(
-        self, to: Turn | str, at: wire.TurnEdge = "end", *, force: bool = False
+        self, to: Turn | wire.Turn | str, at: wire.TurnEdge = "end", *, force: bool = False
     ) -> wire.Rewound:
         """Take files and conversation back to the end of a turn, or to its start."""
         request = wire.Rewind(session=self.id, turn_id=_id_of(to), at=at, force=force)
@@ -147,5 +147,7 @@ class Session:
         self._claimed.pop(turn.session).let_go()
 
 
-def _id_of(turn: Turn | str) -> str:
+def _id_of(turn: Turn | wire.Turn | str) -> str:
+    if isinstance(turn, wire.Turn):
+        return turn.turn_id
     return turn if isinstance(turn, str) else turn.id

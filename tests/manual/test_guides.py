@@ -39,7 +39,8 @@ def test_undo_for_your_agent(terminal):
 def test_write_a_host(terminal):
     for language, text in blocks("docs/guide-host.md"):
         if language == "python":
-            with (terminal.home / "host.py").open("a", encoding="utf-8") as program:
+            name = named[1] if (named := re.match(r"# (\w+\.py)\n", text)) else "host.py"
+            with (terminal.home / name).open("a", encoding="utf-8") as program:
                 program.write(text)
         else:
             terminal.follow(text)

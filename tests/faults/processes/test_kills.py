@@ -78,8 +78,8 @@ class Victim:
 
     def sessions(self):
         """Their ids, once every folder proves to be a listed session with a sound file."""
+        listed = set(self.sidecar.listed(limit=1000))  # first, since a call settles what was left
         folders = list(self.sidecar.data_dir.glob("agentSessionData/*"))
-        listed = set(self.sidecar.listed(limit=1000))
         assert {folder.name for folder in folders} == listed
         for folder in folders:
             assert integrity(folder / "session.db") == []

@@ -14,7 +14,8 @@ from ..store import events, roles
 from ..store.database import Database
 from . import apis, clipping, conversation, job_reports
 from .job_reports import CallOfChild
-from .steps import Step, Steps, View, wording
+from .steps import Step, Steps, wording
+from .viewing import View
 
 _MIN_CLIP_BYTES = 128
 _NEWEST_SHARE, _OLDER_SHARE = 2, 10

@@ -1,10 +1,7 @@
 """The log as the steps of a conversation, newest first, read only as far as they are asked for."""
 
-import hashlib
-import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
 
 import attrs
 
@@ -14,14 +11,12 @@ from agent_sidecar_protocol.framing import to_json
 from ..store import events, roles
 from ..store.database import Database
 from ..store.events import END, JOB_START, JOB_STOP, MESSAGE, TOOL_CALL, TOOL_RESULT
-from . import parts
-from .conversation import NOTES, REASONING, RUNNING, TASK, is_by_model, is_system
+from .conversation import NOTES, REASONING, TASK, is_by_model, is_system
 from .event_log import live_range
-from .job_reports import CallOfChild, Exchange, JobReports, Told, is_real, names_a_job
-from .message_text import message_text
-from .turn_state import RESTORED, call_id, interrupted_result, tool_name
+from .job_reports import Exchange, JobReports, Told, is_real
+from .turn_state import call_id
+from .viewing import View, Viewing
 
-_MAX_ID_LENGTH = 40  # OpenAI's chat API has the lowest limit
 _PAGE = 256
 _KEPT_SYSTEM_MESSAGES = 8
 """From each end of the log. A host may add one to every turn."""
@@ -42,22 +37,10 @@ class Step:
         return 0 if first.type == events.COMPACTION else first.sequence
 
 
-@attrs.frozen(kw_only=True)
-class View:
-    """Who is reading."""
-
-    for_api: bool = False
-    """Whether replies stay whole, and the notes and tasks that are no `message` count."""
-    signer: str | None = None
-    """The provider whose reasoning is wanted."""
-    is_watcher: bool = False
-    """Whether another live process runs the session."""
-    call_of_child: CallOfChild = lambda child: None
-
-
 class Steps:
     def __init__(self, db: Database, view: View) -> None:
         self._db, self._view = db, view
+        self._viewing = Viewing(db, view)
         self._reset = events.last_of(db, events.RESET)
         self.live = live_range(db, self._reset)
 
@@ -86,7 +69,9 @@ class Steps:
         tasks = [roles.prompt_before(db), roles.prompt_after(db, after)]
         if self._view.for_api:
             tasks += events.newest(db, [TASK], 1, after)
-        shown = (self._shown(events.read(db, n)) for n in dict.fromkeys(tasks) if n and n > after)
+        shown = (
+            self._viewing.shown(events.read(db, n)) for n in dict.fromkeys(tasks) if n and n > after
+        )
         prompts = [Step([event]) for event in shown if event]
         summary = [Step([self.live.compaction])] if self.live.compaction else []
         return [*summary, *prompts[:1], *system.values(), *prompts[1:]]
@@ -96,7 +81,7 @@ class Steps:
         first = roles.prompt_after(self._db, self._reset)
         if first is None or first > self.live.after:
             return []
-        prompt = self._shown(events.read(self._db, first))
+        prompt = self._viewing.shown(events.read(self._db, first))
         return [Step([prompt], place=-1)] if prompt else []
 
     @cached_property
@@ -104,7 +89,7 @@ class Steps:
         return roles.of_others(self._db, self._reset)
 
     def _system_messages(self, sequences: list[int]) -> Iterator[Step]:
-        shown = (self._shown(events.read(self._db, sequence)) for sequence in sequences)
+        shown = (self._viewing.shown(events.read(self._db, sequence)) for sequence in sequences)
         return (Step([event]) for event in shown if event and is_system(event))
 
     def _backward(self) -> Iterator[Step]:
@@ -150,13 +135,15 @@ class Steps:
         types = [MESSAGE, TOOL_CALL, TOOL_RESULT, JOB_START, JOB_STOP]
         types += [*NOTES, TASK] if self._view.for_api else []
         types += [REASONING] if self._view.signer else []
-        yield from filter(None, map(self._shown, self._between(types, self.live.after, END)))
+        yield from filter(
+            None, map(self._viewing.shown, self._between(types, self.live.after, END))
+        )
         # No summary can tell of a result that came after it, so that one's call comes back.
         for event in self._between([TOOL_CALL, TOOL_RESULT], self._reset, self.live.after + 1):
             if not results.waiting:
                 return
             if event.type == TOOL_CALL and call_id(event) in results.waiting:
-                yield from filter(None, [self._shown(event)])
+                yield from filter(None, [self._viewing.shown(event)])
             elif event.type == TOOL_RESULT and is_real(event):
                 results.waiting.pop(call_id(event), None)
 
@@ -165,35 +152,11 @@ class Steps:
             yield from (events.read(self._db, sequence) for sequence in reversed(found))
             before = found[0]
 
-    def _shown(self, event: Event) -> Event | None:
-        """The event as this reader is to see it, if at all."""
-        if event.type == TOOL_RESULT:
-            return event
-        if not isinstance(event.payload, dict):
-            return None
-        if event.type == MESSAGE:
-            if events.is_partial(event.payload) and self._is_under_way(event):
-                event = _without(event, "stopReason")
-            return _without_blanks(event) if isinstance(event.payload.get("role"), str) else None
-        if event.type == REASONING:
-            thought = parts.thought(event.payload)
-            return event if thought and thought.provider == self._view.signer else None
-        if event.type == TASK:
-            return None if self._is_also_a_prompt(event) else event
-        is_of_job = event.type in (JOB_START, JOB_STOP)
-        return event if not is_of_job or names_a_job(event) else None
-
-    def _is_also_a_prompt(self, init: Event) -> bool:
-        if not isinstance(task := events.field(init, "task"), str):
-            return True
-        near = (find(self._db, init.sequence) for find in (roles.prompt_after, roles.prompt_before))
-        return any(task in message_text(events.read(self._db, n)) for n in near if n)
-
     def _steps_of(self, reply: "_Reply", jobs: JobReports, used_ids: set[str]) -> Iterator[Step]:
         exchanges = [item for item in reversed(reply.items) if isinstance(item, Exchange)]
         jobs.answer(exchanges, reply.first.sequence)
         pieces = [
-            Step(self._pair(item, used_ids), item.told)
+            Step(self._viewing.pair(item, used_ids), item.told)
             if isinstance(item, Exchange)
             else Step([item])
             for item in reply.items
@@ -203,33 +166,6 @@ class Steps:
             yield Step([event for piece in reversed(pieces) for event in piece.events], told)
         else:
             yield from pieces
-
-    def _pair(self, exchange: Exchange, used_ids: set[str]) -> list[Event]:
-        call = exchange.call
-        unique = call_id(call) and _acceptable(call_id(call))
-        while not unique or unique in used_ids:
-            unique = _acceptable(f"{unique}_{call.sequence}")
-        used_ids.add(unique)
-        result = exchange.result or self._made_up_result(call)
-        return [_with(call, id=unique), _with(result, toolCallId=unique)]
-
-    def _made_up_result(self, call: Event) -> Event:
-        payload = interrupted_result(call_id(call), tool_name(call))
-        if self._is_under_way(call):
-            payload |= {"status": RUNNING, "output": "The call is still running."}
-        return attrs.evolve(call, sequence=0, type=TOOL_RESULT, payload=payload, id=None)
-
-    def _is_under_way(self, event: Event) -> bool:
-        """Whether an unfinished event is of the turn that a live owner is running."""
-        if not self._view.is_watcher:
-            return False
-        db = self._db
-        ended = events.last_of(db, events.TURN_END, RESTORED, "session_exit")
-        if event.sequence <= max(ended, events.inherited_through(db), events.imported_through(db)):
-            return False
-        if (prompt := events.last_message_by(db, "user")) < event.sequence:
-            return True
-        return event.turn_id is not None and event.turn_id == events.read(db, prompt).turn_id
 
 
 @attrs.define
@@ -288,38 +224,3 @@ class _Reply:
 
 def wording(system_message: Step) -> str:
     return to_json(system_message.events[0].payload["content"])
-
-
-def _without_blanks(message: Event) -> Event | None:
-    """The message less its blank text, which model APIs refuse. None if nothing else is left."""
-    content, attachments = (events.field(message, key) for key in ("content", "attachments"))
-    if isinstance(content, list):
-        content = [block for block in content if not _is_blank(block)]
-    if content and not _is_blank(content):
-        return _with(message, content=content)
-    if isinstance(attachments, list) and attachments:
-        return _with(_without(message, "attachments"), content=attachments)
-    return None
-
-
-def _is_blank(block: Any) -> bool:
-    text = block.get("text") if isinstance(block, dict) else block
-    return isinstance(text, str) and not text.strip()
-
-
-def _acceptable(call: str) -> str:
-    """A call's id as every model API takes it. Different ids stay different."""
-    plain = re.sub(r"[^A-Za-z0-9_-]", "_", call)
-    if plain == call and len(call) <= _MAX_ID_LENGTH:
-        return call
-    digest = hashlib.sha256(ascii(call).encode()).hexdigest()[:10]
-    return f"{plain[: _MAX_ID_LENGTH - 11]}_{digest}"
-
-
-def _with(event: Event, **fields: Any) -> Event:
-    payload = event.payload if isinstance(event.payload, dict) else {}
-    return attrs.evolve(event, payload={**payload, **fields})
-
-
-def _without(event: Event, key: str) -> Event:
-    return attrs.evolve(event, payload={k: v for k, v in event.payload.items() if k != key})

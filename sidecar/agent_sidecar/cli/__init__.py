@@ -10,7 +10,7 @@ __all__ = ["main"]
 _COMMANDS = {
     "enable": "enabling.enable",
     "disable": "enabling.disable",
-    "status": "enabling.status",
+    "status": "status.status",
     "import": "transfer.import_sessions",
     "list": "listing.list_sessions",
     "search": "search.search",

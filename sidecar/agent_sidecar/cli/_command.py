@@ -2,12 +2,14 @@
 
 import functools
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
 from agent_sidecar_protocol import Call
 
+from ..support import layout
 from ._options import data_dir_option
 from ._output import Output
 
@@ -24,6 +26,11 @@ class Calls:
         with self._out.progress() as report:
             result: R = self._send(params, on_progress=report)
         return result
+
+
+def data_root() -> Path:
+    """The data directory of the command that is running."""
+    return layout.resolve(click.get_current_context().params["data_dir"])
 
 
 def command(

@@ -12,7 +12,7 @@ import agent_sidecar_protocol as wire
 
 from ..support import layout
 from ..support.wording import listed
-from ._command import Calls
+from ._command import Calls, data_root
 from ._output import Output
 from ._text import one_line
 
@@ -33,7 +33,7 @@ def describe(copy: wire.KeptCopy) -> str:
 
 def name_sandboxes(sidecar: Calls, out: Output) -> bool:
     """Those in the data directory, which no `gc` removes. Gives whether there may be any."""
-    home = layout.SANDBOXES.at(layout.resolve(click.get_current_context().params["data_dir"]))
+    home = layout.SANDBOXES.at(data_root())
     try:
         boxes = sidecar.call(wire.ListSandboxes()).sandboxes if home.is_dir() else []
     except wire.SidecarError as error:  # as on a full disk, which is just when `gc` must work

@@ -23,7 +23,7 @@ from ._text import one_line, own_id, short_ids
 LAST = "last"
 
 _MOST_CANDIDATES = 10
-_MOST_PREFIXES = 50
+_MOST_PREFIXES = 30
 """For more, it is quicker to list every session than to ask for each prefix."""
 _PAGE = 20
 _NUMBER = re.compile(r"@([0-9]{1,9})")

@@ -76,6 +76,11 @@ def remove(text: str, where: Where) -> str:
     return text[:start] + text[item.end : comma] + text[comma + 1 :]
 
 
+def is_blank(container: str) -> bool:
+    """Whether the source of an object or array holds nothing, not even a comment."""
+    return not container[1:-1].strip()
+
+
 def source(text: str, where: Where) -> str:
     """A value as it is written."""
     item = _find(_bare(text), where)

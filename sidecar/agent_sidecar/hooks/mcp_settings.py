@@ -68,7 +68,7 @@ def empty_parts(text: str, tool: str) -> dict[str, str]:
         return {}
     places = [(), (_key(tool),)] if _key(tool) in _parse(text, tool) else [()]
     written = {"".join(where): jsonc.source(text, where) for where in places}
-    return {name: source for name, source in written.items() if _is_blank(source)}
+    return {name: source for name, source in written.items() if jsonc.is_blank(source)}
 
 
 def remove(text: str, tool: str, were_empty: dict[str, str]) -> str:
@@ -77,11 +77,11 @@ def remove(text: str, tool: str, were_empty: dict[str, str]) -> str:
         return _checked(text, _TOML_TABLE.sub(lambda found: _joint(text, found), text), None)
     key = _key(tool)
     text = jsonc.remove(text, (key, NAME))
-    if _is_blank(jsonc.source(text, (key,))):
+    if jsonc.is_blank(jsonc.source(text, (key,))):
         if key in were_empty:
             return jsonc.replace(text, (key,), were_empty[key])
         text = jsonc.remove(text, (key,))
-    if _is_blank(jsonc.source(text, ())):
+    if jsonc.is_blank(jsonc.source(text, ())):
         return jsonc.replace(text, (), were_empty.get("", "{}"))
     return text
 
@@ -144,7 +144,3 @@ def _servers(settings: dict[str, Any], tool: str) -> dict[str, Any]:
 
 def _key(tool: str) -> str:
     return _KEYS.get(tool, "mcpServers")
-
-
-def _is_blank(container: str) -> bool:
-    return not container[1:-1].strip()

@@ -55,7 +55,7 @@ def empty_parts(text: str) -> dict[str, str]:
     parts: dict[Where, Any] = {(): settings, ("hooks",): settings.get("hooks")}
     parts |= {("hooks", event): value for event, value in _events(text).items()}
     written = {where: jsonc.source(text, where) for where, v in parts.items() if v in ([], {})}
-    return {_name(where): source for where, source in written.items() if _is_blank(source)}
+    return {_name(where): source for where, source in written.items() if jsonc.is_blank(source)}
 
 
 def remove(text: str, tool: str, were_empty: dict[str, str]) -> str:
@@ -63,10 +63,10 @@ def remove(text: str, tool: str, were_empty: dict[str, str]) -> str:
     while hooks := ours(text, tool):
         where = hooks[-1].where
         text = jsonc.remove(text, where)
-        if len(where) > 3 and _is_blank(jsonc.source(text, where[:-1])):
+        if len(where) > 3 and jsonc.is_blank(jsonc.source(text, where[:-1])):
             text = jsonc.remove(text, where[:3])  # the group that held it
         for above in (where[:2], where[:1], ()):
-            if not _is_blank(jsonc.source(text, above)):
+            if not jsonc.is_blank(jsonc.source(text, above)):
                 break
             if _name(above) in were_empty or not above:
                 text = jsonc.replace(text, above, were_empty.get(_name(above), "{}"))
@@ -122,11 +122,6 @@ def _is_ours(line: str, tool: str) -> bool:
 
 def _command_key(tool: str) -> str:
     return "bash" if tool == "copilot" else "command"
-
-
-def _is_blank(container: str) -> bool:
-    """One that holds a comment is not."""
-    return not container[1:-1].strip()
 
 
 def _name(where: Where) -> str:

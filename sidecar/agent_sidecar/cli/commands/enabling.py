@@ -1,25 +1,19 @@
-"""`agent-sidecar enable`, `disable` and `status`: the hooks that capture an agent's turns."""
+"""`agent-sidecar enable` and `disable`: the hooks that capture an agent's turns."""
 
 import os
 from collections.abc import Callable, Iterable
-from contextlib import closing
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
-from agent_sidecar_protocol import SidecarError
-
-from ...captured import health
 from ...hooks import checking, installing, places, registering
 from ...hooks.changing import LeftAlone
 from ...hooks.checking import Problem
 from ...hooks.places import TOOLS, Place, ServerPlace
-from ...support import layout
-from .._command import Calls, command
-from .._lookup import latest_here, short_name
+from .._command import Calls, command, data_root
 from .._output import Output
-from .._text import one_line, when
+from .._text import one_line
 
 _Json = dict[str, Any]
 P = TypeVar("P", Place, ServerPlace)
@@ -43,19 +37,21 @@ def enable(sidecar: Calls, out: Output, tools: tuple[str, ...], project: bool, m
     _check_options(project, mcp)
     if not (chosen := tools or [tool for tool in TOOLS if places.is_found(tool)]):
         raise click.ClickException(f"no agent was found: name one of {', '.join(TOOLS)}")
-    data_dir = str(_root()) if _root_is_chosen() else None
+    data_dir = str(data_root()) if _root_is_chosen() else None
     done = [_outcome(tool) for tool in dict.fromkeys(chosen)]
     for one in done:
         _change(one, _place(one["tool"], project), lambda place: installing.enable(place, data_dir))
         if not one["error"]:
-            one["problems"] = _as_json(checking.problems(_place(one["tool"], project)))
+            one["problems"] = problems_as_json(checking.problems(_place(one["tool"], project)))
         if mcp:
-            _change(one, ServerPlace(one["tool"]), lambda place: registering.enable(place, _root()))
+            _change(
+                one, ServerPlace(one["tool"]), lambda place: registering.enable(place, data_root())
+            )
 
     def draw() -> None:
         for one in done:
             _draw_change(out, one, "enabled" if one["changes"] else "already enabled")
-            _draw_problems(out, one["problems"])
+            draw_problems(out, one["problems"])
         if any(one["changes"] for one in done):
             out.say("Restart any agent that is running. Then `agent-sidecar rewind` undoes a turn.")
             if project:
@@ -85,47 +81,21 @@ def disable(sidecar: Calls, out: Output, tools: tuple[str, ...], project: bool, 
             continue
         _change(one, _place(one["tool"], project), installing.disable)
         if not one["error"]:
-            one["problems"] = _as_json(checking.still_enabled(one["tool"], Path.cwd()))
+            one["problems"] = problems_as_json(checking.still_enabled(one["tool"], Path.cwd()))
         if not project:
-            one["problems"] += _as_json(checking.enabled_elsewhere(one["tool"], Path.cwd()))
+            one["problems"] += problems_as_json(checking.enabled_elsewhere(one["tool"], Path.cwd()))
 
     def draw() -> None:
         shown = [one for one in done if tools or one["changes"] or one["error"] or one["problems"]]
         for one in shown:
             _draw_change(out, one, "disabled" if one["changes"] else "nothing to take out")
-            _draw_problems(out, one["problems"])
+            draw_problems(out, one["problems"])
         if not shown:
             out.say(
                 "No agent was enabled with --project here." if project else "No agent was enabled."
             )
 
     _finish(out, done, draw)
-
-
-@command()
-def status(sidecar: Calls, out: Output) -> None:
-    """Show what is captured, and what stands in the way.
-
-    Example: agent-sidecar status
-    """
-    tools, session = [_tool_status(tool) for tool in TOOLS], _latest_session(sidecar)
-    proxy = _health(health.read(_root(), health.PROXY))
-
-    def draw() -> None:
-        for one in tools:
-            _draw_tool(out, one)
-        if any(proxy.values()):
-            out.say(f"ACP proxy: {_last_capture(proxy)}")
-            _draw_failure(out, proxy)
-        out.say()
-        _draw_session(sidecar, out, session)
-
-    shown = {"dataDir": str(_root()), "folder": os.getcwd(), "tools": tools, "latest": session}
-    out.result(shown | {"acp": proxy}, draw)
-
-
-def _root() -> Path:
-    return layout.resolve(click.get_current_context().params["data_dir"])
 
 
 def _root_is_chosen() -> bool:
@@ -167,52 +137,8 @@ def _finish(out: Output, done: list[_Json], draw: Callable[[], None]) -> None:
         raise click.ClickException("\n".join(errors))
 
 
-def _as_json(problems: Iterable[Problem]) -> list[_Json]:
+def problems_as_json(problems: Iterable[Problem]) -> list[_Json]:
     return [problem._asdict() for problem in problems]
-
-
-def _tool_status(tool: str) -> _Json:
-    state = checking.state_of(tool, Path.cwd(), _root())
-    is_registered, problems = checking.server_of(tool, _root())
-    return {
-        "tool": tool,
-        "found": places.is_found(tool),
-        "enabled": bool(state.enabled),
-        "files": [str(place.path) for place in state.enabled],
-        "problems": _as_json(state.problems),
-        **_health(state.health),
-        "mcp": {
-            "registered": is_registered,
-            "file": str(ServerPlace(tool).path),
-            "problems": _as_json(problems),
-        },
-    }
-
-
-def _health(known: health.Health) -> _Json:
-    failure = known.last_failure
-    return {
-        "lastCapture": known.last_capture,
-        "lastFailure": failure._asdict() if failure else None,
-    }
-
-
-def _latest_session(sidecar: Calls) -> _Json | None:
-    """A store that cannot be read is just when the rest of `status` is wanted."""
-    from ...captured import state
-    from ...sessions.storage import Storage
-    from ...store.failures import as_sidecar_errors
-
-    latest: _Json = {"session": None, "tool": None, "title": None, "turn": None}
-    try:
-        if (info := latest_here(sidecar)) is None:
-            return None
-        latest |= {"session": info.session, "tool": info.host, "title": info.title}
-        with as_sidecar_errors(), closing(Storage(_root(), "agent-sidecar")) as storage:
-            turn = state.last_turn(storage, info.session)
-    except SidecarError as error:
-        return latest | {"canRewind": False, "remark": error.message}
-    return latest | {"turn": turn.number, "canRewind": turn.can_rewind, "remark": turn.remark}
 
 
 def _draw_change(out: Output, one: _Json, outcome: str) -> None:
@@ -223,43 +149,6 @@ def _draw_change(out: Output, one: _Json, outcome: str) -> None:
     out.say(one_line(f"{one['tool']}: {said}"))
 
 
-def _draw_problems(out: Output, problems: list[_Json]) -> None:
+def draw_problems(out: Output, problems: list[_Json]) -> None:
     for problem in problems:
         out.say("  " + one_line(f"{problem['cause']} {problem['cure']}"), "yellow")
-
-
-def _draw_tool(out: Output, one: _Json) -> None:
-    if one["enabled"]:
-        said = f"enabled, {_last_capture(one)}"
-    else:
-        said = "not enabled" if one["found"] else "not found"
-    server = one["mcp"]
-    if server["registered"] or one["enabled"]:
-        said += "; MCP server registered" if server["registered"] else "; no MCP server"
-    out.say(f"{one['tool']}: {said}", "" if one["enabled"] or server["registered"] else "dim")
-    _draw_problems(out, one["problems"] + server["problems"])
-    _draw_failure(out, one)
-
-
-def _last_capture(one: _Json) -> str:
-    return f"last capture {when(at)}" if (at := one["lastCapture"]) else "nothing captured yet"
-
-
-def _draw_failure(out: Output, one: _Json) -> None:
-    if failure := one["lastFailure"]:
-        style = "dim" if failure["at"] < (one["lastCapture"] or 0) else "red"
-        out.say("  " + one_line(f"Last failure, {when(failure['at'])}: {failure['cause']}"), style)
-        out.say(f"  {failure['cure']}", style)
-
-
-def _draw_session(sidecar: Calls, out: Output, latest: _Json | None) -> None:
-    if latest is None:
-        out.say("No session has run in this folder.")
-    elif latest["session"] is None:
-        out.say(one_line(f"The sessions could not be read: {latest['remark']}"), "red")
-    else:
-        name = short_name(sidecar, latest["session"])
-        out.say(one_line(f"Latest session here: {name}  {latest['title'] or ''}"), cut=True)
-        turn = f"Its last turn, @{latest['turn']}," if latest["turn"] else "It"
-        verdict = f"{turn} {'can' if latest['canRewind'] else 'cannot'} be rewound"
-        out.say(one_line(f"{verdict}: {latest['remark']}." if latest["remark"] else f"{verdict}."))

@@ -239,3 +239,10 @@ async def test_a_turn_waits_for_the_calls_that_a_failed_neighbour_leaves_running
                 raise ValueError
         await running
         assert [one.path for one in (await s.rewind(turn, at="start")).changes] == ["late"]
+
+
+@pytest.mark.parametrize(("length", "title"), [(80, "🙂" * 80), (81, "🙂" * 79 + "…")])
+def test_a_title_shows_where_it_was_cut(client, length, title):
+    with client.session("s") as session, session.turn(" " * 400 + "🙂" * length):
+        pass
+    assert client.call(wire.GetSessionInfo(session="s")).title == title

@@ -90,6 +90,19 @@ test("a turn has its reply, calls, edits, usage, title and checkpoints", async (
   assert.deepEqual([info?.title, info?.running], ["Make a file", false]);
 });
 
+test("a title shows where it was cut", async (t) => {
+  const { sidecar } = start(t);
+  for (const [length, title] of [
+    [80, "🙂".repeat(80)],
+    [81, `${"🙂".repeat(79)}…`],
+  ] as const) {
+    const id = `s${length}`;
+    const prompt = " ".repeat(400) + "🙂".repeat(length);
+    await sidecar.session({ id }, (session) => session.turn(prompt, () => Promise.resolve()));
+    assert.equal((await sidecar.call("session/info", { session: id }))?.title, title);
+  }
+});
+
 const THROWN: [thrown: unknown, status: string, outcome: string][] = [
   [new RangeError("no"), "error", "failed"],
   [undefined, "error", "failed"],

@@ -22,8 +22,11 @@ export function textOf(content: unknown): string {
 }
 
 export function titleOf(prompt: unknown): string {
-  const start = textOf(prompt).slice(0, TITLE_LENGTH * 4);
-  return [...start.trim().replace(/\s+/g, " ")].slice(0, TITLE_LENGTH).join("");
+  const start = textOf(prompt)
+    .trimStart()
+    .slice(0, TITLE_LENGTH * 4);
+  const letters = [...start.trimEnd().replace(/\s+/g, " ")];
+  return letters.length > TITLE_LENGTH ? `${letters.slice(0, TITLE_LENGTH - 1).join("")}…` : letters.join("");
 }
 
 /** A copy that later changes do not reach. It throws here, where the host can still give another value. */

@@ -14,10 +14,10 @@ from langchain_core.messages import (
     ToolMessage,
 )
 
+from ..._conversation import as_title
 from ...methods.events import NewEvent
 
 CHANNEL = "messages"
-_TITLE_LENGTH = 80
 _UNPROMPTED = "start"
 """The turn of what comes before any prompt."""
 
@@ -43,7 +43,7 @@ def events_of(
 def title_of(events: list[NewEvent]) -> str | None:
     for event in events:
         if event.type == "message" and event.payload["role"] == "user":
-            return " ".join(event.payload["content"].split())[:_TITLE_LENGTH] or None
+            return as_title(event.payload["content"]) or None
     return None
 
 

@@ -13,11 +13,10 @@ from typing import Any, Literal, Self
 import agent_sidecar_protocol as wire
 
 from ..._content import text_of
+from ..._conversation import as_title
 from ...framing import to_json
 from . import subagents
 from .log import Log, event, new_id
-
-_TITLE_LENGTH = 80
 
 
 class _Scope:
@@ -297,7 +296,7 @@ class ToolCall(_Scope):
 
 
 def title_of(prompt: Any) -> str:
-    return " ".join(text_of(prompt)[: _TITLE_LENGTH * 4].split())[:_TITLE_LENGTH]
+    return as_title(text_of(prompt))
 
 
 def _by_cause(error: BaseException | None, fine: str, failed: str, stopped: str) -> str:

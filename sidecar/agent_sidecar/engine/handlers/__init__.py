@@ -46,6 +46,11 @@ def after_everything(params: Any) -> Queues:
     return None, [params.session]
 
 
+def session_or_subagents(params: Any) -> Queues:
+    """For a call that reaches into other sessions only if it is to take in the subagents."""
+    return after_everything(params) if params.subagents else _own_session(params)
+
+
 class Handler(NamedTuple):
     function: Callable[[Any, Any], Any]
     transactional: bool

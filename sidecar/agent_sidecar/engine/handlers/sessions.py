@@ -14,7 +14,7 @@ from ...store.failures import as_sidecar_errors
 from ...store.summary import Summary
 from ..context import Context
 from ..state import EngineState
-from . import Queues, after_everything, on_worker
+from . import Queues, on_worker, session_or_subagents
 
 
 @on_worker(wire.ListSessions)
@@ -64,11 +64,7 @@ def _ask_will_delete(state: EngineState, params: wire.DeleteSession) -> Future[o
     return None
 
 
-def _session_or_all(params: wire.DeleteSession | wire.UndeleteSession) -> Queues:
-    return after_everything(params) if params.subagents else (params.session, ())
-
-
-@on_worker(wire.DeleteSession, queues=_session_or_all, ask_first=_ask_will_delete)
+@on_worker(wire.DeleteSession, queues=session_or_subagents, ask_first=_ask_will_delete)
 def delete_session(context: Context, params: wire.DeleteSession) -> None:
     from ...sessions import deletion
     from .. import freeing
@@ -83,7 +79,7 @@ def delete_session(context: Context, params: wire.DeleteSession) -> None:
         )
 
 
-@on_worker(wire.UndeleteSession, queues=_session_or_all)
+@on_worker(wire.UndeleteSession, queues=session_or_subagents)
 def undelete_session(context: Context, params: wire.UndeleteSession) -> None:
     from ...sessions import deletion
 

@@ -4,14 +4,10 @@ import agent_sidecar_protocol as wire
 
 from ...sessions import spending
 from ..context import Context
-from . import Queues, after_everything, on_worker
+from . import on_worker, session_or_subagents
 
 
-def _queues(params: wire.GetUsage) -> Queues:
-    return after_everything(params) if params.subagents else (params.session, ())
-
-
-@on_worker(wire.GetUsage, queues=_queues)
+@on_worker(wire.GetUsage, queues=session_or_subagents)
 def get_usage(context: Context, params: wire.GetUsage) -> wire.SessionUsage:
     return spending.of_session(context.storage, params)
 

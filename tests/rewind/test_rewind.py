@@ -159,6 +159,33 @@ def test_edits_by_a_child_or_copied_into_a_fork_are_no_conflict(project):
     assert project.files() == first
 
 
+def test_a_fork_warns_of_the_work_of_its_parents_subagents(project):
+    def delegate(name):
+        child = project.session.sidecar.prepare(callingSession=project.session.id)
+        Project(child, project.folder).edits("job", {name: b"the child's\n"})
+        child.call("run/release")
+
+    def warnings(session, turn):
+        return Project(session, project.folder).rewind(turn, at="start", dryRun=True)["warnings"]
+
+    project.edits("t1", {"a": b"1\n"})
+    project.edits("t2", {"a": b"2\n"})
+    delegate("b")
+    project.edits("t3", {"a": b"3\n"})
+    project.checkpoint("t4", "start")
+    delegate("c")
+    project.checkpoint("t4")
+    same_ids = {"turnIdMapping": {turn: turn for turn in project.session.turn_ids()}}
+    fork = project.session.fork(**same_ids)
+    for session in (fork, fork.fork(**same_ids)):
+        assert warnings(session, "t1") == [
+            "before the fork, subagents worked without a checkpoint in turn t2, so some changes"
+            " may not be put back"
+        ]
+    assert warnings(project.session, "t1") == warnings(fork, "t3") == []
+    assert warnings(project.session.fork(throughTurnId="t1", **same_ids), "t1") == []
+
+
 def test_a_kept_turn_without_a_checkpoint_makes_a_conflict(project):
     project.turn("t1", {})
     project.session.call("turn/create", turnId="t2")

@@ -1,11 +1,10 @@
 """What some turns and their subagents did to a workspace, and what of that cannot be known."""
 
-import bisect
 import heapq
 import json
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -16,7 +15,7 @@ from agent_sidecar_protocol import DiffSource, Event
 from ..history.turn_state import RESTORED
 from ..sessions import subagents
 from ..sessions.storage import Storage
-from ..store import checkpoints, contents, events, file_edits, turn_events, turns
+from ..store import checkpoints, children, contents, events, file_edits, turn_events, turns
 from ..store.database import Database
 from ..store.summary import Summary
 from ..support.wording import listed
@@ -81,7 +80,8 @@ class TurnWork:
         half = [turn for turn in others if turn in here]
         unsure = {*others} - captured | (steps.without_start if steps else set())
         blind = [turn for turn in sorted(unsure) if self._ran_commands(turn)]
-        self.is_blind = bool(blind or lost or half)
+        inherited = sorted(unsure & children.turns_left_behind(self._db))
+        self.is_blind = bool(blind or lost or half or inherited)
         ends = {t: new.row for t, (_, new, _) in steps.covered.items()} if steps else {}
         late = [
             turn
@@ -92,6 +92,7 @@ class TurnWork:
             "the repository no longer has the checkpoints of {}": sorted(lost),
             "there is no checkpoint to compare with on one side of {}": half,
             "shell commands ran without a checkpoint in {}": blind,
+            "before the fork, subagents worked without a checkpoint in {}": inherited,
             "shell commands were recorded after the end checkpoint of {}": late,
         }
         warnings = [
@@ -182,13 +183,8 @@ class TurnWork:
         return edits.of_record(record, self._workspace, states.__getitem__, base)
 
     @cached_property
-    def _starts(self) -> tuple[list[int], list[int]]:
-        times = turns.start_times(self._db)
-        return [0, *times], list(times.values())
-
-    def _turn_at(self, at: int) -> int:
-        positions, times = self._starts
-        return positions[bisect.bisect_right(times, at)]
+    def _turn_at(self) -> Callable[[int], int]:
+        return turns.by_time(self._db)
 
     def _ran_commands(self, turn: int, after: int = -1) -> bool:
         calls = turn_events.of_turn(self._db, events.TOOL_CALL, turn)

@@ -27,7 +27,7 @@ from ..store.summary import Summary
 from ..support import cloning, files
 from ..support.layout import ATTACHMENTS, DATABASE
 from ..support.task import Task
-from . import family
+from . import family, subagents
 from .storage import Storage
 
 
@@ -76,6 +76,8 @@ def forking(
         ):
             task.step("cutting and renaming turns", 0.3)
             mapping = turn_rewriting.cut_for_fork(db, through_turn, wanted_ids)
+            if wanted.kind != "child":  # or each new subagent would read all the earlier ones
+                children.mark_left_behind(db, subagents.turns_worked_in(storage, original))
             on_cut(db)
             _record_origin(db, source, wanted, source_events)
             if checkpoints.last_number(db):

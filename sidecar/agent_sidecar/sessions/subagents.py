@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 from agent_sidecar_protocol import SidecarError
 
-from ..store import children, events, turn_events, turns
+from ..store import children, events, file_edits, turn_events, turns
 from ..store.database import Database
 from ..store.failures import as_sidecar_errors
 from ..store.summary import Summary
@@ -73,6 +73,18 @@ def at_any_depth(storage: Storage, db: Database) -> Iterator[tuple[Database, Sum
             seen.update(children.ids(own))
             if about.kind == "child":
                 yield own, about, turn
+
+
+def turns_worked_in(storage: Storage, db: Database) -> set[int]:
+    """The positions of the turns during which a subagent stored an edit or called a tool."""
+    if not children.ids(db):
+        return set()
+    turn_at, found = turns.by_time(db), set[int]()
+    for own, about, first in at_any_depth(storage, db):
+        times = [record.at or about.created_at for record in file_edits.records(own)]
+        times += (at for _, at in events.times(own, events.TOOL_CALL))
+        found.update(max(first, turn_at(at)) for at in times)
+    return found
 
 
 def call_that_started(storage: Storage, child: str) -> str | None:

@@ -1,9 +1,13 @@
 """A parent's record of its children: which turn started each, and whether it was rewound."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from .database import Database
 from .events import END
+from .side_data import OWN_PREFIX
+
+_LEFT_BEHIND = f"{OWN_PREFIX}subagentsLeftBehind"
 
 
 class Child(NamedTuple):
@@ -57,3 +61,14 @@ def rewound(db: Database) -> dict[str, int]:
 
 def forget_all(db: Database) -> None:
     db.run("DELETE FROM children")
+
+
+def mark_left_behind(db: Database, positions: Iterable[int]) -> None:
+    """In a fork, mark the turns in which subagents worked. Their records stay with the parent."""
+    query = "REPLACE INTO turn_data SELECT position, ?, 'true' FROM turns WHERE position = ?"
+    for position in positions:
+        db.run(query, _LEFT_BEHIND, position)
+
+
+def turns_left_behind(db: Database) -> set[int]:
+    return set(db.column("SELECT turn FROM turn_data WHERE key = ?", _LEFT_BEHIND))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import bisect
+from collections.abc import Callable
 from itertools import takewhile
 
 import agent_sidecar_protocol as wire
@@ -142,6 +144,13 @@ def start_times(db: Database) -> dict[int, int]:
         if earliest := min(filter(None, (earliest, *known)), default=None):
             times[position] = earliest
     return dict(reversed(times.items()))
+
+
+def by_time(db: Database) -> Callable[[int], int]:
+    """Gives the position of the turn that was under way at a time, or 0 before the first."""
+    starts = start_times(db)
+    positions, times = [0, *starts], list(starts.values())
+    return lambda at: positions[bisect.bisect_right(times, at)]
 
 
 def reorder(db: Database, order: list[str]) -> None:

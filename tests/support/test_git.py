@@ -25,3 +25,21 @@ def test_each_way_that_git_words_a_full_disk_is_known(tmp_path, command):
     with pytest.raises(SidecarError) as raised:
         git.finish(process)
     assert raised.value.kind is ErrorKind.DISK_FULL
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
+@pytest.mark.parametrize("command", ["config a.b c", "update-ref refs/new HEAD"])
+def test_a_write_that_git_gives_no_cause_for_counts_as_a_full_disk(tmp_path, command):
+    workspace = Workspace(tmp_path)
+    workspace.write("a", "1")
+    workspace.commit()
+    process = subprocess.Popen(
+        ["sh", "-c", f"trap '' XFSZ; ulimit -f 0; exec git {command}"],
+        cwd=workspace.path,
+        env={"PATH": os.environ["PATH"]},
+        stdin=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    )
+    with pytest.raises(SidecarError) as raised:
+        git.finish(process)
+    assert raised.value.kind is ErrorKind.DISK_FULL

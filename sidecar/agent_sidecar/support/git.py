@@ -32,6 +32,8 @@ _ENVIRONMENT = {
 NO_USER_CONFIG = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_GLOBAL": os.devnull}
 # For a pack or an index, git has words of its own.
 _NO_ROOM = ("No space left", "Out of diskspace", "quota exceeded")
+# For its settings or a ref it names no cause when a file that it has just made takes no data.
+_NO_DATA_TAKEN = ("failed to write new configuration file", "couldn't write '")
 _flushes_drive: dict[int, bool] = {}
 
 
@@ -100,7 +102,7 @@ def finish(
     output, complaint = process.communicate(data)
     if process.returncode not in ok:
         cause = complaint.decode(errors="replace").strip()[-1000:]
-        is_full = any(words in cause for words in _NO_ROOM)
+        is_full = any(words in cause for words in _NO_ROOM + _NO_DATA_TAKEN)
         kind = ErrorKind.DISK_FULL if is_full else ErrorKind.IO_ERROR
         raise SidecarError(kind, f"git failed: {cause}")
     return output

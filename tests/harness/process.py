@@ -49,7 +49,8 @@ def request(request_id, method, params):
 def freeze(process):
     """Suspend a psutil process. Its threads run on until one of them has taken the signal."""
     process.suspend()
-    wait_until(lambda: process.status() == "stopped", "the process stops")
+    if sys.platform != "win32":  # where there is no signal, and Wine does not report the state
+        wait_until(lambda: process.status() == "stopped", "the process stops")
 
 
 def outcome(reply):

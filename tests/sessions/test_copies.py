@@ -1,5 +1,6 @@
 """`session/vacuumInto` writes one self-contained file, and never over another."""
 
+import os
 import shutil
 
 import pytest
@@ -8,7 +9,7 @@ from tests.harness import Refused, edit, files_under, integrity
 
 
 def test_a_copy_holds_every_write_sent_before_it(session, spawn, data_dir, tmp_path):
-    target = tmp_path / "out" / "it's a copy?.db"
+    target = tmp_path / "out" / ("it's a copy#.db" if os.name == "nt" else "it's a copy?.db")
     target.parent.mkdir()
     for number in range(100):
         session.notify("fileEdit/store", edit=edit(f"t{number}", f"c{number}", after=str(number)))

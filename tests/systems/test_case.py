@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import uuid
+from types import SimpleNamespace
 
 import pytest
 
@@ -18,10 +19,13 @@ _MOUNT_AND_WAIT = '"$@" & exec cat'
 
 @pytest.fixture(scope="module")
 def disk(tmp_path_factory, pytestconfig):
-    """Mounted in namespaces of its own, which end with the tests, however those end."""
+    """The usual disk if it will do, or else a mount in namespaces that end with the tests."""
+    folder = tmp_path_factory.mktemp("caseless").resolve()
+    if folder.with_name(folder.name.upper()).exists():
+        yield SimpleNamespace(path=folder, launcher=[], from_outside=lambda path: path)
+        return
     if not (shutil.which("unshare") and shutil.which("nsenter")):
         pytest.skip("needs Linux's unshare and nsenter")
-    folder = tmp_path_factory.mktemp("caseless")
     places = [folder / "plain", folder / "mounted"]
     for place in places:
         place.mkdir()

@@ -3,6 +3,7 @@
 A call may use sessions beside its own, so counting and using a connection each take a lock.
 """
 
+import math
 import os
 import threading
 import time
@@ -20,7 +21,8 @@ from ..support.layout import DATABASE, UNDO
 from ..support.turnstile import Turnstile
 from .data_dir import DataDir, not_found
 
-# Three descriptors each, which leaves room under the common limit of 256.
+# Three descriptors each, and two more once a listing has looked in: SQLite closes none of a locked
+# file. That leaves room under the common limit of 256.
 MAX_CONNECTIONS = 32
 IDLE_SECONDS = 30
 
@@ -171,15 +173,16 @@ class OpenSessions:
             self._disconnect(state)
             path = self._data_dir.database(session)
             self._data_dir.refuse_half_landed(path.parent.name)
-            self._trim(keep=MAX_CONNECTIONS - 1, unused_since=time.monotonic())
             with self.turnstile.passing():
                 state.db, state.inode = session_file.connect(path), inode
             with self._connected_lock:
                 self._connected.add(state)
+            # Only now, or all the threads that connect at once would count on the same free place.
+            self._trim(keep=MAX_CONNECTIONS)
         state.used_at = time.monotonic()
         return state.db
 
-    def _trim(self, keep: int, unused_since: float) -> None:
+    def _trim(self, keep: int, unused_since: float = math.inf) -> None:
         with self._connected_lock:
             oldest_first = sorted(self._connected, key=lambda state: state.used_at)
         for state in oldest_first:

@@ -76,6 +76,8 @@ def test_open_sessions_outnumber_descriptors(start, long, record_property):
     on_each("session/open", lambda _: {})
     on_each("metadata/set", lambda name: {"key": "name", "value": name})
     assert on_each("metadata/get", lambda _: {"key": "name"}) == names
+    held = psutil.Process(sidecar.process.pid).open_files()
+    assert sum(file.path.endswith("session.db-wal") for file in held) <= 32
     assert sorted(sidecar.listed(limit=len(names))) == sorted(names)
     record_property("sessions open with 256 descriptors", len(names))
     record_property("peak MiB", peak := peak_mib(sidecar))

@@ -285,6 +285,17 @@ def test_a_generated_column_is_passed_over(full, other, tmp_path):
     assert take(other, path)[0].turn_ids() == turns
 
 
+@pytest.mark.parametrize("value", ["1e999", "1.5", "'many'", "x'ff'"])
+def test_a_count_that_is_no_integer_is_dropped(full, other, tmp_path, value):
+    path = export(full, "vscode", tmp_path / f"{uuid.uuid4()}.db")
+    query(path, f"UPDATE file_edits SET added_lines = {value}, removed_lines = {value}")
+    query(path, f"UPDATE local_turns SET seq = {value}")
+    copy = take(other, path)[0]
+    edits = copy.call("fileEdit/list")
+    assert {(one["addedLines"], one["removedLines"]) for one in edits} == {(None, None)}
+    assert {one["seq"] for one in copy.call("localTurn/list")} == {0}
+
+
 def test_an_import_passes_over_the_sidecars_own_databases(sidecar, data_dir):
     sidecar.open("s")
     assert sidecar.listed() == ["s"]

@@ -73,7 +73,7 @@ def _copy_turns(db: Database, source: Database) -> None:
             turn_id=row["turn_id"],
             chat_uri=row["chat_uri"],
             anchor_turn_id=row["anchor_turn_id"],
-            seq=row["seq"],
+            seq=_integer(row["seq"]) or 0,
             payload=row["payload"],
         )
         local_turns.insert(db, record)
@@ -87,8 +87,8 @@ def _copy_edits(db: Database, source: Database) -> None:
             file_path=row["file_path"],
             kind=row["edit_type"] if row.get("edit_type") in get_args(EditKind) else "edit",
             original_path=row.get("original_path"),
-            added_lines=row["added_lines"],
-            removed_lines=row["removed_lines"],
+            added_lines=_integer(row["added_lines"]),
+            removed_lines=_integer(row["removed_lines"]),
             before_content=_bytes(row["before_content"]),
             after_content=_bytes(row["after_content"]),
         )
@@ -102,6 +102,11 @@ def _copy_records(db: Database, source: Database) -> None:
         side_data.set_draft_text(db, row["chat_uri"], row["draft"])
     for row in _table(source, "reviewed_files"):
         side_data.mark_reviewed(db, row["uri"], row["nonce"])
+
+
+def _integer(value: object) -> int | None:
+    """An integer's column takes any type too, even an infinity, which JSON cannot carry."""
+    return value if isinstance(value, int) else None
 
 
 def _bytes(content: bytes | str | float | None) -> bytes | None:

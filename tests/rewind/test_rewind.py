@@ -1,11 +1,12 @@
 """What a rewind touches, what it leaves alone, and when it refuses."""
 
 import os
+import sys
 
 import pytest
 
 from tests.harness import Refused
-from tests.harness.project import Link, Project, by_path, git, read_files
+from tests.harness.project import Link, Project, by_path, init_if_there_is_git, read_files
 
 LONG_AGO = 1_000_000_000 * 10**9
 
@@ -13,7 +14,7 @@ LONG_AGO = 1_000_000_000 * 10**9
 @pytest.fixture
 def project(session, tmp_path):
     project = Project(session, tmp_path / "work")
-    git(project.folder, "init")
+    init_if_there_is_git(project.folder)
     project.write({"a": b"0\n", "b": b"0\n", "mine": b"0\n"})
     return project
 
@@ -184,6 +185,17 @@ def test_a_fork_warns_of_the_work_of_its_parents_subagents(project):
         ]
     assert warnings(project.session, "t1") == warnings(fork, "t3") == []
     assert warnings(project.session.fork(throughTurnId="t1", **same_ids), "t1") == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems count a name's characters")
+def test_a_name_that_is_too_long_for_this_system_is_left_out(project):
+    before = project.files()
+    project.edits("t1", {"a": b"1\n"})
+    project.store("t1", "語" * 100, "edit", before=b"1\n", after=b"2\n")
+    project.session.call("diff/get", workspace=str(project.folder))
+    rewound = project.rewind("t1", at="start")
+    assert by_path(rewound["leftOut"], "reason") == {"語" * 100: "unreadable"}
+    assert project.files() == before
 
 
 def test_a_kept_turn_without_a_checkpoint_makes_a_conflict(project):

@@ -1,5 +1,6 @@
 """Looking at the user's files. A link is never followed, at any depth."""
 
+import errno
 import os
 import stat
 import sys
@@ -26,6 +27,8 @@ from .states import (
 )
 
 Obstacle = Literal["nestedRepository", "tooLarge", "unreadable"]
+_OUT_OF_REACH = (errno.EACCES, errno.EPERM, errno.ELOOP, errno.ENAMETOOLONG)
+"""A name that another system allowed may be too long for this one."""
 _JUNCTION = stat.S_IFSOCK
 """Like a socket, a junction is neither entered, saved nor replaced."""
 
@@ -59,8 +62,10 @@ class Disk:
         """Why what is there now could not be saved, or may not be touched."""
         try:
             mode, size = self._status(path)
-        except PermissionError:
-            return "unreadable"
+        except OSError as error:
+            if error.errno in _OUT_OF_REACH:
+                return "unreadable"
+            raise
         if any(self.is_repository(parent) for parent in self._folders_above(path)):
             return "nestedRepository"
         if stat.S_ISREG(mode) and size > MAX_FILE_BYTES:

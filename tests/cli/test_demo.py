@@ -1,9 +1,11 @@
 """`agent-sidecar demo`, run from the checkout."""
 
 import os
+import shutil
 import subprocess
 import sys
 
+import pytest
 from click.testing import CliRunner
 
 import agent_sidecar_protocol as wire
@@ -22,7 +24,7 @@ def test_it_reads_everything_back_and_leaves_nothing_behind(tmp_path):
     done = demo(TMPDIR=str(tmp_path), **mine)
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout.count("intact") == 5
-    assert done.stdout.count("as before") == 4
+    assert done.stdout.count("as before") == (4 if shutil.which("git") else 0)
     assert list(tmp_path.iterdir()) == []
 
 
@@ -51,6 +53,7 @@ def test_it_fails_if_a_write_goes_missing(monkeypatch):
     assert "differs from what was written" in result.output
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
 def test_it_fails_if_the_rewind_leaves_the_wreck(monkeypatch):
     run = _demo_rewind._run
 

@@ -11,10 +11,11 @@ PROGRAM = (
     "atexit.register(lambda: print(*sys.modules, file=sys.stderr)); main()"
 )
 LIBRARIES = {"asyncio", "lsprotocol", "mcp", "psutil", "pydantic", "pygls", "rich", "subprocess"}
-LIBRARIES |= {"markdown_it", "yaml"} | (set() if sys.platform == "win32" else {"filelock"})
+LIBRARIES |= {"filelock", "markdown_it", "yaml"}
 FEATURES = ("formats", "rewind", "sandboxes", "snapshots", "workspace", "sessions.deletion")
 HEAVY = LIBRARIES | {f"agent_sidecar.{feature}" for feature in FEATURES}
 NOT_FOR_READING = {"cattrs", "hashlib", "msgspec", "shutil"}
+FOR_LOCKS = {"filelock", "hashlib"} if sys.platform == "win32" else set()
 
 
 @pytest.mark.parametrize(
@@ -32,7 +33,7 @@ def test_a_command_in_a_pipe_loads_only_what_it_uses(
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert answer in done.stdout
     modules = set(done.stderr.split())
-    assert not modules & unwanted
+    assert modules & unwanted <= FOR_LOCKS
     prefix = "agent_sidecar_protocol.methods."
     assert {one.removeprefix(prefix) for one in modules if one.startswith(prefix)} <= declarations
 

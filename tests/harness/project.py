@@ -30,6 +30,12 @@ def git(folder, *arguments, **options):
     return Workspace(folder, init=False).git(*arguments, **options)
 
 
+def init_if_there_is_git(folder):
+    """So that the tests of stored edits also run on a machine without it."""
+    if shutil.which("git"):
+        git(folder, "init")
+
+
 def read_files(folder):
     """Bytes, a `Link` or an `Executable` by relative path, for all that is outside `.git`."""
     tree = Workspace(folder, init=False).tree()

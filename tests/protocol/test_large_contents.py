@@ -77,7 +77,7 @@ def test_a_file_that_will_not_do_is_named_and_nothing_is_stored(session, tmp_pat
     given = {"edit": edit("t", "c", before=b"a"), "afterContentFrom": str(path)}
     refusal = session.attempt("fileEdit/store", **given)
     assert refusal == Refused(kind)
-    assert f"params.afterContentFrom: {path}" in str(refusal)
+    assert f"params.afterContentFrom: {path}" in refusal.message
     assert session.attempt("attachment/put", name="a", contentFrom=str(path)) == Refused(kind)
     assert session.turn_ids() == session.call("attachment/list") == []
 

@@ -6,7 +6,16 @@ import shutil
 import pytest
 
 from tests.harness import Refused, b64
-from tests.harness.project import Executable, Link, Project, by_path, git, read_files, write_files
+from tests.harness.project import (
+    Executable,
+    Link,
+    Project,
+    by_path,
+    git,
+    init_if_there_is_git,
+    read_files,
+    write_files,
+)
 
 TEXT = b"".join(b"line %d\n" % number for number in range(40))
 ODD_NAMES = ["with space", "-dash", "naïve/日本語.txt", 'quo"te', "tab\there", "new\nline", ":(x)*"]
@@ -39,7 +48,7 @@ AFTER = {
 @pytest.fixture
 def project(session, tmp_path):
     project = Project(session, tmp_path / "work")
-    git(project.folder, "init")
+    init_if_there_is_git(project.folder)
     return project
 
 

@@ -1,6 +1,5 @@
 """A data directory and a workspace on a file system that ignores letter case."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -143,9 +142,9 @@ def test_an_edit_that_spells_its_file_in_another_case_is_rewound(project):
 
 @pytest.mark.parametrize("twins", [("a", "A"), ("a/one", "A/two"), ("a", "A/two")])
 def test_a_snapshot_whose_names_collide_is_refused_whole(disk, sidecar, session, tmp_path, twins):
+    if not disk.launcher:
+        pytest.skip("needs a disk that can hold both names")
     write_files(tmp_path / "files", dict.fromkeys(twins, b""))
-    if len(os.listdir(tmp_path / "files")) == 1:
-        pytest.skip("the temporary folder ignores case too")
     declare(session, mounts={"/data": folder_mount(tmp_path / "files")})
     reply = sidecar.attempt("snapshot/import", source=str(export(session, tmp_path)))
     assert (reply, "letter case" in reply.message) == (Refused("notSupported"), True)

@@ -212,3 +212,11 @@ def test_a_killed_recorder_leaves_what_it_had_and_the_others_go_on(proxy, folder
     assert payloads(session, "message")[1]["content"] == "Half a sent"
     session.call("session/rewind", force=True)
     assert (folder / "doomed.bin").read_bytes() == b"\0\xff"
+
+
+def test_a_warning_takes_one_line(proxy, tmp_path):
+    proxy.open(tmp_path / "no\nsuch", "other")
+    proxy.answer(proxy.prompt("Go", "other"))
+    assert proxy.exit() == 0
+    [warning] = proxy.log().splitlines()
+    assert warning.startswith("agent-sidecar: ") and "no such" in warning

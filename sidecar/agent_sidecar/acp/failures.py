@@ -19,7 +19,8 @@ def keep_in(data_dir: str | None) -> None:
 
 def warn(message: str, kind: str = "proxy") -> None:
     """Editors keep an agent's stderr in their log. `kind` chooses the cure."""
+    line = " ".join(message.splitlines())  # among the agent's own, each line must say whose it is
     with suppress(OSError):
-        os.write(2, f"agent-sidecar: {message}\n".encode(errors="replace"))
+        os.write(2, f"agent-sidecar: {line}\n".encode(errors="replace"))
     if _root:
         health.note_failure(_root, health.PROXY, kind, message)

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import shutil
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -141,7 +142,8 @@ def test_a_long_import_holds_up_nothing_and_may_end_at_any_time(spawn, many, tmp
             sidecar.kill()
         elif end == "kill a worker":
             for worker in workers:
-                worker.kill()
+                with suppress(psutil.NoSuchProcess):  # the first one's death ends the others
+                    worker.kill()
             assert outcome(reply) == Refused("internal")
     if end == "finish":
         assert len(outcome(reply)["sessions"]) == len(many)

@@ -29,6 +29,7 @@ from .outcome import Outcome
 
 _MOST_WORKERS = 4
 _CANCEL_CHECK_SECONDS = 0.1
+_BROKEN_PIPE = OSError if sys.platform == "win32" else BrokenPipeError  # there, it is EINVAL
 
 _Worker = subprocess.Popen[str]
 
@@ -75,12 +76,12 @@ def _started(root: Path, unwanted: Collection[str]) -> Iterator[_Worker]:
         worker.kill()
         raise
     finally:
-        with suppress(BrokenPipeError), worker:
+        with suppress(_BROKEN_PIPE), worker:
             worker.wait()
 
 
 def _tell(worker: _Worker, line: str) -> None:
-    with suppress(BrokenPipeError):  # its missing answer will show that it has died
+    with suppress(_BROKEN_PIPE):  # its missing answer will show that it has died
         print(line, file=worker.stdin, flush=True)
 
 

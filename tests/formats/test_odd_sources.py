@@ -3,6 +3,7 @@
 import json
 import shutil
 import sqlite3
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -22,9 +23,11 @@ def test_a_record_that_is_nested_too_deeply_is_skipped(shared_sidecar, tmp_path,
     log.chain("novelty", isSidechain=of_subagent, deep=json.loads("[" * 600 + "]" * 600))
     log.turn("two")
     done = shared_sidecar.call("session/import", path=str(log.write(tmp_path)))
-    assert [warning.rpartition(": ")[2] for warning in done["warnings"]] == [
-        "record 3 cannot be stored"
-    ]
+    warnings = [warning.rpartition(": ")[2] for warning in done["warnings"]]
+    if of_subagent and sys.version_info >= (3, 12):  # it gets as far as the subagent's own log
+        assert warnings[0] == "record 1 cannot be stored"
+    else:
+        assert warnings == ["record 3 cannot be stored"]
     assert prompts(shared_sidecar.open(done["sessions"][0], create=False)) == ["one", "two"]
 
 

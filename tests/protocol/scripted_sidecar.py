@@ -39,7 +39,8 @@ def main():
                 send(id="q", method="newer/hook", params={})
                 reply = {"result": next(inbox)["error"]["data"]["kind"]}
             case "garbage":
-                print("Content-Length: 2\r\n\r\n{]", end="", flush=True)
+                sys.stdout.buffer.write(b"Content-Length: 2\r\n\r\n{]")
+                sys.stdout.buffer.flush()
                 continue
             case "await cancel":
                 send(method="sidecar/writeFailed", params=notice("waiting"))

@@ -86,6 +86,7 @@ def test_a_diff_covers_a_turn_a_range_or_the_session(project, play):
     assert (whole["workspace"], whole["patch"]) == (str(project.folder), None)
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs names that Windows refuses")
 def test_the_patch_gives_the_exact_bytes_both_ways(project, play):
     project.write(BEFORE)
     copy = copy_of(project.folder)

@@ -95,6 +95,7 @@ def test_other_files_keep_their_bytes_and_times(project, play):
     assert {path.stat().st_mtime_ns for path in others} == {LONG_AGO}
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
 def test_a_private_file_stays_private(project, play):
     play("t1", {"a": b"1\n"})
     play("t2", {"a": b"2\n"})

@@ -170,6 +170,7 @@ def test_commands(box):
 
 @on_disk
 @pytest.mark.parametrize("ending", ["timeout", "cancel", "exit", "kill"])
+@pytest.mark.skipif(not shutil.which("sh"), reason="needs sh")
 def test_no_process_outlives_its_command(host, spawn, provider, ending):
     box = Box.create(spawn().initialize() if ending == "kill" else host, provider)
     mark = uuid.uuid4().hex
@@ -246,6 +247,7 @@ def test_localhost_has_an_address(box):
     assert b"localhost" in box.shell("getent hosts localhost")["stdout"]
 
 
+@pytest.mark.skipif(not shutil.which("sh"), reason="needs sh")
 def test_bubblewrap_says_why_it_cannot_run(spawn, tmp_path):
     sidecar = spawn(env=os.environ | {"PATH": str(tmp_path)}).initialize()
     missing = sidecar.attempt("sandbox/create", provider="bubblewrap")

@@ -326,3 +326,13 @@ def test_an_archive_is_not_rewritten_while_another_holds_the_lock(data_dir, monk
     with closing(Storage(data_dir, None)) as storage, undos.locked(data_dir):
         [left] = sweeping.run(storage, UNWATCHED, EraseText(text=SECRET)).remaining
     assert "checkout-undos" in left.reason
+
+
+def test_the_check_finds_an_event_that_erasing_missed(sidecar, data_dir, monkeypatch):
+    events = [{"type": "mine", "payload": f"{words} " * 30} for words in ("nothing to be found here", SECRET)]
+    sidecar.open("s").call("event/append", events=events)
+    sidecar.call("session/close", session="s")
+    monkeypatch.setattr("agent_sidecar.store.erasing.erase", lambda *_: None)
+    with closing(Storage(data_dir, None)) as storage:
+        [left] = sweeping.run(storage, UNWATCHED, EraseText(text=SECRET)).remaining
+    assert (left.what, left.count) == ("event", 1)

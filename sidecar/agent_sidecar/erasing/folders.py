@@ -167,7 +167,7 @@ def in_database(
         unused_space.compact(db)
     if search.changes and is_held:
         with db.transaction(write=False):
-            left = finding.find(db, search.checking(shown), secret)
+            left = finding.find(db, search.checking(shown), secret, earlier=held)
         if left.cut_titles:
             search.note_remaining(shown, "title", STILL_THERE)
         if not left:

@@ -1,7 +1,6 @@
 """File contents and long strings: stored once by hash, compressed against an earlier version."""
 
 import sys
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import apsw
@@ -20,6 +19,7 @@ MAX_CHAIN = 32
 _MAX_CHAIN_BYTES = 256 * 1024 * 1024
 _MIN_PREFIX_BYTES = 64
 _MAX_WINDOW_LOG = 30
+_UNPACKING = {zstd.DecompressionParameter.window_log_max.value: _MAX_WINDOW_LOG}
 _MAX_CONTENT_BYTES = 1_000_000_000  # the longest value that SQLite itself stores
 
 # Making a compressor costs more than packing an event does. Threads take turns at this one.
@@ -152,11 +152,8 @@ def _frame(packer: zstd.ZstdCompressor, data: bytes) -> bytes:
     if len(data) <= _PIECE_BYTES:
         return packer.compress(data, zstd.ZstdCompressor.FLUSH_FRAME)
     packer.set_pledged_input_size(len(data))
-    return b"".join([*map(packer.compress, _pieces(data)), packer.flush()])
-
-
-def _pieces(data: bytes) -> Iterator[memoryview]:
-    return (memoryview(data)[at : at + _PIECE_BYTES] for at in range(0, len(data), _PIECE_BYTES))
+    pieces = (memoryview(data)[at : at + _PIECE_BYTES] for at in range(0, len(data), _PIECE_BYTES))
+    return b"".join([*map(packer.compress, pieces), packer.flush()])
 
 
 def decompress(packed: bytes, base: bytes | None) -> bytes:
@@ -164,15 +161,13 @@ def decompress(packed: bytes, base: bytes | None) -> bytes:
 
 
 def unpack(packed: bytes, dictionary: Any) -> bytes:
-    options = {zstd.DecompressionParameter.window_log_max.value: _MAX_WINDOW_LOG}
     try:
         # Bounded, since a file from elsewhere may hold a few bytes that unpack to terabytes.
-        unpacker = zstd.ZstdDecompressor(dictionary, options)
-        pieces, parts, size = _pieces(packed), [], 0
-        while size < _MAX_CONTENT_BYTES:
-            piece = next(pieces, None) if unpacker.needs_input else b""
-            if piece is None:
-                break
+        unpacker = zstd.ZstdDecompressor(dictionary, _UNPACKING)
+        parts, size, taken = [], 0, 0
+        while size < _MAX_CONTENT_BYTES and (taken < len(packed) or not unpacker.needs_input):
+            piece = packed[taken : taken + _PIECE_BYTES] if unpacker.needs_input else b""
+            taken += len(piece)
             parts.append(unpacker.decompress(piece, _PIECE_BYTES))
             size += len(parts[-1])
             if unpacker.eof:

@@ -53,6 +53,8 @@ class Held:
     """How many of the cells hold only the text's beginning."""
     unread_graph_rows: int = 0
     """Encrypted, damaged or of a newer form."""
+    clean_payloads: set[int] = attrs.Factory(set)
+    """The hashes of the events' stored bytes that do not hold it."""
 
     def __bool__(self) -> bool:
         return any(
@@ -60,11 +62,16 @@ class Held:
         )
 
 
-def find(db: Database, look: Look, secret: Secret) -> Held:
+def find(db: Database, look: Look, secret: Secret, earlier: Held | None = None) -> Held:
+    """Unpacking is slow, so the very bytes that an `earlier` search found clean are passed over."""
     held = Held(cells=find_cells(db, look))
     for sequence, data in db.run("SELECT sequence, payload FROM events"):
+        if earlier is not None and hash(data) in earlier.clean_payloads:
+            continue
         if look(EVENT, payloads.decompressed(data)):
             held.events.add(sequence)
+        else:
+            held.clean_payloads.add(hash(data))
     _find_in_contents(db, look, held)
     for position, patch in db.run("SELECT position, patch FROM file_edits WHERE length(patch)"):
         if look("edit's patch", contents.decompress(patch, None)):

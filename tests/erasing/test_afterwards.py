@@ -329,7 +329,10 @@ def test_an_archive_is_not_rewritten_while_another_holds_the_lock(data_dir, monk
 
 
 def test_the_check_finds_an_event_that_erasing_missed(sidecar, data_dir, monkeypatch):
-    events = [{"type": "mine", "payload": f"{words} " * 30} for words in ("nothing to be found here", SECRET)]
+    events = [
+        {"type": "mine", "payload": f"{words} " * 30}
+        for words in ("nothing to be found here", SECRET)
+    ]
     sidecar.open("s").call("event/append", events=events)
     sidecar.call("session/close", session="s")
     monkeypatch.setattr("agent_sidecar.store.erasing.erase", lambda *_: None)

@@ -74,7 +74,7 @@ def test_a_parser_takes_or_refuses_whatever_it_is_given(target, tmp_path, long, 
     assert [name for name in os.listdir(tmp_path) if not name.startswith("seed-")] == []
     record_property(f"{target}, all inputs", sum(counts.values()))
     for name, count in counts.items():
-        record_property(name, count)
+        record_property(name if name.startswith(target) else f"{target}, {name}", count)
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """Strict conversion between the declared types and their JSON form. Nothing is coerced."""
 
 import functools
-import math
 from collections.abc import Callable
 from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, get_args, get_origin
@@ -13,7 +12,7 @@ import pybase64
 from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn, override
 
 from .errors import ErrorKind, SidecarError
-from .limits import MAX_JSON_DEPTH, MAX_NAME_LENGTH
+from .limits import MAX_NAME_LENGTH, check_json
 from .names import is_absolute_path, session_id
 from .table import Count, Json, Path, SessionRef, camel_case
 
@@ -122,21 +121,8 @@ def _path(value: Any, _: Any) -> Any:
 
 
 def _json(value: Any, _: Any) -> Any:
-    """Refuse now whatever could be stored but not sent back."""
-    level = [value]
-    for _depth in range(MAX_JSON_DEPTH + 1):
-        below: list[Any] = []
-        for item in level:
-            if type(item) is dict:
-                below += item.values()
-            elif type(item) is list:
-                below += item
-            elif type(item) is float and not math.isfinite(item):
-                raise ValueError("a number is too large for a double")
-        if not below:
-            return value
-        level = below
-    raise ValueError(f"nested more than {MAX_JSON_DEPTH} deep")
+    check_json(value)
+    return value
 
 
 def _literal(value: Any, cls: Any) -> Any:

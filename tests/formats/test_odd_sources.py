@@ -31,6 +31,17 @@ def test_a_record_that_is_nested_too_deeply_is_skipped(shared_sidecar, tmp_path,
     assert prompts(shared_sidecar.open(done["sessions"][0], create=False)) == ["one", "two"]
 
 
+@pytest.mark.parametrize("length", [1, 2000])
+def test_an_infinite_number_costs_no_record(shared_sidecar, tmp_path, length):
+    log = Claude()
+    log.turn("one")
+    log.chain("novelty", number="infinite", text="x" * length)
+    path = log.write(tmp_path)
+    path.write_bytes(path.read_bytes().replace(b'"infinite"', b"1e999"))
+    [session] = import_path(shared_sidecar, path)
+    assert '"number": null' in json.dumps(session.call("event/list", raw=True))
+
+
 def test_replies_of_an_unknown_kind_draw_a_warning(shared_sidecar, tmp_path):
     log = Gemini()
     for prompt in ("one", "two"):

@@ -8,10 +8,11 @@ from functools import lru_cache
 
 from agent_sidecar_protocol import NewEvent, SidecarError
 from agent_sidecar_protocol._content import text_of
-from agent_sidecar_protocol.framing import to_json, well_formed
+from agent_sidecar_protocol.framing import well_formed
+from agent_sidecar_protocol.limits import check_json
 
 from ..captured import health, reading, turns
-from ..formats.jsonl import Record, part, refuse_deep, string
+from ..formats.jsonl import Record, part, string
 from ..sessions.storage import Storage
 from ..store import appending, bookmarks, captures, contents, events
 from ..store.database import Database
@@ -173,8 +174,7 @@ class Session:
 def _store(db: Database, new: list[NewEvent]) -> None:
     for event in new:
         try:
-            refuse_deep(event.payload)
-            to_json(event.payload)  # storing it would turn an infinite number into null
+            check_json(event.payload)
             [sequence] = appending.append(db, [event])
             is_of_call = event.type in (events.TOOL_CALL, events.TOOL_RESULT)
             if is_of_call and events.payload_of(db, sequence) != event.payload:

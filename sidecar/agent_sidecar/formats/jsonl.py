@@ -14,7 +14,6 @@ from agent_sidecar_protocol._content import number as number
 from agent_sidecar_protocol._content import part as part
 from agent_sidecar_protocol._content import parts as parts
 from agent_sidecar_protocol._content import string as string
-from agent_sidecar_protocol.limits import MAX_JSON_DEPTH
 
 from ..store.contents import zstd
 
@@ -76,21 +75,6 @@ def parse(data: bytes | str) -> Record | None:
         except (ValueError, RecursionError):
             return None
     return record if isinstance(record, dict) else None
-
-
-def refuse_deep(value: Any) -> None:
-    """Raises ValueError past the limit that hosts have. A deeper value might not be read back."""
-    level = [value]
-    for _ in range(MAX_JSON_DEPTH + 1):
-        below: list[Any] = []
-        for item in level:
-            if type(item) is dict:
-                below += item.values()
-            elif type(item) is list:
-                below += item
-        if not (level := below):
-            return
-    raise ValueError(f"nested more than {MAX_JSON_DEPTH} deep")
 
 
 def microseconds(time: Any) -> int | None:

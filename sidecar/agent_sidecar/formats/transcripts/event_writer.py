@@ -7,7 +7,7 @@ import attrs
 
 from agent_sidecar_protocol import Event, InitPayload, ToolCallPayload, UsagePayload
 from agent_sidecar_protocol import _conversation as conversation
-from agent_sidecar_protocol.limits import MAX_JSON_DEPTH
+from agent_sidecar_protocol.limits import MAX_JSON_DEPTH, check_json
 from agent_sidecar_protocol.payloads import StopReason
 
 from ...store import appending, events, payloads, turn_events, turns
@@ -15,7 +15,7 @@ from ...store.database import Database
 from ...support.fast_json import encode
 from ...support.fingerprints import Fingerprints
 from ..format import Facts
-from ..jsonl import Record, microseconds, refuse_deep
+from ..jsonl import Record, microseconds
 from . import branches
 from .edit_writer import EditWriter
 
@@ -125,7 +125,7 @@ class EventWriter:
         row = self.last + 1, type, role, event_id, self._turn[1], self.at
         data = encode(stored := payload)
         if len(data) > 2 * MAX_JSON_DEPTH:  # each level takes two brackets
-            refuse_deep(payload)
+            check_json(payload, allow_infinite=True)  # those were encoded as null
         if self.erased and self.erased.is_in(data):
             data = encode(stored := self.erased.erase_within(json.loads(data)))
         appending.insert_packed(self.db, row, payloads.pack_json(self.db, data))

@@ -48,13 +48,7 @@ class Engine:
 
     def submit(self, request: RequestId | None, number: int, call: Call[Any], size: int) -> None:
         """Queue a call. `request` is None for a notified write, and `number` must count up."""
-        handler = handler_for(type(call))
-        session, others = handler.queues(call)
-        slow = size > _SMALL_CALL_BYTES or (handler.slow is not False and handler.is_slow(call))
-        job = Job(request, number, call, handler, session, others, size + _JOB_OVERHEAD_BYTES, slow)
-        if handler.ask_first and self._state.ask_will_delete:
-            job.hook = partial(handler.ask_first, self._state, call)
-        self._scheduler.submit(job)
+        self._scheduler.submit(self._job(request, number, call, size))
 
     def run_submitted(self, *, may_block: bool = False) -> None:
         """Run the small calls on this thread, or with `may_block` any. Workers take the rest."""
@@ -80,15 +74,22 @@ class Engine:
         with self._periodic_lock:
             self._periodic.tick()
             if self._periodic.sandboxes_are_due():
-                handler = handler_for(type(call := wire.ExpireSandboxes()))
-                job = Job(None, 0, call, handler, *handler.queues(call), size=0, slow=True)
-                self._scheduler.submit_own(job)
+                self._scheduler.submit_own(self._job(None, 0, wire.ExpireSandboxes(), 0))
 
     def close(self) -> None:
         """Wait until every accepted call is done, and close the sessions. It may be repeated."""
         self._scheduler.wait_until_empty()
         with self._periodic_lock:
             self._state.close()
+
+    def _job(self, request: RequestId | None, number: int, call: Call[Any], size: int) -> Job:
+        handler = handler_for(type(call))
+        session, others = handler.queues(call)
+        slow = size > _SMALL_CALL_BYTES or handler.is_slow(call)
+        job = Job(request, number, call, handler, session, others, size + _JOB_OVERHEAD_BYTES, slow)
+        if handler.ask_first and self._state.ask_will_delete:
+            job.hook = partial(handler.ask_first, self._state, call)
+        return job
 
     def _install(self, hooks: HostHooks) -> None:
         def answer_to(hook: Hook[Any], seconds: float, on_wait: Callable[[], None]) -> Any:

@@ -77,10 +77,7 @@ class Scheduler:
                 for session in awaited - {job.session}:
                     job.awaited_queues += 1
                     self._append(session, _Marker(job, blocks=_holds_up(job, session)))
-            if (queue := self._queues.get(job.session)) and queue.taken:  # as in any burst
-                queue.entries.append(job)
-            else:
-                self._append(job.session, job)
+            self._append(job.session, job)
             self._bytes += job.size
             if job.size > _MAX_BATCH_BYTES:
                 self._large_sizes.append(job.size)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from .limits import MAX_FRAME_BYTES, MAX_HEADER_BYTES
 
 EDGE_BYTES = 64 * 1024
+FRAME = b"Content-Length: %d\r\n\r\n%b"
 
 # Searched for, not parsed by line, so that the rest of a body whose length was understated is
 # passed over. JSON holds no bare line break inside a string, so a body cannot fake a header.
@@ -115,8 +116,12 @@ def well_formed(text: str) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
-def frame(message: Any, *, well_formed_text: bool = False) -> bytes:
-    text = to_json(message)
+def json_bytes(value: Any, *, well_formed_text: bool = False) -> bytes:
+    text = to_json(value)
     # A lone surrogate can only be inside a string, where Python's escape for it is JSON's too.
-    body = (well_formed(text) if well_formed_text else text).encode("utf-8", "backslashreplace")
-    return b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
+    return (well_formed(text) if well_formed_text else text).encode("utf-8", "backslashreplace")
+
+
+def frame(message: Any, *, well_formed_text: bool = False) -> bytes:
+    body = json_bytes(message, well_formed_text=well_formed_text)
+    return FRAME % (len(body), body)

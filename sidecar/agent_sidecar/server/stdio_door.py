@@ -10,6 +10,7 @@ from pygls.progress import Progress
 # `WriteFailed` loads now, since the failure that it reports may be that no code can be loaded.
 from agent_sidecar_protocol import Notice, SidecarError, WriteFailed
 from agent_sidecar_protocol.converter import converter
+from agent_sidecar_protocol.framing import FRAME
 
 from ..engine.errors import readable_message
 from ..engine.front_door import OnStep
@@ -17,8 +18,6 @@ from ..engine.jobs import Job, RequestId
 from ..support import fast_json
 from .outbox import Outbox
 from .progress import reporting
-
-_FRAME = b"Content-Length: %d\r\n\r\n%b"
 
 
 class StdioFrontDoor:
@@ -33,7 +32,7 @@ class StdioFrontDoor:
             return b""
         if result is None and type(job.id) is int:  # most replies, so worth the short cut
             body = b'{"jsonrpc":"2.0","id":%d,"result":null}' % job.id
-            return _FRAME % (len(body), body)
+            return FRAME % (len(body), body)
         if result is not None:
             result = converter.unstructure(result, job.params.result_type)
         return self._frame({"jsonrpc": "2.0", "id": job.id, "result": result})
@@ -76,4 +75,4 @@ class StdioFrontDoor:
 
     def _frame(self, message: Any) -> bytes:
         body = fast_json.encode(message, well_formed_text=self.well_formed_text)
-        return _FRAME % (len(body), body)
+        return FRAME % (len(body), body)

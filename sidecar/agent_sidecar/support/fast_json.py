@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from agent_sidecar_protocol.framing import to_json, well_formed
+from agent_sidecar_protocol.framing import json_bytes
 
 
 def encode(value: Any, *, well_formed_text: bool = False) -> bytes:
@@ -13,8 +13,7 @@ def encode(value: Any, *, well_formed_text: bool = False) -> bytes:
         # Out of memory, msgspec's `encode` crashes the process, whereas `encode_into` raises.
         _encode_into()(value, data := bytearray())
     except (UnicodeEncodeError, TypeError):  # a lone surrogate, or a subclass of a plain type
-        text = to_json(value)
-        return (well_formed(text) if well_formed_text else text).encode("utf-8", "backslashreplace")
+        return json_bytes(value, well_formed_text=well_formed_text)
     return bytes(data)
 
 

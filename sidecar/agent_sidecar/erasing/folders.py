@@ -218,6 +218,5 @@ def in_any_file(search: Search, path: Path, look: finding.Look, what: str) -> bo
 
 def drop(search: Search, path: Path) -> None:
     if search.changes:
-        with suppress(FileNotFoundError):
-            files.remove_file(path)
+        files.remove_file(path, missing_ok=True)
         files.sync(path.parent)

@@ -8,7 +8,6 @@ import os
 import re
 import shutil
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
 from agent_sidecar_protocol import ErrorKind, SidecarError, disk_name
@@ -61,8 +60,7 @@ def delete(storage: Storage, session: str, name: str) -> None:
         if (link := _link(storage, session, name, path)) and link.exists():
             link.unlink(missing_ok=True)
             files.sync(link.parent)
-        with suppress(FileNotFoundError):
-            files.remove_file(path)
+        files.remove_file(path, missing_ok=True)
         files.sync(path.parent)
 
 

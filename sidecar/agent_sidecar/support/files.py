@@ -169,10 +169,10 @@ def _writable(path: Path) -> Iterator[None]:
             path.chmod(stat.S_IREAD)
 
 
-def remove_file(path: Path) -> None:
+def remove_file(path: Path, *, missing_ok: bool = False) -> None:
     """Even a read-only one, as every object of git's is."""
     with _writable(path):
-        path.unlink()
+        path.unlink(missing_ok=missing_ok)
 
 
 def replace(source: Path, target: Path) -> None:
